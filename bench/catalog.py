@@ -1,0 +1,101 @@
+"""The benchmark models: their names, where they are cached, and their sample inputs.
+
+A model's folder holds `model.onnx` and the inputs that are timed, `input_K.npy`, in the model's
+order. Inputs of other sizes are in `case_1/`, `case_2/` and so on.
+"""
+
+import os
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+ROOT = Path(__file__).resolve().parent.parent
+
+# Each name is the TorchScript exporter's file; with DYNAMO_SUFFIX it is the dynamo exporter's.
+EXPORTED = {
+    "resnet50": "microsoft/resnet-50",
+    "mobilenetv2": "timm/mobilenetv2_100.ra_in1k",
+    "roberta": "FacebookAI/roberta-base",
+    "gpt2": "openai-community/gpt2",
+    "vit": "google/vit-base-patch16-224",
+    "whisper-encoder": "openai/whisper-tiny",
+}
+DYNAMO_SUFFIX = "-dynamo"
+PUBLISHED = {"minilm": "Xenova/all-MiniLM-L6-v2"}
+
+ALL_NAMES = [name + suffix for name in EXPORTED for suffix in ("", DYNAMO_SUFFIX)] + [*PUBLISHED]
+TIMED_NAMES = ["resnet50", "mobilenetv2", "roberta"]
+
+# A file beside a model whose weights are not the pretrained ones.
+SEEDED_NOTICE = "SEEDED.txt"
+
+
+class CatalogError(Exception):
+    """A model that is unknown or cannot be made."""
+
+
+@dataclass(frozen=True)
+class ModelFile:
+    """An ONNX file and the name that reports give it."""
+
+    name: str
+    path: Path
+
+    @property
+    def title(self) -> str:
+        seeded = (self.path.parent / SEEDED_NOTICE).exists()
+        return f"{self.name} (seeded weights)" if seeded else self.name
+
+    def case_folders(self) -> list[Path]:
+        """The folders that hold sample inputs; the first is the one that is timed."""
+        folders = [self.path.parent, *sorted(self.path.parent.glob("case_*"))]
+        return [folder for folder in folders if (folder / "input_0.npy").exists()]
+
+
+def model_folder(name: str) -> Path:
+    """Where the named model is cached."""
+    cache = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
+    return Path(cache) / "tenon" / "models" / name
+
+
+def load_inputs(folder: Path) -> list[Array]:
+    """Reads `input_0.npy`, `input_1.npy` and so on, up to the first that is missing."""
+    inputs: list[Array] = []
+    while (path := folder / f"input_{len(inputs)}.npy").exists():
+        inputs.append(np.load(path))
+    return inputs
+
+
+def resolve(name_or_path: str) -> ModelFile:
+    """Finds a model by name, by file or by folder. A named model is made if it is not cached."""
+    if name_or_path in ALL_NAMES:
+        path = model_folder(name_or_path) / "model.onnx"
+        if not path.exists():
+            export(name_or_path)
+        return ModelFile(name_or_path, path)
+
+    path = Path(name_or_path).resolve()
+    if path.is_file():
+        return ModelFile(path.parent.name if path.stem == "model" else path.stem, path)
+    files = sorted(path.glob("*.onnx"))
+    if len(files) == 1:
+        return ModelFile(path.name, files[0])
+    raise CatalogError(
+        f'"{name_or_path}" is no ONNX file, no folder with one, and none of {", ".join(ALL_NAMES)}'
+    )
+
+
+def export(name: str) -> None:
+    """Makes the named model in the environment that has PyTorch, installing that if needed."""
+    command = [f"{ROOT}/scripts/with-python", "export", f"{ROOT}/bench/export.py", name]
+    # Standard output is reserved for the report.
+    if subprocess.run(command, stdout=2, check=False).returncode != 0:
+        raise CatalogError(
+            f"{name} could not be made (see above); without a network, name an ONNX file instead"
+        )

@@ -1,0 +1,144 @@
+/* Tenon's API for apps. tenon.hpp wraps it for C++.
+ *
+ * A model is a loaded graph with its weights and backends; any number of threads may share it. A
+ * session holds the memory for one run at a time; it may move between threads, but not be used by
+ * two at once. Objects may be destroyed in any order, and every destroy function accepts null.
+ *
+ * A function that can fail returns null on success, and otherwise an error that the caller frees.
+ * Strings are UTF-8. */
+#ifndef TENON_TENON_H
+#define TENON_TENON_H
+
+/* NOLINTBEGIN(modernize-*): this header is C99. */
+#include <stddef.h>
+#include <stdint.h>
+
+#include <tenon/plugin.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct tenon_error tenon_error;
+typedef struct tenon_options tenon_options;
+typedef struct tenon_model tenon_model;
+typedef struct tenon_session tenon_session;
+typedef struct tenon_report tenon_report;
+
+TENON_EXPORT const char* tenon_version(void);
+
+TENON_EXPORT tenon_status tenon_error_status(const tenon_error* error);
+TENON_EXPORT const char* tenon_error_message(const tenon_error* error);
+TENON_EXPORT void tenon_error_destroy(tenon_error* error);
+
+/* A JSON object. docs/api.md lists each report's fields; later versions add fields. */
+TENON_EXPORT const char* tenon_report_json(const tenon_report* report);
+TENON_EXPORT void tenon_report_destroy(tenon_report* report);
+
+/* Options. A model copies them when it loads. */
+
+TENON_EXPORT tenon_error* tenon_options_create(tenon_options** options);
+TENON_EXPORT void tenon_options_destroy(tenon_options* options);
+
+/* An unknown key or a malformed value is an error. Keys marked + add to a list.
+ *
+ *   backend       Plugins in order of preference, with commas; what they decline goes to `cpu`,
+ *                 then `reference`. `cpu` (the default), `gpu` and `npu` stand for the usable
+ *                 plugins of that class.
+ *   device        Which device of the listed plugins; 0 by default.
+ *   strict        `true` fails unless every node runs on the listed backends.
+ *   precision     `auto` (the default), `fp32` or `fp16`.
+ *   threads       0, the default, for all the cores available.
+ *   plugin_dir +  A folder to search before the usual ones.
+ *   disable +     A pass not to run, `fusion` for the plugins' own fusion, or `all`.
+ *   watch +       A node, whose results become outputs after the model's own.
+ *   PLUGIN.KEY    A plugin's option, checked when a model loads. */
+TENON_EXPORT tenon_error* tenon_options_set(tenon_options* options, const char* key,
+                                            const char* value);
+
+/* Offers a plugin that no folder holds: by its entry point, which must outlive the models that use
+ * it, or by a library's name or path. `backend` then selects it like any other. */
+TENON_EXPORT tenon_error* tenon_options_add_plugin(tenon_options* options,
+                                                   tenon_plugin_entry_function entry);
+TENON_EXPORT tenon_error* tenon_options_add_plugin_library(tenon_options* options,
+                                                           const char* library);
+
+/* Sends messages of `min_level` (TENON_LOG_*) and above to `sink`, one at a time but from any
+ * thread, for as long as the model lives. A null sink means standard error. By default, warnings
+ * and errors go there. */
+TENON_EXPORT void tenon_options_set_log(tenon_options* options, uint32_t min_level,
+                                        void (*sink)(void* context, uint32_t level,
+                                                     const char* message),
+                                        void* context);
+
+/* Opens every plugin that can be found, and reports its devices or why it is unusable. With `name`,
+ * only that plugin. With `open` zero, it opens none and reports names and paths alone. `options`
+ * may be null, here and wherever else it is an argument. */
+TENON_EXPORT tenon_error* tenon_list_plugins(const tenon_options* options, const char* name,
+                                             uint32_t open, tenon_report** report);
+
+/* Models. */
+
+/* `path` is a model file, or a folder that holds one. The files stay mapped, and must not change,
+ * while the model lives. */
+TENON_EXPORT tenon_error* tenon_model_load_file(const char* path, const tenon_options* options,
+                                                tenon_model** model);
+
+/* Copies the bytes. `folder` is where external weights are; with null, a model that has any fails.
+ */
+TENON_EXPORT tenon_error* tenon_model_load_memory(const void* data, size_t bytes,
+                                                  const char* folder, const tenon_options* options,
+                                                  tenon_model** model);
+TENON_EXPORT void tenon_model_destroy(tenon_model* model);
+
+/* A dense, row-major tensor in the model's own axis order. This struct never changes. */
+typedef struct tenon_tensor {
+  const char* name;
+  const void* data;
+  const int64_t* shape;
+  int32_t rank;
+  tenon_dtype dtype;
+} tenon_tensor;
+
+/* Describes an input or output, with `data` null. An extent that is not fixed is -1, and so is a
+ * rank that the model leaves open; an output's dtype is 0 if the file does not state it and it
+ * depends on such a rank. The pointers live as long as the model. Null past the last. */
+TENON_EXPORT size_t tenon_model_input_count(const tenon_model* model);
+TENON_EXPORT size_t tenon_model_output_count(const tenon_model* model);
+TENON_EXPORT const tenon_tensor* tenon_model_input(const tenon_model* model, size_t index);
+TENON_EXPORT const tenon_tensor* tenon_model_output(const tenon_model* model, size_t index);
+
+/* Sessions. */
+
+TENON_EXPORT tenon_error* tenon_session_create(const tenon_model* model, tenon_session** session);
+TENON_EXPORT void tenon_session_destroy(tenon_session* session);
+
+/* Runs the model, and returns when the outputs are ready. Inputs are matched by name; those whose
+ * name is null fill the remaining inputs in order. Their data, aligned to its type, is read in
+ * place. It may be this session's previous outputs. The first run at a size compiles for it; a
+ * repeated size allocates nothing. */
+TENON_EXPORT tenon_error* tenon_session_run(tenon_session* session, const tenon_tensor* inputs,
+                                            size_t count);
+
+/* An output of the last run, valid until the next run of this session. Null past the last, and if
+ * that run failed. */
+TENON_EXPORT const tenon_tensor* tenon_session_output(const tenon_session* session, size_t index);
+
+/* Makes the run in progress, if there is one, return TENON_CANCELLED. Any thread may call it. */
+TENON_EXPORT void tenon_session_cancel(tenon_session* session);
+
+/* Like tenon_session_run, and reports each step that ran: where, with which kernel, why not
+ * elsewhere, and for how long. */
+TENON_EXPORT tenon_error* tenon_session_trace(tenon_session* session, const tenon_tensor* inputs,
+                                              size_t count, tenon_report** report);
+
+/* Reads a file that holds one ONNX TensorProto. The tensor is valid until tenon_tensor_destroy. */
+TENON_EXPORT tenon_error* tenon_tensor_load_onnx(const char* path, const tenon_tensor** tensor);
+TENON_EXPORT void tenon_tensor_destroy(const tenon_tensor* tensor);
+
+#ifdef __cplusplus
+}
+#endif
+/* NOLINTEND(modernize-*) */
+
+#endif

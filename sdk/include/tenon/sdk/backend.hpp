@@ -1,0 +1,200 @@
+// Makes a plugin's table from a C++ class whose programs are lists of steps over host memory:
+//
+//   class MyBackend {
+//    public:
+//     static constexpr tenon::sdk::PluginInfo kInfo{.name = "my", .version = "1.0"};
+//     static std::vector<tenon::sdk::Device> devices(tenon::sdk::Host host);
+//     MyBackend(tenon::sdk::Host host, const tenon::sdk::Config& config);
+//     tenon::sdk::Answer supports(const tenon::sdk::Node& node) const;
+//     void compile(tenon::sdk::StepBuilder& steps, bool fuse) const;
+//   };
+//
+//   const tenon_plugin* tenon_plugin_entry() { return tenon::sdk::plugin_table<MyBackend>(); }
+//
+// Any of them may throw. `supports` sees only the operators, attributes and choices that this SDK
+// declares; the rest are declined before it.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include <tenon/plugin.h>
+#include <tenon/sdk/answer.hpp>
+#include <tenon/sdk/step_builder.hpp>
+
+namespace tenon::sdk {
+
+struct PluginInfo {
+  const char* name;
+  const char* version;
+  uint32_t device_class = TENON_CLASS_CPU;
+  std::span<const tenon_option> options = {};
+  bool takes_quantized_values = false;
+};
+
+struct Device {
+  std::string name;
+  uint32_t layout = TENON_LAYOUT_ANY;
+  uint32_t precisions = TENON_PRECISION_FP32;
+};
+
+class Config {
+ public:
+  explicit Config(const tenon_config* config) : config_(read_versioned(config)) {}
+
+  uint32_t device() const { return config_.device; }
+  uint32_t precisions() const { return config_.precisions; }
+
+  /// The value of a declared option.
+  std::string_view setting(std::string_view key) const {
+    for (const tenon_setting& setting : std::span(config_.settings, config_.setting_count)) {
+      if (setting.key == key) {
+        return setting.value;
+      }
+    }
+    throw Error(TENON_FAILED, "the option \"" + std::string(key) + "\" is not declared");
+  }
+
+ private:
+  tenon_config config_;
+};
+
+/// The C functions of a plugin's table, for one backend class.
+template <typename Backend>
+struct Adapter {
+  template <typename Body>
+  static tenon_status guarded(const tenon_host* host, const Body& body) {
+    return catch_errors(body, [host](const char* message) { host->fail(host, message); });
+  }
+
+  static const Backend& backend_of(const tenon_backend* backend) {
+    return *reinterpret_cast<const Backend*>(backend);
+  }
+
+  static const Program& program_of(const tenon_program* program) {
+    return *reinterpret_cast<const Program*>(program);
+  }
+
+  static tenon_status list_devices(const tenon_host* host, void (*add)(void*, const tenon_device*),
+                                   void* context) {
+    return guarded(host, [&] {
+      for (const Device& device : Backend::devices(Host(host))) {
+        auto described = make_versioned<tenon_device>();
+        described.device_class = Backend::kInfo.device_class;
+        described.layout = device.layout;
+        described.precisions = device.precisions;
+        described.name = device.name.c_str();
+        add(context, &described);
+      }
+    });
+  }
+
+  static tenon_status open(const tenon_host* host, const tenon_config* config,
+                           tenon_backend** backend) {
+    return guarded(host, [&] {
+      auto opened = std::make_unique<Backend>(Host(host), Config(config));
+      *backend = reinterpret_cast<tenon_backend*>(opened.release());
+    });
+  }
+
+  static void close(tenon_backend* backend) { delete &backend_of(backend); }
+
+  static tenon_status supports(const tenon_host* host, tenon_backend* backend,
+                               const tenon_graph* graph, uint32_t index, tenon_answer* result) {
+    Answer answer;
+    const tenon_status status = guarded(host, [&] {
+      const Node node(*graph, index);
+      answer = check_declared(node, Backend::kInfo.takes_quantized_values);
+      if (answer) {
+        answer = backend_of(backend).supports(node);
+      }
+    });
+    if (status != TENON_OK) {
+      return status;
+    }
+    if (!answer) {
+      host->fail(host, answer.reason.c_str());
+      return TENON_UNSUPPORTED;
+    }
+    write_versioned(tenon_answer{0, answer.cost_us}, result);
+    return TENON_OK;
+  }
+
+  static tenon_status compile(const tenon_host* host, tenon_backend* backend,
+                              const tenon_partition* partition, tenon_compiled* result) {
+    return guarded(host, [&] {
+      StepBuilder steps{Host(host), Graph(*partition->graph)};
+      backend_of(backend).compile(steps, partition->fuse != 0);
+      auto program = std::make_unique<Program>(std::move(steps).finish());
+      tenon_compiled compiled{};
+      compiled.workspace_bytes = program->workspace_bytes;
+      compiled.program = reinterpret_cast<tenon_program*>(program.release());
+      write_versioned(compiled, result);
+    });
+  }
+
+  /// With the weights in the host's store, compiling again is the cheap way to a new size.
+  static tenon_status reshape(const tenon_host* host, tenon_backend* backend,
+                              const tenon_program* /*from*/, const tenon_partition* partition,
+                              tenon_compiled* result) {
+    for (uint32_t i = 0; i < partition->graph->node_count; ++i) {
+      auto answer = make_versioned<tenon_answer>();
+      const tenon_status status = supports(host, backend, partition->graph, i, &answer);
+      if (status != TENON_OK) {
+        return status;
+      }
+    }
+    return compile(host, backend, partition, result);
+  }
+
+  static tenon_status run(const tenon_host* host, const tenon_run* run) {
+    return guarded(host, [&] { program_of(run->program).run(Host(host), *run); });
+  }
+
+  static void destroy_program(tenon_program* program) { delete &program_of(program); }
+
+  static void describe(const tenon_program* program, void (*add)(void*, const tenon_step*),
+                       void* context) {
+    for (const Step& step : program_of(program).steps) {
+      auto described = make_versioned<tenon_step>();
+      described.precision = static_cast<tenon_dtype>(step.precision);
+      described.kernel = step.kernel.c_str();
+      described.nodes = step.nodes.data();
+      described.node_count = static_cast<uint32_t>(step.nodes.size());
+      add(context, &described);
+    }
+  }
+};
+
+template <typename Backend>
+const tenon_plugin* plugin_table() {
+  static constexpr tenon_plugin kTable = [] {
+    auto table = make_versioned<tenon_plugin>();
+    table.abi_major = TENON_ABI_MAJOR;
+    table.abi_minor = TENON_ABI_MINOR;
+    table.name = Backend::kInfo.name;
+    table.version = Backend::kInfo.version;
+    table.build = Backend::kInfo.version;
+    table.device_class = Backend::kInfo.device_class;
+    table.options = Backend::kInfo.options.data();
+    table.option_count = static_cast<uint32_t>(Backend::kInfo.options.size());
+    table.list_devices = Adapter<Backend>::list_devices;
+    table.open = Adapter<Backend>::open;
+    table.close = Adapter<Backend>::close;
+    table.supports = Adapter<Backend>::supports;
+    table.compile = Adapter<Backend>::compile;
+    table.run = Adapter<Backend>::run;
+    table.destroy_program = Adapter<Backend>::destroy_program;
+    table.describe = Adapter<Backend>::describe;
+    table.reshape = Adapter<Backend>::reshape;
+    return table;
+  }();
+  return &kTable;
+}
+
+}  // namespace tenon::sdk

@@ -1,0 +1,24 @@
+find_package(doctest REQUIRED)
+
+# Tests spend their time in the libraries under test, so their own code is built for a quick build.
+add_compile_options($<$<CONFIG:Release>:-O1>)
+
+add_library(tenon_test_main OBJECT main.cpp)
+target_link_libraries(tenon_test_main PUBLIC doctest::doctest)
+target_compile_definitions(tenon_test_main PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
+target_include_directories(tenon_test_main PUBLIC ${PROJECT_SOURCE_DIR})
+
+# tenon_add_test(NAME SOURCE...) makes the doctest program build/tests/NAME_test, which ctest runs.
+function(tenon_add_test name)
+  add_executable(${name}_test ${ARGN})
+  target_link_libraries(${name}_test PRIVATE tenon_test_main Tenon::sdk)
+  set_target_properties(${name}_test PROPERTIES
+    RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+  add_test(NAME ${name} COMMAND ${name}_test)
+endfunction()
+
+add_subdirectory(core)
+add_subdirectory(differential)
+if(TARGET tenon_x86_cpu)
+  add_subdirectory(cpu)
+endif()

@@ -10,6 +10,10 @@ mkdir -p "$cache"
 export CCACHE_BASEDIR=$root
 export CCACHE_NOHASHDIR=true
 
+# ONNX Runtime and the Hugging Face client would otherwise report usage over the network.
+export ORT_DISABLE_TELEMETRY=1
+export HF_HUB_DISABLE_TELEMETRY=1
+
 say() {
     printf '%s\n' "$*" >&2
 }

@@ -1,0 +1,131 @@
+"""The benchmark's method: what is timed, what is refused, and how figures are formed."""
+
+import json
+import math
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import catalog
+import demo_models
+from agreement import relative_l2
+from engines import Engine, Job, TenonSettings
+from timing import Contender, Measurement, measure, speed_ratio
+from worker import Worker
+
+JOB = Job(Path("unused"), 1, [np.ones(4, np.float32)], TenonSettings(Path("unused")))
+
+
+def open_right(job):
+    return Engine(lambda inputs: [inputs[0] * 2], "1")
+
+
+def open_wrong(job):
+    return Engine(lambda inputs: [inputs[0] * 2.002], "1")
+
+
+def open_refusing(job):
+    raise RuntimeError("no such\noperator")
+
+
+def open_crashing(job):
+    return Engine(lambda inputs: os.kill(os.getpid(), signal.SIGKILL), "1")
+
+
+@pytest.mark.parametrize(
+    ("actual", "expected", "error"),
+    [
+        ([3.0, 4.5], [3.0, 4.0], 0.1),
+        ([0.0], [0.0], 0.0),
+        ([1.0, -math.inf, math.nan], [1.0, -math.inf, math.nan], 0.0),
+        ([math.nan], [1.0], math.inf),
+        ([1.0], [math.nan], math.inf),
+        ([1.0], [0.0], math.inf),
+        ([[1.0]], [1.0], math.inf),
+        ([1], [1.0], math.inf),
+    ],
+)
+def test_relative_error_never_hides_a_nan_a_shape_or_a_type(actual, expected, error):
+    assert relative_l2(np.array(actual), np.array(expected)) == pytest.approx(error)
+
+
+def test_a_ratio_pairs_rounds_so_that_drift_cancels():
+    fast = Measurement("fast", rounds_ms=[10, 30, 20, 40, 50])
+    slow = Measurement("slow", rounds_ms=[20, 60, 40, 80, 10])
+
+    assert speed_ratio(fast, slow).median == 2
+
+
+def test_an_idle_worker_is_stopped():
+    def state_of(worker):
+        return Path(f"/proc/{worker.pid}/stat").read_text().rpartition(")")[2].split()[0]
+
+    with Worker(open_right, JOB) as worker:
+        assert state_of(worker) == "T"
+        assert worker.time_round(0.001)
+        assert state_of(worker) == "T"
+
+
+def test_an_engine_that_disagrees_refuses_or_crashes_is_reported_and_not_timed():
+    openers = [open_right, open_wrong, open_refusing, open_crashing]
+    contenders = [Contender(opener.__name__, opener, JOB) for opener in openers]
+
+    results = measure(contenders, rounds=3, round_seconds=0.001, tolerance=1e-4).values()
+
+    assert [len(result.rounds_ms) for result in results] == [3, 0, 0, 0]
+    assert [result.failure for result in results] == [
+        None,
+        "outputs differ by 1.0e-03, over 0.0001",
+        "no such operator",
+        "crashed with SIGKILL",
+    ]
+
+
+def compare(build_dir, *arguments):
+    command = [sys.executable, catalog.ROOT / "bench/compare.py", "--json", "--build", build_dir]
+    result = subprocess.run([*command, *arguments], stdout=subprocess.PIPE, check=False)
+    return result.returncode, json.loads(result.stdout)["results"]
+
+
+@pytest.fixture
+def model(tmp_path):
+    path = tmp_path / "colours.onnx"
+    path.write_bytes(demo_models.colour_classifier().model)
+    return path
+
+
+def test_a_ready_model_file_is_timed_with_a_control(build_dir, model):
+    settings = ["--engines=tenon,onnxruntime", "--threads=1", "--rounds=2", "--round-ms=1"]
+
+    status, (result,) = compare(build_dir, model, "--backend=reference", *settings)
+
+    engines = {engine["engine"]: engine for engine in result["engines"]}
+    assert status == 0
+    assert [len(engines[name]["rounds_ms"]) for name in ("tenon", "onnxruntime", "control")] == [
+        2
+    ] * 3
+    assert engines["tenon"]["detail"].endswith("on reference")
+    assert result["tenon_speed"]["onnxruntime"]["median"] > 0
+    assert result["control"]["median"] > 0
+
+
+def test_the_check_fails_when_tenon_cannot_run_a_model(build_dir, model):
+    status, (result,) = compare(build_dir, model, "--check", "--backend=absent", "--strict")
+
+    assert status == 1
+    assert "absent" in result["failure"]
+
+
+@pytest.mark.large
+@pytest.mark.parametrize("name", catalog.ALL_NAMES)
+def test_a_model_as_it_was_exported_agrees_with_onnxruntime(build_dir, name):
+    status, results = compare(build_dir, name, "--check")
+
+    assert [result["failure"] for result in results if result["failure"]] == []
+    assert max(result["relative_l2"] for result in results) <= 1e-4
+    assert status == 0

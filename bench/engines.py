@@ -51,16 +51,15 @@ def open_tenon(job: Job) -> Engine:
     library = tenon_ctypes.Library(job.tenon.build)
     model = library.load(
         job.model,
-        backends=job.tenon.backend,
+        backend=job.tenon.backend,
         strict=job.tenon.strict,
         threads=job.threads,
         options=job.tenon.options,
     )
     session = model.session()
-    session.run(job.inputs)
-    steps = Counter(step["backend"] for step in session.explain()["steps"])
+    steps = Counter(step["backend"] for step in session.trace(job.inputs)["steps"])
     detail = "steps: " + ", ".join(f"{count} on {name}" for name, count in steps.most_common())
-    return Engine(session.run, library.version, detail)
+    return Engine(lambda inputs: session.run(inputs, copy=False), library.version, detail)
 
 
 def import_onnxruntime() -> Any:

@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+import tenon_ctypes
+
 ROOT = Path(__file__).resolve().parent.parent
 
 # Read when ONNX Runtime is imported; it would otherwise report usage over the network.
@@ -56,6 +58,12 @@ def build_dir(request):
     if not (folder / "lib" / "libtenon.so").exists():
         pytest.fail(f"{folder} holds no build of Tenon; run scripts/build", pytrace=False)
     return folder
+
+
+@pytest.fixture(scope="session")
+def library(build_dir):
+    """`library.load(model, backend="reference").session().run(inputs)`; see tenon_ctypes."""
+    return tenon_ctypes.Library(build_dir)
 
 
 @pytest.fixture(scope="session")

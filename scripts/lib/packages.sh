@@ -54,7 +54,9 @@ install_for_this_user() {
     local state=$cache/apt archive package
     local options=(-qq -o "Dir::State::Lists=$state/lists" -o "Dir::Cache=$state"
         -o Debug::NoLocking=true)
-    mkdir -p "$state/lists/partial" "$state/archives/partial" "$prefix/unpacked"
+    mkdir -p "$state/lists/partial" "$state/archives/partial" "$prefix"/{unpacked,usr/lib}
+    # As in the system, /lib is /usr/lib.
+    ln -sfn usr/lib "$prefix/lib"
     # The system's update hooks need root, so their complaints are shown only after a failure.
     apt-get "${options[@]}" update >"$state/update.log" 2>&1 || true
     if ! apt-get "${options[@]}" install --yes --download-only --no-install-recommends "$@" >&2; then
@@ -66,7 +68,8 @@ install_for_this_user() {
         package=$(dpkg-deb --field "$archive" Package) || return
         # Upgrades are left out: a second libc on the library path would break every program.
         if ! is_system_package "$package" && [[ ! -e $prefix/unpacked/$package ]]; then
-            dpkg-deb --extract "$archive" "$prefix" || return
+            dpkg-deb --fsys-tarfile "$archive" |
+                tar --extract --keep-directory-symlink --directory "$prefix" || return
         fi
     done
     mend_links

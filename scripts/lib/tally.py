@@ -1,10 +1,20 @@
-"""Adds up JUnit reports from CTest and pytest: `tally.py REPORT...`. Status 1 if a test failed."""
+"""Adds up JUnit reports from CTest and pytest: `tally.py REPORT...`. Status 1 if a test failed.
 
+A doctest program counts as the test cases in it.
+"""
+
+import re
 import sys
 from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 from xml.etree import ElementTree
+
+DOCTEST_SUMMARY = re.compile(
+    r"test cases: *\d+ \| *(\d+) passed \| *(\d+) failed \| *(\d+) skipped"
+)
+# How a doctest case that finds at run time that it cannot go on says so, before it returns.
+DOCTEST_SKIP = re.compile(r"MESSAGE: skipped: (.*)")
 
 
 @dataclass
@@ -27,14 +37,22 @@ class Tally:
         name = case.get("name", "")
         skipped = case.find("skipped")
         reason = "" if skipped is None else skipped.get("message", "")
-        if case.find("failure") is not None or case.find("error") is not None:
+        output = case.findtext("system-out", "")
+        failed = case.find("failure") is not None or case.find("error") is not None
+        if summary := DOCTEST_SUMMARY.search(output):
+            passed, failures, marked = map(int, summary.groups())
+            reasons = [f"{name}: {why}" for why in DOCTEST_SKIP.findall(output)]
+            self.passed += max(0, passed - len(reasons))
+            self.skip_reasons.update(reasons + [f"{name}: marked with doctest::skip"] * marked)
+            self.failed += [f"a case of {name}"] * max(failures, failed)
+        elif failed:
             self.failed.append(name)
         elif case.get("status") == "disabled":
             self.skip_reasons[f"{name} is disabled"] += 1
         elif case.get("status") == "notrun":
             # CTest writes a missing program as skipped too. A real skip names the SKIP_ property.
             if reason.startswith("SKIP_"):
-                self.skip_reasons[f"{name}: {case.findtext('system-out', '').strip()}"] += 1
+                self.skip_reasons[f"{name}: {output.strip()}"] += 1
             else:
                 self.failed.append(f"{name}: {reason}")
         elif skipped is not None:

@@ -62,7 +62,7 @@ class Status(enum.IntEnum):
 class TenonError(Exception):
     def __init__(self, status: int, message: str) -> None:
         super().__init__(status, message)
-        self.status = Status(status) if status in iter(Status) else Status.FAILED
+        self.status = Status(status) if status in list(Status) else Status.FAILED
         self.message = message
 
     def __str__(self) -> str:
@@ -173,7 +173,7 @@ def _as_tensors(inputs: Inputs) -> tuple[ctypes.Array[_Tensor], list[NDArray[Any
     """Also returns the arrays that the tensors point into, which the caller keeps alive."""
     named = inputs.items() if isinstance(inputs, Mapping) else [(None, item) for item in inputs]
     tensors = (_Tensor * len(inputs))()
-    arrays = []
+    arrays: list[NDArray[Any]] = []
     for tensor, (name, value) in zip(tensors, named, strict=True):
         array = np.asarray(value, order="C")
         if not (array.dtype.isnative and array.flags.aligned):
@@ -228,7 +228,7 @@ class Session:
         memory = (ctypes.c_char * size).from_address(tensor.data)
         # The array holds `memory`, and so keeps the session alive.
         vars(memory)["owner"] = self._handle
-        view = np.ndarray(shape, dtype, memory)
+        view = np.frombuffer(memoryview(memory), dtype).reshape(shape)
         view.flags.writeable = False
         return view
 

@@ -51,7 +51,7 @@ install_for_everyone() {
 # Has apt work out and download what the system lacks, and unpacks that under $prefix.
 install_for_this_user() {
     say "Not root, so unpacking into $prefix, with what they depend on: $*"
-    local state=$cache/apt archive package
+    local state=$cache/apt archive package unpacked=()
     local options=(-qq -o "Dir::State::Lists=$state/lists" -o "Dir::Cache=$state"
         -o Debug::NoLocking=true)
     mkdir -p "$state/lists/partial" "$state/archives/partial" "$prefix"/{unpacked,usr/lib}
@@ -70,11 +70,12 @@ install_for_this_user() {
         if ! is_system_package "$package" && [[ ! -e $prefix/unpacked/$package ]]; then
             dpkg-deb --fsys-tarfile "$archive" |
                 tar --extract --keep-directory-symlink --directory "$prefix" || return
+            unpacked+=("$package")
         fi
     done
     mend_links
     mend_linker_scripts
-    for package in "$@"; do
+    for package in "${unpacked[@]}"; do
         touch "$prefix/unpacked/$package"
     done
 }

@@ -10,7 +10,7 @@
 
 namespace tenon::cpu::vector {
 
-/// Elementwise functions of x = a, b and c, which are float32 unless said otherwise.
+/// Elementwise functions of x (the operand a), or of a and b. Types are float32 unless said.
 enum class Function : uint8_t {
   Abs,
   Neg,
@@ -36,6 +36,13 @@ enum class Function : uint8_t {
   GeluTanh,
   Softplus,
   Affine,  ///< alpha * x + beta.
+  Square,
+  Cube,
+  Reciprocal,
+  Root,            ///< pow(x, 0.5), which differs from Sqrt at -0 and -infinity.
+  ReciprocalRoot,  ///< pow(x, -0.5).
+  FromHalf,        ///< x is float16.
+  ToHalf,          ///< y is float16.
   Add,
   Sub,
   Mul,
@@ -43,7 +50,6 @@ enum class Function : uint8_t {
   Max,
   Min,
   PRelu,
-  Pow,
 };
 
 /// Element (row, column) is data[row * row_stride + column * column_stride]. A scalar has strides
@@ -70,9 +76,109 @@ struct ElementwisePass {
 /// Returns false if an operand is invalid, which only an integer divisor of 0 is.
 using ElementwiseKernel = bool (*)(const ElementwisePass& pass);
 
+/// The operand of a kernel that works along one axis, as [outer, length, inner]. A kernel does
+/// `outer` slabs and the first `width` of the `inner` positions in each.
+struct AxisPass {
+  const void* x;
+  void* y;
+  size_t outer;
+  size_t length;
+  size_t inner;
+  size_t width;
+};
+
+using AxisKernel = void (*)(const AxisPass& pass);
+
+/// Kernels that take any `length` above 0. Their results along one axis do not depend on `outer`
+/// and `width`.
+struct AxisKernels {
+  AxisKernel contiguous;  ///< For an `inner` of 1.
+  AxisKernel strided;
+};
+
+/// Normalizes each row of a dense matrix. y may be x; `scale` and `bias` may be null.
+struct NormalizePass {
+  const float* x;
+  const float* scale;
+  const float* bias;
+  float* y;
+  size_t rows;
+  size_t length;
+  float epsilon;
+};
+
+/// The taps of a pooling window along one axis that fall inside the input.
+struct Window {
+  size_t offset;  ///< Of the first.
+  uint32_t taps;
+  uint32_t divisor;  ///< This axis's factor in what an average divides by.
+};
+
+/// One row of a pooled image, channels last.
+struct PoolPass {
+  const float* x;
+  float* y;
+  size_t channels;
+  Window depth;
+  Window height;
+  const Window* columns;
+  size_t column_count;
+  size_t depth_step;  ///< From tap to tap.
+  size_t height_step;
+  size_t column_step;
+};
+
+/// Copies `rows` by `columns` runs of `run` bytes each. Here strides count bytes.
+struct CopyPass {
+  const std::byte* x;
+  std::byte* y;
+  size_t rows;
+  size_t columns;
+  size_t run;
+  ptrdiff_t x_row_stride;
+  ptrdiff_t x_column_stride;
+  ptrdiff_t y_row_stride;
+  ptrdiff_t y_column_stride;
+};
+
+using CopyKernel = void (*)(const CopyPass& pass);
+
+/// For each of `count` outputs of `inner` elements, y = sum of weights[t] * x[offsets[t]...] over
+/// that output's `taps` consecutive entries, which are 2 or 4.
+struct BlendPass {
+  const float* x;
+  float* y;
+  const int32_t* offsets;
+  const float* weights;
+  size_t taps;
+  size_t count;
+  size_t inner;
+};
+
 struct Kernels {
   const char* instruction_set;  ///< Ends the name of each step that runs one of these kernels.
   ElementwiseKernel (*elementwise)(Function function);
+
+  // y is [outer, 1, inner].
+  AxisKernels sum;
+  AxisKernels mean;
+  AxisKernels product;
+  AxisKernels max;
+  AxisKernels min;
+
+  // y has the shape of x, and may be x.
+  AxisKernels softmax;
+  AxisKernels log_softmax;
+
+  void (*layer_norm)(const NormalizePass& pass);
+  void (*rms_norm)(const NormalizePass& pass);
+  void (*max_pool)(const PoolPass& pass);
+  void (*average_pool)(const PoolPass& pass);
+  void (*blend)(const BlendPass& pass);
+
+  CopyKernel copy;
+  /// For runs of 4 bytes that are adjacent down a column of x and along a row of y.
+  CopyKernel transpose;
 };
 
 // The tables are constant data. Use one only on a CPU that has its instruction set.

@@ -1,0 +1,26 @@
+// Which kernel computes an elementwise node.
+#pragma once
+
+#include <optional>
+
+#include <tenon/sdk/graph.hpp>
+
+#include "kernels.hpp"
+
+namespace tenon::cpu::vector {
+
+struct FunctionCall {
+  Function function;
+  float alpha = 0;
+  float beta = 0;
+  size_t inputs = 1;  ///< How many of the node's first inputs the function reads.
+};
+
+/// The vector function that computes a node, if there is one.
+std::optional<FunctionCall> find_function(const sdk::Node& node);
+
+/// A kernel in plain C++ for a node that no vector function computes, or null. It reads all the
+/// node's inputs, and needs a column stride of 1 in each.
+ElementwiseKernel find_baseline_kernel(const sdk::Node& node);
+
+}  // namespace tenon::cpu::vector

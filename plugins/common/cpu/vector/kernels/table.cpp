@@ -1,0 +1,30 @@
+// Compiled once for each instruction set.
+#include "copy.hpp"
+#include "elementwise.hpp"
+#include "normalize.hpp"
+#include "reduce.hpp"
+#include "sample.hpp"
+#include "transpose.hpp"
+
+namespace tenon::cpu::vector::TENON_ISA {
+
+constexpr Kernels kKernels{
+    .instruction_set = TENON_ISA_NAME,
+    .elementwise = find_elementwise,
+    .sum = kReduction<add, 0.0F>,
+    .mean = kReduction<add, 0.0F, true>,
+    .product = kReduction<multiply, 1.0F>,
+    .max = kReduction<maximum, -kInfinity>,
+    .min = kReduction<minimum, kInfinity>,
+    .softmax = kSoftmax<false>,
+    .log_softmax = kSoftmax<true>,
+    .layer_norm = normalize<true>,
+    .rms_norm = normalize<false>,
+    .max_pool = pool<false>,
+    .average_pool = pool<true>,
+    .blend = blend,
+    .copy = copy,
+    .transpose = transpose,
+};
+
+}  // namespace tenon::cpu::vector::TENON_ISA

@@ -5,11 +5,16 @@ add_library(tenon_cpu_vector STATIC
   chain.cpp
   elementwise.cpp
   function.cpp
+  gather_runs.cpp
+  indexing.cpp
   movement.cpp
   normalize.cpp
   operators.cpp
   pool.cpp
   reduce.cpp
+  resize.cpp
+  selection.cpp
+  sequences.cpp
   strided_copy.cpp)
 target_include_directories(tenon_cpu_vector PUBLIC ..)
 target_link_libraries(tenon_cpu_vector PUBLIC Tenon::sdk)

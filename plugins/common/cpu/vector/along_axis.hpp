@@ -28,28 +28,21 @@ class AlongAxis {
 
   void run(const sdk::Host& host, const void* x, void* y) const {
     work_.run(host, [&](size_t begin, size_t end, uint32_t /*worker*/) {
-      while (begin < end) {
-        begin += run_some(static_cast<const std::byte*>(x), static_cast<std::byte*>(y), begin, end);
-      }
+      for_each_rectangle(begin, end, strips_, [&](const Rectangle& part) {
+        const size_t column = part.column * kStrip;
+        const size_t x_offset = part.row * shape_.length * shape_.inner + column;
+        const size_t y_offset = part.row * result_.length * shape_.inner + column;
+        kernel_({static_cast<const std::byte*>(x) + x_offset * element_size_,
+                 static_cast<std::byte*>(y) + y_offset * result_.element_size, part.rows,
+                 shape_.length, shape_.inner,
+                 std::min(part.columns * kStrip, shape_.inner - column)});
+      });
     });
   }
 
  private:
   static constexpr size_t kStrip = 64;  ///< Columns in a unit of work.
   static constexpr double kNanosecondsPerSlab = 4;
-
-  /// Does either whole slabs or part of one, and returns how many units that was.
-  size_t run_some(const std::byte* x, std::byte* y, size_t begin, size_t end) const {
-    const size_t slab = begin / strips_;
-    const size_t strip = begin % strips_;
-    const size_t strips = std::min(strips_ - strip, end - begin);
-    const size_t slabs = strips == strips_ ? (end - begin) / strips_ : 1;
-    const size_t column = strip * kStrip;
-    kernel_({x + (slab * shape_.length * shape_.inner + column) * element_size_,
-             y + (slab * result_.length * shape_.inner + column) * result_.element_size, slabs,
-             shape_.length, shape_.inner, std::min(strips * kStrip, shape_.inner - column)});
-    return slabs * strips;
-  }
 
   AxisKernel kernel_;
   AroundAxis shape_;

@@ -2,8 +2,9 @@
 
 #include <algorithm>
 #include <atomic>
-#include <cstring>
 #include <utility>
+
+#include "gather_runs.hpp"
 
 namespace tenon::cpu::vector {
 namespace {
@@ -14,30 +15,6 @@ constexpr size_t kBlock = 2048;
 /// Rows shorter than this waste most of a vector, and are joined up to kWidestNarrowRow.
 constexpr size_t kShortestWideRow = 16;
 constexpr size_t kWidestNarrowRow = 256;
-
-template <size_t Bytes>
-void gather_rows(const std::byte* x, size_t rows, size_t row_stride,
-                 std::span<const uint32_t> offsets, std::byte* y) {
-  for (size_t row = 0; row < rows; ++row) {
-    for (const uint32_t offset : offsets) {
-      std::memcpy(y, x + (row * row_stride + offset) * Bytes, Bytes);
-      y += Bytes;
-    }
-  }
-}
-
-auto find_gather(size_t element_size) {
-  switch (element_size) {
-    case 1:
-      return gather_rows<1>;
-    case 2:
-      return gather_rows<2>;
-    case 4:
-      return gather_rows<4>;
-    default:
-      return gather_rows<8>;
-  }
-}
 
 /// An input of the output's size is read a block at a time, before that block is written. Of
 /// those, the newest is the likeliest to have no later reader.
@@ -64,11 +41,12 @@ BroadcastLoop::BroadcastLoop(sdk::StepBuilder& steps, const Kernels& kernels,
       sources_(inputs.size()),
       loops_(make_loops(inputs, output)),
       output_element_size_(size_of(output.dtype())) {
-  plan_blocks(inputs);
   for (size_t i = 0; i < inputs.size(); ++i) {
-    Source& source = sources_[i];
-    source.slot = steps.read(inputs[i].value);
-    source.element_size = size_of(inputs[i].value.dtype());
+    sources_[i].slot = steps.read(inputs[i].value);
+    sources_[i].element_size = size_of(inputs[i].value.dtype());
+  }
+  plan_blocks(inputs);
+  for (Source& source : sources_) {
     if (source.is_staged) {
       source.stage_offset = scratch_bytes_;
       const size_t bytes = block_rows_ * block_columns_ * source.element_size;
@@ -148,8 +126,8 @@ void BroadcastLoop::plan_narrow_source(size_t input, const std::vector<Loop>& in
   if (source.is_staged) {
     source.column_offsets.resize(columns_);
     Odometer odometer(inner, 0);
-    for (uint32_t& offset : source.column_offsets) {
-      offset = static_cast<uint32_t>(odometer.offset(input));
+    for (size_t& offset : source.column_offsets) {
+      offset = static_cast<size_t>(odometer.offset(input)) * source.element_size;
       odometer.advance();
     }
   }
@@ -164,8 +142,8 @@ Operand BroadcastLoop::stage(const Source& source, const Staged& block, Staged& 
     held = {block.origin, rows, block.columns};
     const auto size = static_cast<ptrdiff_t>(source.element_size);
     if (is_narrow_) {
-      find_gather(source.element_size)(block.origin, rows, source.row_stride, source.column_offsets,
-                                       staged);
+      gather_runs(block.origin, rows, source.row_stride * source.element_size,
+                  source.column_offsets, source.element_size, staged);
     } else {
       copy_({block.origin, staged, rows, block.columns, source.element_size,
              static_cast<ptrdiff_t>(source.row_stride) * size, 0,

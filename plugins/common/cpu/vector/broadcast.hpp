@@ -52,7 +52,7 @@ class BroadcastLoop {
     size_t column_stride = 0;
     bool is_staged = false;  ///< It is first written out densely, at `stage_offset` in scratch.
     size_t stage_offset = 0;
-    std::vector<uint32_t> column_offsets;  ///< For staging narrow rows.
+    std::vector<size_t> column_offsets;  ///< In bytes, for staging narrow rows.
   };
 
   /// What a stage holds, so that an operand that repeats from block to block is written once.

@@ -26,7 +26,11 @@ sdk::Answer decline_type(const sdk::Node& node, DType dtype);
 /// Accepts a node whose first input is float32.
 sdk::Answer supports_float32(const sdk::Node& node);
 
-/// Accepts a node whose first input is float32, int32 or int64.
+constexpr bool is_common_number(DType dtype) {
+  return dtype == DType::Float32 || dtype == DType::Int32 || dtype == DType::Int64;
+}
+
+/// Accepts a node whose first input is of such a type.
 sdk::Answer supports_common_number(const sdk::Node& node);
 
 /// Calls `visitor` with a zero of one of those three types.
@@ -54,5 +58,19 @@ void lower_normalize(sdk::StepBuilder& steps, const Kernels& kernels, const sdk:
 
 sdk::Answer supports_pool(const sdk::Node& node);
 void lower_pool(sdk::StepBuilder& steps, const Kernels& kernels, const sdk::Node& node);
+sdk::Answer supports_resize(const sdk::Node& node);
+void lower_resize(sdk::StepBuilder& steps, const Kernels& kernels, const sdk::Node& node);
+
+void lower_gather(sdk::StepBuilder& steps, const Kernels& kernels, const sdk::Node& node);
+sdk::Answer supports_scatter(const sdk::Node& node);
+void lower_scatter(sdk::StepBuilder& steps, const Kernels& kernels, const sdk::Node& node);
+
+sdk::Answer supports_arg_reduce(const sdk::Node& node);
+void lower_arg_reduce(sdk::StepBuilder& steps, const Kernels& kernels, const sdk::Node& node);
+void lower_top_k(sdk::StepBuilder& steps, const Kernels& kernels, const sdk::Node& node);
+
+void lower_cumulate(sdk::StepBuilder& steps, const Kernels& kernels, const sdk::Node& node);
+sdk::Answer supports_iota(const sdk::Node& node);
+void lower_iota(sdk::StepBuilder& steps, const Kernels& kernels, const sdk::Node& node);
 
 }  // namespace tenon::cpu::vector

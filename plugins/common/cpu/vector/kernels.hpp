@@ -148,7 +148,7 @@ using CopyKernel = void (*)(const CopyPass& pass);
 struct BlendPass {
   const float* x;
   float* y;
-  const int32_t* offsets;
+  const size_t* offsets;
   const float* weights;
   size_t taps;
   size_t count;

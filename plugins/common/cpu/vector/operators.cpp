@@ -48,6 +48,24 @@ Family family_of(Op op) {
     case Op::MaxPool:
     case Op::AveragePool:
       return {supports_pool, lower_pool};
+    case Op::Resize:
+      return {supports_resize, lower_resize};
+    case Op::Gather:
+    case Op::GatherElements:
+    case Op::GatherND:
+      return {supports_any_type, lower_gather};
+    case Op::ScatterElements:
+    case Op::ScatterND:
+      return {supports_scatter, lower_scatter};
+    case Op::ArgMax:
+    case Op::ArgMin:
+      return {supports_arg_reduce, lower_arg_reduce};
+    case Op::TopK:
+      return {supports_common_number, lower_top_k};
+    case Op::Cumulate:
+      return {supports_common_number, lower_cumulate};
+    case Op::Iota:
+      return {supports_iota, lower_iota};
     default:
       return {supports_elementwise, lower_elementwise};
   }
@@ -105,7 +123,7 @@ sdk::Answer supports_float32(const sdk::Node& node) {
 
 sdk::Answer supports_common_number(const sdk::Node& node) {
   const DType dtype = node.input(0).dtype();
-  return dtype == DType::Int32 || dtype == DType::Int64 ? sdk::accept() : supports_float32(node);
+  return is_common_number(dtype) ? sdk::accept() : decline_type(node, dtype);
 }
 
 }  // namespace tenon::cpu::vector

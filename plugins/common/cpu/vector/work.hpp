@@ -53,4 +53,23 @@ class Work {
   size_t workers_ = 1;
 };
 
+struct Rectangle {
+  size_t row;
+  size_t rows;
+  size_t column;
+  size_t columns;
+};
+
+/// Covers the cells from `begin` to `end` of a row-major grid with at most three rectangles.
+template <typename Visit>
+void for_each_rectangle(size_t begin, size_t end, size_t width, const Visit& visit) {
+  while (begin < end) {
+    const size_t column = begin % width;
+    const size_t columns = std::min(width - column, end - begin);
+    const size_t rows = columns == width ? (end - begin) / width : 1;
+    visit(Rectangle{begin / width, rows, column, columns});
+    begin += rows * columns;
+  }
+}
+
 }  // namespace tenon::cpu::vector

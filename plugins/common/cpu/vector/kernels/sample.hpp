@@ -67,7 +67,7 @@ HWY_FLATTEN void pool(const PoolPass& given) {
 template <size_t Taps>
 HWY_INLINE void blend_taps(const BlendPass pass) {
   for (size_t i = 0; i < pass.count; ++i) {
-    const int32_t* offsets = pass.offsets + i * Taps;
+    const size_t* offsets = pass.offsets + i * Taps;
     const float* weights = pass.weights + i * Taps;
     float* y = pass.y + i * pass.inner;
     if (pass.inner < 4) {

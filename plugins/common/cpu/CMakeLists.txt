@@ -1,0 +1,16 @@
+add_subdirectory(vector)
+
+# The operator layer of the CPU plugins. It knows no instruction set.
+add_library(tenon_cpu STATIC
+  conv_transpose.cpp
+  depthwise_conv.cpp
+  direct_conv.cpp
+  epilogue.cpp
+  lowering.cpp
+  mat_mul.cpp
+  panels.cpp
+  product.cpp
+  recurrent.cpp
+  winograd_conv.cpp)
+target_include_directories(tenon_cpu PUBLIC .)
+target_link_libraries(tenon_cpu PUBLIC tenon_cpu_vector Tenon::sdk)

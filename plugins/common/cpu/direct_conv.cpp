@@ -1,0 +1,182 @@
+// Convolution as a product whose rows are pixels and whose depth is taps by channels. A pointwise
+// convolution reads its input as it is; any other copies the windows of one block at a time.
+#include <string>
+#include <utility>
+
+#include "conv_shape.hpp"
+#include "matrix_operators.hpp"
+#include "product.hpp"
+
+namespace tenon::cpu {
+namespace {
+
+/// Copies windows of the input into rows of a matrix. It works in segments: runs of taps whose
+/// channels are adjacent in memory. With few channels, as in a first layer, that is what keeps the
+/// copies long.
+class WindowCopier {
+ public:
+  WindowCopier(const ConvShape& shape, const Microkernels& microkernels)
+      : shape_(shape),
+        copy_(microkernels.copy),
+        channels_(shape.group_channels()),
+        segment_taps_(shape.groups == 1 && shape.width.dilation == 1 ? shape.width.kernel : 1) {}
+
+  void copy(const float* x, const Block& block, float* target, size_t stride) const {
+    const size_t width = shape_.width.output;
+    for (size_t pixel = block.rows.begin; pixel < block.rows.end;) {
+      const size_t first = pixel % width;
+      const Range windows{first, std::min(width, first + block.rows.end - pixel)};
+      copy_row(x + block.batch * channels_, shape_.row(pixel / width), windows, block.depth,
+               target + (pixel - block.rows.begin) * stride, stride);
+      pixel += windows.size();
+    }
+  }
+
+ private:
+  void copy_row(const float* x, const ConvRow& row, Range windows, Range depth, float* target,
+                size_t stride) const {
+    const size_t floats = segment_taps_ * channels_;
+    const size_t first_tap = depth.begin / floats * segment_taps_;
+    size_t tap_x = first_tap % shape_.width.kernel;
+    size_t tap_y = first_tap / shape_.width.kernel % shape_.height.kernel;
+    size_t tap_z = first_tap / shape_.width.kernel / shape_.height.kernel;
+    for (size_t k = first_tap * channels_; k < depth.end; k += floats) {
+      const Range part{std::max(k, depth.begin) - k, std::min(floats, depth.end - k)};
+      float* to = target + (k + part.begin - depth.begin);
+      const auto z = static_cast<size_t>(shape_.depth.position(row.z, tap_z));
+      const auto y = static_cast<size_t>(shape_.height.position(row.y, tap_y));
+      if (z < shape_.depth.input && y < shape_.height.input) {
+        const float* from = x + shape_.input_pixel(row.image, z, y) * shape_.channels;
+        copy_segment(from, tap_x, part, windows, to, stride);
+      } else {
+        for (size_t i = 0; i < windows.size(); ++i) {
+          std::fill_n(to + i * stride, part.size(), 0.0F);
+        }
+      }
+      tap_x += segment_taps_;
+      if (tap_x == shape_.width.kernel) {
+        tap_x = 0;
+        tap_y = tap_y + 1 == shape_.height.kernel ? 0 : tap_y + 1;
+        tap_z += tap_y == 0 ? 1 : 0;
+      }
+    }
+  }
+
+  /// Copies floats `part` of the segment that begins at `tap`, for each of `windows`.
+  void copy_segment(const float* row, size_t tap, Range part, Range windows, float* target,
+                    size_t stride) const {
+    const ConvAxis& axis = shape_.width;
+    const auto source = [&](size_t window, size_t offset) {
+      return row + (axis.position(window, tap) * static_cast<ptrdiff_t>(shape_.channels) +
+                    static_cast<ptrdiff_t>(offset));
+    };
+    const auto copy_edge = [&](Range edge) {
+      for (size_t window = edge.begin; window < edge.end; ++window) {
+        float* to = target + (window - windows.begin) * stride;
+        const Range taps = steps_inside(axis.position(window, tap), 1, segment_taps_, axis.input);
+        const Range real = within({taps.begin * channels_, taps.end * channels_}, part);
+        std::fill_n(to, part.size(), 0.0F);
+        if (real.size() != 0) {
+          std::copy_n(source(window, real.begin), real.size(), to + (real.begin - part.begin));
+        }
+      }
+    };
+    const Range whole = within(segment_taps_ == 1 ? axis.windows_inside(tap) : whole_, windows);
+    copy_edge({windows.begin, whole.begin});
+    if (whole.size() != 0) {
+      copy_({source(whole.begin, part.begin), axis.stride * shape_.channels,
+             target + (whole.begin - windows.begin) * stride, stride, whole.size(), part.size()});
+    }
+    copy_edge({whole.end, windows.end});
+  }
+
+  ConvShape shape_;
+  void (*copy_)(const CopyCall&);
+  size_t channels_;
+  size_t segment_taps_;
+  Range whole_ = shape_.width.whole_windows();
+};
+
+Weights pack_filters(sdk::StepBuilder& steps, const sdk::Value& filters, const ConvShape& shape,
+                     const Panels& panels) {
+  const size_t taps = shape.taps();
+  if (taps == 1) {
+    return pack_matrices(steps, filters, panels, shape.groups, true);
+  }
+  const auto pack = [panels, taps](const float* source, float* packed, size_t part) {
+    const size_t group = part / panels.count();
+    const size_t channels = panels.depth / taps;
+    for (size_t tap = 0; tap < taps; ++tap) {
+      panels.pack({source + group * panels.columns * panels.depth + tap, taps, panels.depth},
+                  {tap * channels, (tap + 1) * channels}, part % panels.count(),
+                  packed + group * panels.floats());
+    }
+  };
+  return {steps,
+          filters,
+          panels.layout("filters"),
+          shape.groups * panels.floats(),
+          shape.groups * panels.count(),
+          pack};
+}
+
+class DirectConv {
+ public:
+  DirectConv(sdk::StepBuilder& steps, const Target& target, Nodes chain)
+      : shape_(chain[0]),
+        copier_(shape_, *target.microkernels),
+        x_(steps.read(chain[0].input(0))),
+        epilogue_(steps, target, chain) {
+    const Panels panels(*target.microkernels, shape_.taps() * shape_.group_channels(),
+                        shape_.group_outputs());
+    copies_ = !shape_.is_pointwise() && panels.depth != 0;
+    weights_ = pack_filters(steps, chain[0].input(1), shape_, panels);
+    product_ = Product(steps, target, {shape_.groups, shape_.output_pixels(), panels, copies_});
+  }
+
+  std::string kernel() const {
+    return std::string(copies_ ? "windows+" : "") + product_.panels().kernel->name;
+  }
+
+  void operator()(const sdk::Frame& frame) const {
+    const auto* x = frame.data<const float>(x_);
+    const float* weights = weights_.get(frame);
+    const Panels& panels = product_.panels();
+    product_.run(frame, epilogue_.bind(frame), [&](const Block& block, float* scratch, float*) {
+      Operands operands{.a = scratch,
+                        .a_stride = product_.copy_stride(),
+                        .b = weights + block.batch * panels.floats(),
+                        .panels = panels,
+                        .b_depth = block.depth.begin,
+                        .b_column = block.columns.begin,
+                        .first_column = block.batch * panels.columns};
+      if (copies_) {
+        copier_.copy(x, block, scratch, operands.a_stride);
+      } else {
+        operands.a_stride = shape_.channels;
+        operands.a =
+            x + block.rows.begin * shape_.channels + block.batch * panels.depth + block.depth.begin;
+      }
+      return operands;
+    });
+  }
+
+ private:
+  ConvShape shape_;
+  WindowCopier copier_;
+  bool copies_ = false;
+  sdk::Slot x_;
+  Epilogue epilogue_;
+  Weights weights_;
+  Product product_;
+};
+
+}  // namespace
+
+void lower_direct_conv(sdk::StepBuilder& steps, const Target& target, Nodes chain) {
+  DirectConv step(steps, target, chain);
+  std::string kernel = step.kernel();
+  steps.add(std::move(kernel), DType::Float32, chain, std::move(step));
+}
+
+}  // namespace tenon::cpu

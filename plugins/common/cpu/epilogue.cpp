@@ -1,0 +1,125 @@
+#include "epilogue.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <optional>
+
+#include <tenon/sdk/epilogue.hpp>
+
+namespace tenon::cpu {
+namespace {
+
+/// The strides with which `operand` broadcasts over the matrix of `result`, if there are any.
+std::optional<vector::Operand> strides_over(const sdk::Value& operand, const sdk::Value& result) {
+  const size_t last = result.rank() - 1;
+  const int64_t rows = sdk::product(operand.shape().first(last));
+  const auto columns = static_cast<size_t>(operand.extent(last));
+  const size_t column_stride = columns == 1 ? 0 : 1;
+  if (rows == 1) {
+    return vector::Operand{nullptr, 0, column_stride};
+  }
+  if (rows == sdk::product(result.shape().first(last))) {
+    return vector::Operand{nullptr, columns, column_stride};
+  }
+  return std::nullopt;
+}
+
+/// The other operand of chain[position], if that is an Add.
+std::optional<sdk::Value> added_at(std::span<const sdk::Node> chain, size_t position) {
+  if (position >= chain.size() || chain[position].op() != Op::Add) {
+    return std::nullopt;
+  }
+  return sdk::side_operand(chain[position], chain[position - 1].output());
+}
+
+bool is_bias(const sdk::Value& operand, const sdk::Value& result) {
+  return operand.count() == result.shape().back() && operand.count() == operand.shape().back();
+}
+
+/// Whether the step reads the bytes of `residual` in no other role.
+bool is_read_once(sdk::StepBuilder& steps, std::span<const sdk::Node> chain,
+                  const sdk::Value& residual) {
+  size_t roles = 0;
+  for (size_t i = 0; i < chain[0].input_count(); ++i) {
+    roles += chain[0].has_input(i) && steps.share_bytes(chain[0].input(i), residual) ? 1 : 0;
+  }
+  for (size_t i = 1; i < chain.size(); ++i) {
+    const auto operand = sdk::side_operand(chain[i], chain[i - 1].output());
+    roles += operand && steps.share_bytes(*operand, residual) ? 1 : 0;
+  }
+  return roles == 1;
+}
+
+}  // namespace
+
+bool extends_epilogue(std::span<const sdk::Node> chain, const sdk::Node& next) {
+  const sdk::Value running = chain.back().output();
+  if (chain.size() > vector::kMaxChainLength || !vector::is_chainable(next) ||
+      !std::ranges::equal(next.output().shape(), running.shape())) {
+    return false;
+  }
+  const auto operand = sdk::side_operand(next, running);
+  return !operand || strides_over(*operand, running);
+}
+
+Epilogue::Epilogue(sdk::StepBuilder& steps, const Target& target, std::span<const sdk::Node> chain,
+                   Registers registers)
+    : bias_(steps.read_optional(chain[0], 2)) {
+  const sdk::Value result = chain.back().output();
+  unbound_.stride = result.shape().back();
+  size_t position = registers == Registers::Bias ? 1 : take_register_nodes(steps, chain);
+  for (; position < chain.size(); ++position) {
+    const sdk::Node& node = chain[position];
+    const sdk::Value running = chain[position - 1].output();
+    vector::Link link = vector::make_link(*target.vectors, node, sdk::chained_input(node, running));
+    if (const auto operand = sdk::side_operand(node, running)) {
+      link.operand = *strides_over(*operand, running);
+      operands_[unbound_.link_count] = steps.read(*operand);
+    }
+    unbound_.links[unbound_.link_count++] = link;
+  }
+  if (result_.index == 0) {
+    result_ = steps.write(result);
+  }
+}
+
+/// Returns the position of the first node that is left.
+size_t Epilogue::take_register_nodes(sdk::StepBuilder& steps, std::span<const sdk::Node> chain) {
+  const sdk::Value result = chain.back().output();
+  size_t position = 1;
+  auto added = added_at(chain, position);
+  if (added && !chain[0].has_input(2) && is_bias(*added, result)) {
+    bias_ = steps.read(*added);
+    added = added_at(chain, ++position);
+  }
+  if (added && added->count() == result.count()) {
+    residual_ = steps.read(*added);
+    if (is_read_once(steps, chain, *added)) {
+      result_ = steps.write_over(result, *added);
+    }
+    ++position;
+  }
+  if (position == chain.size()) {
+    return position;
+  }
+  const sdk::Node& node = chain[position];
+  if (node.op() == Op::Relu) {
+    unbound_.finish = {.clamps = true, .min = 0, .max = std::numeric_limits<float>::infinity()};
+  } else if (node.op() == Op::Clip) {
+    unbound_.finish = {.clamps = true, .min = node.real("min"), .max = node.real("max")};
+  }
+  return unbound_.finish.clamps ? position + 1 : position;
+}
+
+Output Epilogue::bind(const sdk::Frame& frame) const {
+  Output output = unbound_;
+  output.data = frame.data<float>(result_);
+  output.finish.bias = frame.data<const float>(bias_);
+  output.finish.addend = frame.data<const float>(residual_);
+  for (size_t i = 0; i < output.link_count; ++i) {
+    output.links[i].operand.data = frame.data<const float>(operands_[i]);
+  }
+  return output;
+}
+
+}  // namespace tenon::cpu

@@ -1,0 +1,78 @@
+// The elementwise nodes that follow a MatMul or a convolution in its step. The result is seen as a
+// matrix whose columns are its last axis. A bias, a residual and a clamp, in that order, are
+// applied in registers; the rest to each tile while it is still in the cache.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <span>
+#include <string>
+
+#include <tenon/sdk/step_builder.hpp>
+
+#include "target.hpp"
+#include "tasks.hpp"
+#include "vector/chain.hpp"
+
+namespace tenon::cpu {
+
+/// Where a step's results go during one run, and what happens to them on the way.
+struct Output {
+  float* data = nullptr;
+  size_t stride = 0;
+  Finish finish;  ///< For row 0 and column 0.
+  std::array<vector::Link, vector::kMaxChainLength> links{};
+  size_t link_count = 0;
+
+  float* at(size_t row, size_t column) const { return data + row * stride + column; }
+
+  Finish finish_at(size_t row, size_t column) const {
+    Finish result = finish;
+    if (result.bias != nullptr) {
+      result.bias += column;
+    }
+    if (result.addend != nullptr) {
+      result.addend += row * stride + column;
+    }
+    return result;
+  }
+
+  /// Does the rest to elements that a microkernel has finished.
+  void apply_links(Range rows, Range columns) const {
+    if (link_count != 0) {
+      vector::apply_chain({links.data(), link_count},
+                          {at(rows.begin, columns.begin), rows.size(), columns.size(), stride,
+                           rows.begin, columns.begin});
+    }
+  }
+};
+
+/// Whether an epilogue can take `next` after `chain`, which begins with its head.
+bool extends_epilogue(std::span<const sdk::Node> chain, const sdk::Node& next);
+
+class Epilogue {
+ public:
+  /// What the step's microkernel can do in registers.
+  enum class Registers : uint8_t { Bias, BiasResidualAndClamp };
+
+  Epilogue() = default;
+
+  /// Names the step's result and the epilogue's operands. `chain` is a head, whose third input is a
+  /// bias if it has one, and nodes that extends_epilogue took. The step must read each element of
+  /// the residual before it writes that of the result, since they may be the same bytes.
+  Epilogue(sdk::StepBuilder& steps, const Target& target, std::span<const sdk::Node> chain,
+           Registers registers = Registers::BiasResidualAndClamp);
+
+  Output bind(const sdk::Frame& frame) const;
+
+ private:
+  size_t take_register_nodes(sdk::StepBuilder& steps, std::span<const sdk::Node> chain);
+
+  Output unbound_;
+  sdk::Slot result_;
+  sdk::Slot bias_;
+  sdk::Slot residual_;
+  std::array<sdk::Slot, vector::kMaxChainLength> operands_{};
+};
+
+}  // namespace tenon::cpu

@@ -1,0 +1,107 @@
+#include "lowering.hpp"
+
+#include <algorithm>
+#include <string>
+
+#include <tenon/sdk/epilogue.hpp>
+
+#include "conv_shape.hpp"
+#include "epilogue.hpp"
+#include "matrix_operators.hpp"
+#include "vector/operators.hpp"
+
+namespace tenon::cpu {
+namespace {
+
+bool takes_epilogue(Op op) {
+  return op == Op::MatMul || op == Op::Conv || op == Op::ConvTranspose;
+}
+
+bool is_recurrent(Op op) {
+  return op == Op::Rnn || op == Op::Gru || op == Op::Lstm;
+}
+
+sdk::Answer supports_convolution(const sdk::Node& node) {
+  if (!node.flag("channels_last")) {
+    return sdk::decline("convolution is implemented only with the channels last");
+  }
+  if (node.input(0).rank() > kMaxSpatialAxes + 2) {
+    return sdk::decline("convolution is implemented for at most three spatial axes");
+  }
+  return sdk::accept();
+}
+
+bool extends(Nodes chain, const sdk::Node& next) {
+  const sdk::Node& head = chain.front();
+  if (sdk::has_only_empty_outputs(head)) {
+    return false;
+  }
+  if (takes_epilogue(head.op())) {
+    return extends_epilogue(chain, next);
+  }
+  return vector::starts_chain(head) && chain.size() <= vector::kMaxChainLength &&
+         vector::is_chainable(next) &&
+         std::ranges::equal(next.output().shape(), head.output().shape());
+}
+
+void lower_conv(sdk::StepBuilder& steps, const Target& target, Nodes chain) {
+  const ConvShape shape(chain[0]);
+  // A group with a vector of outputs to itself is better off as a matrix product.
+  if (shape.group_channels() == 1 && shape.groups > 1 &&
+      shape.group_outputs() < target.microkernels->lanes) {
+    lower_depthwise_conv(steps, target, chain);
+  } else if (const WinogradKernel* kernel = choose_winograd(target, chain[0])) {
+    lower_winograd_conv(steps, target, chain, *kernel);
+  } else {
+    lower_direct_conv(steps, target, chain);
+  }
+}
+
+void lower_chain(sdk::StepBuilder& steps, const Target& target, Nodes chain) {
+  const sdk::Node& head = chain.front();
+  if (head.op() == Op::Reshape) {
+    steps.alias(head);
+  } else if (head.op() == Op::MatMul) {
+    lower_mat_mul(steps, target, chain);
+  } else if (head.op() == Op::Conv) {
+    lower_conv(steps, target, chain);
+  } else if (head.op() == Op::ConvTranspose) {
+    lower_conv_transpose(steps, target, chain);
+  } else if (is_recurrent(head.op())) {
+    lower_recurrent(steps, target, head);
+  } else if (chain.size() > 1) {
+    vector::lower_chain(steps, *target.vectors, chain);
+  } else {
+    vector::lower(steps, *target.vectors, head);
+  }
+}
+
+}  // namespace
+
+sdk::Answer supports(const sdk::Node& node) {
+  const Op op = node.op();
+  if (op == Op::Reshape) {
+    return sdk::accept();
+  }
+  if (!takes_epilogue(op) && !is_recurrent(op)) {
+    return vector::supports(node);
+  }
+  if (const DType type = node.input(0).dtype(); type != DType::Float32) {
+    return sdk::decline(std::string(name_of(op)) + " is implemented for float32, not " +
+                        std::string(name_of(type)));
+  }
+  if (is_recurrent(op)) {
+    return supports_recurrent(node);
+  }
+  return op == Op::MatMul ? sdk::accept() : supports_convolution(node);
+}
+
+void lower_partition(sdk::StepBuilder& steps, const Target& target, bool fuse) {
+  for (const sdk::Chain& chain : sdk::match_chains(steps.graph(), fuse, extends)) {
+    if (!sdk::has_only_empty_outputs(chain.front())) {
+      lower_chain(steps, target, chain);
+    }
+  }
+}
+
+}  // namespace tenon::cpu

@@ -1,0 +1,63 @@
+// The right-hand matrix of a product, as the GEMM microkernels read it.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <string>
+
+#include "target.hpp"
+#include "tasks.hpp"
+#include "weights.hpp"
+
+namespace tenon::cpu {
+
+/// A matrix whose element (k, column) is data[k * depth_stride + column * column_stride].
+struct StridedMatrix {
+  const float* data;
+  size_t depth_stride;
+  size_t column_stride;
+};
+
+/// Panels as wide as the kernel's tile, one after the other, each with all `depth` rows. The last
+/// is only as many vectors wide as it needs.
+struct Panels {
+  /// Chooses the kernel by `columns` alone, so that all input sizes share one packing.
+  Panels(const Microkernels& table, size_t depth_extent, size_t column_count);
+  Panels() = default;
+
+  size_t count() const { return divide_up(columns, kernel->columns); }
+  size_t floats() const { return depth * padded_columns; }
+  Range columns_of(size_t panel) const {
+    return {panel * kernel->columns, std::min(columns, (panel + 1) * kernel->columns)};
+  }
+
+  /// The floats in a row of the panel that begins at `column`.
+  size_t width_at(size_t column) const {
+    return std::min(kernel->columns, padded_columns - column);
+  }
+
+  /// Where row `k` of the panel that begins at `column` is.
+  size_t offset(size_t k, size_t column) const { return column * depth + k * width_at(column); }
+
+  /// Other extents, for the same kernel.
+  Panels resized(size_t depth_extent, size_t column_count) const;
+
+  /// Fills rows `ks` of one panel from `source`, whose row 0 is the first of them and whose column
+  /// 0 is the matrix's.
+  void pack(const StridedMatrix& source, Range ks, size_t panel, float* packed) const;
+
+  /// Names the layout, for Weights.
+  std::string layout(const char* source_order) const;
+
+  const Microkernels* microkernels = nullptr;
+  const GemmKernel* kernel = nullptr;
+  size_t depth = 0;
+  size_t columns = 0;
+  size_t padded_columns = 0;
+};
+
+/// Packs the matrices that follow each other in `source`, each [depth, columns] or the transpose.
+Weights pack_matrices(sdk::StepBuilder& steps, const sdk::Value& source, const Panels& panels,
+                      size_t matrices, bool transposed);
+
+}  // namespace tenon::cpu

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstddef>
+
+#include <tenon/sdk/host.hpp>
+
+#include "microkernels.hpp"
+#include "vector/kernels.hpp"
+
+namespace tenon::cpu {
+
+/// What the operator layer compiles for. The tables must outlive every program.
+struct Target {
+  Target(const sdk::Host& host, const Microkernels& matrix_kernels,
+         const vector::Kernels& vector_kernels)
+      : microkernels(&matrix_kernels), vectors(&vector_kernels), threads(host.threads()) {
+    const tenon_cpu cpu = host.cpu();
+    l1_floats = (cpu.cache_bytes[0] != 0 ? cpu.cache_bytes[0] : 32 << 10) / sizeof(float);
+    l2_floats = (cpu.cache_bytes[1] != 0 ? cpu.cache_bytes[1] : 512 << 10) / sizeof(float);
+  }
+
+  const Microkernels* microkernels;
+  const vector::Kernels* vectors;
+  size_t threads;
+  size_t l1_floats;
+  size_t l2_floats;
+  bool allows_winograd = true;
+};
+
+}  // namespace tenon::cpu

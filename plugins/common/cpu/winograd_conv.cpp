@@ -1,0 +1,306 @@
+// 3x3 convolution by Winograd's method: tiles of the input are transformed, each of a tile's points
+// is a matrix product over the channels, and the products are transformed back. It all happens for
+// one block of tiles at a time, which stays in the cache.
+#include <array>
+#include <span>
+#include <string>
+#include <utility>
+
+#include "conv_shape.hpp"
+#include "epilogue.hpp"
+#include "matrix_operators.hpp"
+#include "panels.hpp"
+
+namespace tenon::cpu {
+namespace {
+
+/// The transformed filters are [slab][point][panels of the slab's outputs], which is the order in
+/// which they are read, and then a pixel of zeros for the padding.
+struct FilterLayout {
+  FilterLayout(const Microkernels& table, const WinogradKernel& kernel, const ConvShape& shape)
+      : side(kernel.outputs + 2),
+        points(side * side),
+        panels(table, shape.channels, shape.outputs),
+        slab_width(round_up(64, panels.kernel->columns)) {}
+
+  size_t slabs() const { return divide_up(panels.columns, slab_width); }
+  Range outputs_of(size_t slab) const {
+    return {slab * slab_width, std::min(panels.columns, (slab + 1) * slab_width)};
+  }
+  Panels panels_of(size_t slab) const {
+    return panels.resized(panels.depth, outputs_of(slab).size());
+  }
+  size_t offset_of(size_t slab) const { return slab * slab_width * panels.depth * points; }
+  size_t zeros_offset() const { return points * panels.floats(); }
+
+  size_t side;
+  size_t points;
+  Panels panels;
+  size_t slab_width;
+};
+
+/// G g G' for the filters of one input channel and up to kLineFloats outputs.
+void transform_filters(const WinogradKernel& kernel, const float* filters, size_t filter_stride,
+                       size_t count, float* target, size_t point_stride) {
+  using Lanes = std::array<float, kLineFloats>;
+  const auto combine = [&](size_t point, const Lanes* taps, size_t stride) {
+    const float* factors = kernel.filter_transform[point];
+    Lanes sum;
+    for (size_t i = 0; i < kLineFloats; ++i) {
+      sum[i] =
+          factors[0] * taps[0][i] + factors[1] * taps[stride][i] + factors[2] * taps[2 * stride][i];
+    }
+    return sum;
+  };
+  std::array<Lanes, 9> taps{};
+  for (size_t i = 0; i < count; ++i) {
+    for (size_t tap = 0; tap < taps.size(); ++tap) {
+      taps[tap][i] = filters[i * filter_stride + tap];
+    }
+  }
+  for (size_t y = 0; y < kernel.outputs + 2; ++y) {
+    const std::array row{combine(y, &taps[0], 3), combine(y, &taps[1], 3), combine(y, &taps[2], 3)};
+    for (size_t x = 0; x < kernel.outputs + 2; ++x) {
+      std::copy_n(combine(x, row.data(), 1).data(), count, target);
+      target += point_stride;
+    }
+  }
+}
+
+Weights pack_filters(sdk::StepBuilder& steps, const sdk::Value& filters,
+                     const WinogradKernel& kernel, const FilterLayout& layout) {
+  const auto pack = [&kernel, layout](const float* source, float* packed, size_t panel) {
+    const size_t channels = layout.panels.depth;
+    const Range outputs = layout.panels.columns_of(panel);
+    const size_t slab = outputs.begin / layout.slab_width;
+    const Panels panels = layout.panels_of(slab);
+    for (size_t channel = 0; channel < channels; ++channel) {
+      float* row = packed + layout.offset_of(slab) +
+                   panels.offset(channel, outputs.begin % layout.slab_width);
+      for (size_t done = 0; done < outputs.size(); done += kLineFloats) {
+        transform_filters(kernel, source + ((outputs.begin + done) * channels + channel) * 9,
+                          channels * 9, std::min(kLineFloats, outputs.size() - done), row + done,
+                          panels.floats());
+      }
+    }
+  };
+  return {steps,
+          filters,
+          layout.panels.layout(kernel.name),
+          layout.zeros_offset() + layout.panels.depth,
+          layout.panels.count(),
+          pack};
+}
+
+size_t count_tiles(const ConvShape& shape, size_t outputs) {
+  return shape.images * divide_up(shape.height.output, outputs) *
+         divide_up(shape.width.output, outputs);
+}
+
+class WinogradConv {
+ public:
+  WinogradConv(sdk::StepBuilder& steps, const Target& target, Nodes chain,
+               const WinogradKernel& kernel)
+      : shape_(chain[0]),
+        kernel_(&kernel),
+        layout_(*target.microkernels, kernel, shape_),
+        tiles_across_(divide_up(shape_.width.output, kernel.outputs)),
+        tiles_down_(divide_up(shape_.height.output, kernel.outputs)),
+        x_(steps.read(chain[0].input(0))),
+        weights_(pack_filters(steps, chain[0].input(1), kernel, layout_)),
+        epilogue_(steps, target, chain) {
+    const size_t tiles = count_tiles(shape_, kernel.outputs);
+    const size_t threads =
+        threads_for(static_cast<double>(tiles) * layout_.zeros_offset(), target.threads);
+    const size_t tile_rows = layout_.panels.kernel->rows;
+
+    // Each block reads all the filters, so it has enough tiles to hide that even if they overflow
+    // the cache.
+    const size_t tile_floats = layout_.points * (shape_.channels + layout_.slab_width);
+    const size_t most = std::max(3 * tile_rows, target.l2_floats * 8 / 16 / tile_floats);
+    size_t blocks = divide_up(tiles, most);
+    // Threads take different tiles while that leaves each enough of them, and else different slabs.
+    size_t slab_parts = 1;
+    while (slab_parts < layout_.slabs() && tiles * slab_parts < threads * 2 * tile_rows) {
+      slab_parts *= 2;
+    }
+    slabs_ = Split(layout_.slabs(), 1, std::min(slab_parts, threads));
+    blocks = round_up(blocks, std::max<size_t>(1, threads / slabs_.parts()));
+    blocks_ = Split(tiles, 1, blocks);
+
+    // The extra line keeps a tile's points out of each other's cache sets.
+    input_stride_ = (divide_up(blocks_.largest() * shape_.channels, kLineFloats) | 1) * kLineFloats;
+    product_stride_ =
+        (divide_up(blocks_.largest() * layout_.slab_width, kLineFloats) | 1) * kLineFloats;
+    tasks_ = Tasks(steps, blocks_.parts() * slabs_.parts(), threads,
+                   layout_.points * (input_stride_ + product_stride_));
+  }
+
+  std::string kernel() const {
+    return std::string(kernel_->name) + '+' + layout_.panels.kernel->name;
+  }
+
+  void operator()(const sdk::Frame& frame) const {
+    const auto* x = frame.data<const float>(x_);
+    const float* filters = weights_.get(frame);
+    const Output output = epilogue_.bind(frame);
+    tasks_.run(frame, [&](size_t task, float* transformed) {
+      const Range tiles = blocks_[task % blocks_.parts()];
+      const Range slabs = slabs_[task / blocks_.parts()];
+      float* products = transformed + layout_.points * input_stride_;
+      transform_inputs(x, filters + layout_.zeros_offset(), tiles, transformed);
+      for (size_t slab = slabs.begin; slab < slabs.end; ++slab) {
+        multiply(transformed, tiles.size(), filters, slab, products);
+        transform_outputs(products, tiles, layout_.outputs_of(slab), output);
+      }
+    });
+  }
+
+ private:
+  /// A tile's first pixel in the result.
+  struct Corner {
+    size_t image;
+    size_t y;
+    size_t x;
+  };
+
+  Corner corner_of(size_t tile) const {
+    const size_t row = tile / tiles_across_;
+    return {row / tiles_down_, row % tiles_down_ * kernel_->outputs,
+            tile % tiles_across_ * kernel_->outputs};
+  }
+
+  void transform_inputs(const float* x, const float* zeros, Range tiles, float* transformed) const {
+    std::array<const float*, kMaxWinogradPoints * kMaxWinogradPoints> pixels{};
+    for (size_t tile = tiles.begin; tile < tiles.end; ++tile) {
+      const Corner corner = corner_of(tile);
+      for (size_t i = 0; i < layout_.side; ++i) {
+        const auto row = static_cast<size_t>(shape_.height.position(corner.y, i));
+        const size_t first = shape_.input_pixel(corner.image, 0, row);
+        for (size_t j = 0; j < layout_.side; ++j) {
+          const auto column = static_cast<size_t>(shape_.width.position(corner.x, j));
+          const bool inside = row < shape_.height.input && column < shape_.width.input;
+          pixels[i * layout_.side + j] = inside ? x + (first + column) * shape_.channels : zeros;
+        }
+      }
+      kernel_->transform_input({pixels.data(), shape_.channels,
+                                transformed + (tile - tiles.begin) * shape_.channels,
+                                input_stride_});
+    }
+  }
+
+  void multiply(const float* transformed, size_t tiles, const float* filters, size_t slab,
+                float* products) const {
+    const Panels panels = layout_.panels_of(slab);
+    const float* end = filters + layout_.zeros_offset();
+    GemmCall call{.a_stride = shape_.channels,
+                  .b = filters + layout_.offset_of(slab),
+                  .c_stride = layout_.slab_width,
+                  .rows = tiles,
+                  .depth = shape_.channels};
+    for (size_t point = 0; point < layout_.points; ++point) {
+      call.a = transformed + point * input_stride_;
+      for (size_t column = 0; column < panels.columns; column += call.columns) {
+        const size_t floats = panels.width_at(column) * call.depth;
+        call.c = products + point * product_stride_ + column;
+        call.columns = std::min(panels.kernel->columns, panels.columns - column);
+        call.upcoming = call.b + floats;
+        call.upcoming_count = std::min<size_t>(floats, end - call.upcoming);
+        panels.kernel->run(call);
+        call.b += floats;
+      }
+    }
+  }
+
+  void transform_outputs(const float* products, Range tiles, Range channels,
+                         const Output& output) const {
+    const size_t width = shape_.width.output;
+    size_t unlinked = corner_of(tiles.begin).x;
+    for (size_t tile = tiles.begin; tile < tiles.end; ++tile) {
+      const Corner corner = corner_of(tile);
+      const size_t row = (corner.image * shape_.height.output + corner.y) * width;
+      const WinogradOutputCall call{
+          .products = products + (tile - tiles.begin) * layout_.slab_width,
+          .point_stride = product_stride_,
+          .channels = channels.size(),
+          .y = output.at(row + corner.x, channels.begin),
+          .row_stride = width * output.stride,
+          .pixel_stride = output.stride,
+          .height = std::min(kernel_->outputs, shape_.height.output - corner.y),
+          .width = std::min(kernel_->outputs, width - corner.x),
+          .finish = output.finish_at(row + corner.x, channels.begin)};
+      kernel_->transform_output(call);
+
+      const size_t end = corner.x + call.width;
+      if (end == width || tile + 1 == tiles.end) {
+        for (size_t y = 0; y < call.height; ++y) {
+          output.apply_links({row + y * width + unlinked, row + y * width + end}, channels);
+        }
+        unlinked = 0;
+      }
+    }
+  }
+
+  ConvShape shape_;
+  const WinogradKernel* kernel_;
+  FilterLayout layout_;
+  size_t tiles_across_;
+  size_t tiles_down_;
+  sdk::Slot x_;
+  Weights weights_;
+  Epilogue epilogue_;
+  Split blocks_;  ///< Of the tiles.
+  Split slabs_;
+  size_t input_stride_ = 0;  ///< From one point's matrix to the next one's.
+  size_t product_stride_ = 0;
+  Tasks tasks_;
+};
+
+bool fits_winograd(const ConvAxis& axis) {
+  return axis.kernel == 3 && axis.stride == 1 && axis.dilation == 1;
+}
+
+}  // namespace
+
+const WinogradKernel* choose_winograd(const Target& target, const sdk::Node& conv) {
+  const ConvShape shape(conv);
+  if (!target.allows_winograd || conv.input(0).rank() != 4 || shape.groups != 1 ||
+      !conv.input(1).is_constant() || !fits_winograd(shape.height) || !fits_winograd(shape.width)) {
+    return nullptr;
+  }
+  // Times are in multiply-adds of a vector. A vector of weights takes kFetch of them to come from
+  // main memory, which overlaps with the arithmetic; a vector of a point takes kTransform.
+  const Microkernels& table = *target.microkernels;
+  const auto fetch = static_cast<double>(table.lanes) * 15 / 10;
+  constexpr double kTransform = 10;
+  constexpr double kCopy = 4;
+  const auto inputs = static_cast<double>(divide_up(shape.channels, table.lanes));
+  const auto outputs = static_cast<double>(divide_up(shape.outputs, table.lanes));
+  const auto time = [&](size_t points, size_t rows, double overhead) {
+    const auto height = static_cast<double>(rows);
+    return static_cast<double>(points) *
+           (std::max(height, fetch) * outputs * shape.channels + height * overhead);
+  };
+  const WinogradKernel* best = nullptr;
+  double least =
+      time(9, shape.output_pixels(), kCopy * static_cast<double>(shape.channels) / table.lanes);
+  for (const WinogradKernel& kernel : std::span(table.winograd, table.winograd_count)) {
+    const size_t side = kernel.outputs + 2;
+    const double cost =
+        time(side * side, count_tiles(shape, kernel.outputs), kTransform * (inputs + 2 * outputs));
+    if (cost < least) {
+      least = cost;
+      best = &kernel;
+    }
+  }
+  return best;
+}
+
+void lower_winograd_conv(sdk::StepBuilder& steps, const Target& target, Nodes chain,
+                         const WinogradKernel& kernel) {
+  WinogradConv step(steps, target, chain, kernel);
+  std::string name = step.kernel();
+  steps.add(std::move(name), DType::Float32, chain, std::move(step));
+}
+
+}  // namespace tenon::cpu

@@ -1,0 +1,76 @@
+// The microkernels for AVX2 with FMA: 16 registers of 8 floats.
+#include <immintrin.h>
+
+#include "kernels/copy.hpp"
+#include "kernels/depthwise.hpp"
+#include "kernels/gemm.hpp"
+#include "kernels/winograd.hpp"
+#include "tables.hpp"
+
+namespace tenon::cpu::x86 {
+namespace {
+
+struct Avx2 {
+  using Vector = __m256;
+  using Mask = __m256i;
+  static constexpr size_t kLanes = 8;
+
+  static Vector broadcast(float value) { return _mm256_set1_ps(value); }
+  static Vector load(const float* source) { return _mm256_loadu_ps(source); }
+  static void store(float* target, Vector value) { _mm256_storeu_ps(target, value); }
+  static Vector multiply_add(Vector a, Vector b, Vector c) { return _mm256_fmadd_ps(a, b, c); }
+
+  static Mask first_lanes(size_t count) {
+    const __m256i lanes = _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7);
+    return _mm256_cmpgt_epi32(_mm256_set1_epi32(static_cast<int>(count)), lanes);
+  }
+  static Vector load(const float* source, Mask mask) { return _mm256_maskload_ps(source, mask); }
+  static void store(float* target, Vector value, Mask mask) {
+    _mm256_maskstore_ps(target, mask, value);
+  }
+
+  /// Given a NaN, the instructions return their second operand.
+  static Vector clamp(Vector value, Vector min, Vector max) {
+    return _mm256_min_ps(max, _mm256_max_ps(min, value));
+  }
+
+  /// Keeps the compiler from loading a value again for each use.
+  static Vector in_register(Vector value) {
+    asm("" : "+x"(value));
+    return value;
+  }
+};
+
+constexpr GemmKernel kGemm[] = {
+    gemm_kernel<Avx2, 6, 2>("gemm_f32_6x16_avx2"),
+};
+
+constexpr SlidingKernel kSliding[] = {
+    sliding_kernel<Avx2, 3, 1>("depthwise_f32_3x3s1_avx2"),
+    sliding_kernel<Avx2, 3, 2>("depthwise_f32_3x3s2_avx2"),
+    sliding_kernel<Avx2, 5, 1>("depthwise_f32_5x5s1_avx2"),
+    sliding_kernel<Avx2, 5, 2>("depthwise_f32_5x5s2_avx2"),
+};
+
+constexpr WinogradKernel kWinograd[] = {
+    winograd_kernel<Avx2, TwoOutputs>("winograd_f32_2x2_avx2"),
+    winograd_kernel<Avx2, FourOutputs>("winograd_f32_4x4_avx2"),
+};
+
+}  // namespace
+
+constinit const Microkernels kAvx2Microkernels{
+    .instruction_set = "avx2",
+    .lanes = Avx2::kLanes,
+    .gemm = kGemm,
+    .gemm_count = sizeof(kGemm) / sizeof(GemmKernel),
+    .sliding = kSliding,
+    .sliding_count = sizeof(kSliding) / sizeof(SlidingKernel),
+    .depthwise = {"depthwise_f32_any_avx2", depthwise<Avx2>},
+    .winograd = kWinograd,
+    .winograd_count = sizeof(kWinograd) / sizeof(WinogradKernel),
+    .copy = copy<Avx2>,
+    .transpose = transpose<Avx2>,
+};
+
+}  // namespace tenon::cpu::x86

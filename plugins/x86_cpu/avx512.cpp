@@ -1,0 +1,75 @@
+// The microkernels for AVX-512: 32 registers of 16 floats.
+#include <immintrin.h>
+
+#include "kernels/copy.hpp"
+#include "kernels/depthwise.hpp"
+#include "kernels/gemm.hpp"
+#include "kernels/winograd.hpp"
+#include "tables.hpp"
+
+namespace tenon::cpu::x86 {
+namespace {
+
+struct Avx512 {
+  using Vector = __m512;
+  using Mask = __mmask16;
+  static constexpr size_t kLanes = 16;
+
+  static Vector broadcast(float value) { return _mm512_set1_ps(value); }
+  static Vector load(const float* source) { return _mm512_loadu_ps(source); }
+  static void store(float* target, Vector value) { _mm512_storeu_ps(target, value); }
+  static Vector multiply_add(Vector a, Vector b, Vector c) { return _mm512_fmadd_ps(a, b, c); }
+
+  static Mask first_lanes(size_t count) { return static_cast<Mask>((1U << count) - 1); }
+  static Vector load(const float* source, Mask mask) { return _mm512_maskz_loadu_ps(mask, source); }
+  static void store(float* target, Vector value, Mask mask) {
+    _mm512_mask_storeu_ps(target, mask, value);
+  }
+
+  /// Given a NaN, the instructions return their second operand.
+  static Vector clamp(Vector value, Vector min, Vector max) {
+    // The forms without a mask draw false warnings of uninitialised values from g++ 12.
+    constexpr Mask kAll = 0xFFFF;
+    return _mm512_maskz_min_ps(kAll, max, _mm512_maskz_max_ps(kAll, min, value));
+  }
+
+  /// Keeps the compiler from loading a value again for each use.
+  static Vector in_register(Vector value) {
+    asm("" : "+v"(value));
+    return value;
+  }
+};
+
+constexpr GemmKernel kGemm[] = {
+    gemm_kernel<Avx512, 6, 4>("gemm_f32_6x64_avx512"),
+};
+
+constexpr SlidingKernel kSliding[] = {
+    sliding_kernel<Avx512, 3, 1>("depthwise_f32_3x3s1_avx512"),
+    sliding_kernel<Avx512, 3, 2>("depthwise_f32_3x3s2_avx512"),
+    sliding_kernel<Avx512, 5, 1>("depthwise_f32_5x5s1_avx512"),
+    sliding_kernel<Avx512, 5, 2>("depthwise_f32_5x5s2_avx512"),
+};
+
+constexpr WinogradKernel kWinograd[] = {
+    winograd_kernel<Avx512, TwoOutputs>("winograd_f32_2x2_avx512"),
+    winograd_kernel<Avx512, FourOutputs>("winograd_f32_4x4_avx512"),
+};
+
+}  // namespace
+
+constinit const Microkernels kAvx512Microkernels{
+    .instruction_set = "avx512",
+    .lanes = Avx512::kLanes,
+    .gemm = kGemm,
+    .gemm_count = sizeof(kGemm) / sizeof(GemmKernel),
+    .sliding = kSliding,
+    .sliding_count = sizeof(kSliding) / sizeof(SlidingKernel),
+    .depthwise = {"depthwise_f32_any_avx512", depthwise<Avx512>},
+    .winograd = kWinograd,
+    .winograd_count = sizeof(kWinograd) / sizeof(WinogradKernel),
+    .copy = copy<Avx512>,
+    .transpose = transpose<Avx512>,
+};
+
+}  // namespace tenon::cpu::x86

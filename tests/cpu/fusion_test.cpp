@@ -1,0 +1,157 @@
+// Which nodes share a step in x86_cpu, and how the plugin is configured.
+#include <cmath>
+
+#include <doctest/doctest.h>
+
+#include "conv_case.hpp"
+#include "fake_host.hpp"
+
+namespace tenon::test {
+namespace {
+
+const Shape kImage{1, 14, 15, 40};
+const Shape kPads{1, 1, 1, 1};
+
+/// One for each way of convolving. All keep the shape.
+std::vector<std::pair<ConvCase, Op>> every_path() {
+  return {{{kImage, 40, {1, 1}}, Op::Conv},
+          {{kImage, 40, {3, 3}, {}, kPads}, Op::Conv},
+          {{kImage, 40, {5, 5}, {}, {2, 2, 2, 2}}, Op::Conv},
+          {{kImage, 40, {3, 3}, {}, kPads, {}, 2}, Op::Conv},
+          {{kImage, 40, {3, 3}, {}, kPads, {}, 40}, Op::Conv},
+          {{kImage, 40, {2, 2}, {}, kPads, {2, 2}, 40}, Op::Conv},
+          {{kImage, 40, {3, 3}, {}, kPads}, Op::ConvTranspose}};
+}
+
+uint32_t pointwise(TestGraph& graph, uint32_t x) {
+  return ConvCase{graph.shape(x), 40, {1, 1}}.add_to(graph, x);
+}
+
+uint32_t clip(TestGraph& graph, uint32_t x) {
+  return graph.elementwise(Op::Clip, {x},
+                           {{"min", std::vector{-0.5F}}, {"max", std::vector{0.75F}}});
+}
+
+TEST_CASE("every convolution takes a residual, a clamp and further operations into its step") {
+  SKIP_WITHOUT_AVX2();
+  for (const auto& [conv, op] : every_path()) {
+    INFO(conv.describe());
+    TestGraph graph;
+    uint32_t value = conv.add_to(graph, graph.input(kImage), op);
+    value = clip(graph, graph.elementwise(Op::Add, {graph.input(kImage), value}));
+    value = graph.elementwise(Op::Mul, {value, graph.constant({1, 1, 1, 40})});
+    value = graph.elementwise(Op::Sub, {graph.input({1, 14, 15, 1}), value});
+    value = graph.elementwise(Op::HardSwish, {value});
+    value = graph.elementwise(Op::Mul, {value, value});
+    graph.output(graph.elementwise(Op::Sub, {value, graph.input(kImage)}));
+    CHECK(check_against_reference(graph).kernels.size() == 1);
+    CHECK(check_against_reference(graph, false).kernels.size() == 8);
+  }
+}
+
+TEST_CASE("a residual is overwritten, unless the step also reads it as its input") {
+  SKIP_WITHOUT_AVX2();
+  for (const auto& [conv, op] : every_path()) {
+    INFO(conv.describe());
+    for (const bool is_input : {false, true}) {
+      TestGraph graph;
+      const uint32_t x = graph.input(kImage);
+      const uint32_t residual = pointwise(graph, x);
+      const uint32_t sum =
+          graph.elementwise(Op::Add, {conv.add_to(graph, is_input ? residual : x, op), residual});
+      graph.output(pointwise(graph, sum));
+      const Outcome outcome = check_against_reference(graph);
+      if (conv.kernel == Shape{1, 1}) {
+        CHECK(outcome.workspace_blocks == (is_input ? 2 : 1));
+      }
+    }
+  }
+}
+
+TEST_CASE("a deep MatMul adds its bias and residual once, and clamps only the whole sum") {
+  SKIP_WITHOUT_AVX2();
+  TestGraph graph;
+  const Shape result{2, 20, 70};
+  const uint32_t residual = graph.elementwise(Op::Tanh, {graph.input(result)});
+  uint32_t value =
+      graph.node(Op::MatMul, {graph.input({2, 20, 1500}), graph.constant({1, 1500, 70}, 0.05F)},
+                 {result}, {{"transpose_a", Shape{0}}, {"transpose_b", Shape{0}}});
+  value = graph.elementwise(Op::Add, {graph.constant({1, 1, 70}), value});
+  value = clip(graph, graph.elementwise(Op::Add, {value, residual}));
+  graph.output(graph.elementwise(Op::Sub, {graph.elementwise(Op::Silu, {value}), residual}));
+  CHECK(check_against_reference(graph).kernels.size() == 2);
+}
+
+TEST_CASE("a Conv waits for a residual that the graph computes after it") {
+  SKIP_WITHOUT_AVX2();
+  TestGraph graph;
+  const uint32_t x = graph.input(kImage);
+  const uint32_t main = pointwise(graph, x);
+  const uint32_t shortcut = pointwise(graph, x);
+  graph.output(graph.elementwise(Op::Relu, {graph.elementwise(Op::Add, {main, shortcut})}));
+  CHECK(check_against_reference(graph).kernels.size() == 2);
+}
+
+TEST_CASE("a value that is an output, or has a second reader, is not fused away") {
+  SKIP_WITHOUT_AVX2();
+  for (const bool is_output : {false, true}) {
+    TestGraph graph;
+    const uint32_t value = pointwise(graph, graph.input(kImage));
+    graph.output(graph.elementwise(Op::Relu, {value}));
+    graph.output(is_output ? value : graph.elementwise(Op::Tanh, {value}));
+    CHECK(check_against_reference(graph).kernels.size() == (is_output ? 2 : 3));
+  }
+}
+
+TEST_CASE("an operand that repeats along some rows only, or enlarges the result, ends a chain") {
+  SKIP_WITHOUT_AVX2();
+  for (const Shape& operand : {Shape{1, 1, 15, 40}, Shape{2, 14, 15, 40}}) {
+    TestGraph graph;
+    const uint32_t value = pointwise(graph, graph.input(kImage));
+    graph.output(graph.elementwise(Op::Add, {value, graph.input(operand)}));
+    CHECK(check_against_reference(graph).kernels.size() == 2);
+  }
+}
+
+TEST_CASE("a chain of any length is computed") {
+  SKIP_WITHOUT_AVX2();
+  TestGraph graph;
+  uint32_t value = pointwise(graph, graph.input(kImage));
+  for (int i = 0; i < 20; ++i) {
+    value = graph.elementwise(Op::Sub, {value, graph.constant({1, 1, 1, 1})});
+  }
+  graph.output(value);
+  CHECK(check_against_reference(graph).kernels.size() == 3);
+}
+
+TEST_CASE("a fused Relu keeps NaN") {
+  SKIP_WITHOUT_AVX2();
+  TestGraph graph;
+  const uint32_t x = graph.input(kImage);
+  graph.elements(x)[0] = NAN;
+  graph.output(graph.elementwise(Op::Relu, {pointwise(graph, x)}));
+  const std::vector<float> result = run_on_x86(graph).outputs[0];
+  CHECK(std::ranges::count_if(result, [](float element) { return std::isnan(element); }) == 40);
+}
+
+TEST_CASE("the options and the CPU's features choose the kernels") {
+  SKIP_WITHOUT_AVX2();
+  TestGraph graph;
+  graph.output(ConvCase{kImage, 40, {3, 3}}.add_to(graph, graph.input(kImage)));
+  const auto kernel = [&](const Machine& machine) { return run_on_x86(graph, machine).kernels[0]; };
+  CHECK(kernel({}).ends_with((real_features() & TENON_CPU_AVX512) != 0 ? "_avx512" : "_avx2"));
+  CHECK(kernel({.features = TENON_CPU_AVX2}).ends_with("_avx2"));
+  CHECK(kernel({.isa = "avx2"}).starts_with("winograd"));
+  CHECK(kernel({.winograd = "off"}).starts_with("windows+gemm"));
+  CHECK_THROWS_WITH(kernel({.isa = "avx512", .features = TENON_CPU_AVX2}),
+                    doctest::Contains("avx512, which this CPU lacks"));
+  CHECK_THROWS_WITH(kernel({.isa = "sse"}), doctest::Contains("set it to auto, avx2 or avx512"));
+  CHECK_THROWS_WITH(kernel({.winograd = "yes"}), doctest::Contains("set it to auto or off"));
+}
+
+TEST_CASE("a CPU without AVX2 has no device, and is told why") {
+  CHECK_THROWS_WITH(run_on_x86({}, {.features = 0}), doctest::Contains("neither AVX2"));
+}
+
+}  // namespace
+}  // namespace tenon::test

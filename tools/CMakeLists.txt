@@ -1,0 +1,53 @@
+find_package(CLI11 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(JPEG REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(PNG REQUIRED)
+
+if(TARGET tenon)
+  # Reading, making and comparing tensors, and timing runs: what any program here may need.
+  add_library(tenon_tools STATIC
+    files/file_content.cpp
+    files/input_file.cpp
+    files/labels.cpp
+    files/npy.cpp
+    pictures/jpeg.cpp
+    pictures/orientation.cpp
+    pictures/picture_input.cpp
+    pictures/png.cpp
+    pictures/resize.cpp
+    tensors/comparison.cpp
+    tensors/generation.cpp
+    tensors/tensor.cpp
+    timing/timing.cpp)
+  target_include_directories(tenon_tools PUBLIC ${PROJECT_SOURCE_DIR})
+  target_link_libraries(tenon_tools PUBLIC tenon Tenon::sdk fmt::fmt PRIVATE JPEG::JPEG PNG::PNG)
+
+  add_executable(tenon_command
+    command/arguments.cpp
+    command/backends.cpp
+    command/bench.cpp
+    command/child_process.cpp
+    command/console.cpp
+    command/diff.cpp
+    command/explain.cpp
+    command/inputs.cpp
+    command/job.cpp
+    command/json.cpp
+    command/main.cpp
+    command/option_values.cpp
+    command/plugins.cpp
+    command/profile.cpp
+    command/ranking.cpp
+    command/run.cpp
+    command/text.cpp
+    command/trace.cpp)
+  target_link_libraries(tenon_command PRIVATE tenon_tools CLI11::CLI11 nlohmann_json::nlohmann_json)
+  # The command spends its time in the library, so its own code is built for a quick build.
+  target_compile_options(tenon_command PRIVATE $<$<CONFIG:Release>:-O1>)
+  set_target_properties(tenon_command PROPERTIES OUTPUT_NAME tenon)
+endif()
+
+if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/conform/CMakeLists.txt)
+  add_subdirectory(conform)
+endif()

@@ -1,0 +1,256 @@
+#include "tools/command/arguments.hpp"
+
+#include <array>
+#include <functional>
+#include <limits>
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+#include <fmt/core.h>
+
+namespace tenon::tools {
+namespace {
+
+using Value = const OptionValue&;
+
+constexpr double kLargest = std::numeric_limits<double>::max();
+
+/// Declares options under one heading of a command's help.
+class Section {
+ public:
+  Section(CLI::App& command, const char* heading) : command_(&command), heading_(heading) {}
+
+  /// The option may be repeated; `take` gets each value in turn.
+  void option(const std::string& names, const char* form, const char* help,
+              const std::function<void(Value)>& take) const {
+    const auto take_all = [name = names.substr(0, names.find(',')),
+                           take](const CLI::results_t& texts) {
+      for (const std::string& text : texts) {
+        take({name, text});
+      }
+      return true;
+    };
+    command_->add_option(names, take_all, help)->type_name(form)->take_all()->group(heading_);
+  }
+
+  void flag(const char* names, const char* help, const std::function<void()>& take) const {
+    const auto take_each = [take](int64_t count) {
+      for (int64_t i = 0; i < count; ++i) {
+        take();
+      }
+    };
+    command_->add_flag_function(names, take_each, help)->disable_flag_override()->group(heading_);
+  }
+
+ private:
+  CLI::App* command_;
+  const char* heading_;
+};
+
+void add_input_options(const Section& section, Settings& settings) {
+  section.option("-i,--input", "[NAME=]FILE",
+                 "A .npy, ONNX .pb, PNG or JPEG file; by name, or\nelse in the model's order",
+                 [&](Value value) { settings.inputs.push_back(value.text); });
+  section.option("--shape", "NAME=1,3,224,224",
+                 "The size of a dynamic input that has no file,\nor whose file is a picture",
+                 [&](Value value) { settings.shapes.push_back(value.shape()); });
+}
+
+void add_plugin_dir_option(const Section& section, Placement& placement) {
+  section.option("--plugin-dir", "DIR", "Look for plugins here first",
+                 [&](Value value) { placement.plugin_dirs.push_back(value.text); });
+}
+
+void add_backend_options(const Section& section, Placement& placement) {
+  section.option("--backend", "LIST",
+                 "Plugins in order of preference, or cpu (the\ndefault), gpu or npu; what they "
+                 "decline goes\nto cpu, then reference",
+                 [&](Value value) { placement.backend = value.text; });
+  section.option("--device", "N", "Which of a plugin's devices (default: 0)",
+                 [&](Value value) { placement.device = value.integer(0, 65535); });
+  section.flag("--strict", "Fail unless every node runs on those listed",
+               [&] { placement.strict = true; });
+  section.option("--precision", "auto|fp32|fp16", "fp16 permits half precision where it is faster",
+                 [&](Value value) {
+                   if (value.text != "auto" && value.text != "fp32" && value.text != "fp16") {
+                     value.refuse("auto, fp32 or fp16");
+                   }
+                   placement.precision = value.text;
+                 });
+  section.option("--threads", "N", "The most threads to use (default: 0, all cores)",
+                 [&](Value value) { placement.threads = value.integer(0, 65535); });
+  section.option("-O", "PLUGIN.KEY=VALUE", "A plugin's option; `tenon plugins` lists them",
+                 [&](Value value) { placement.plugin_options.push_back(value.plugin_option()); });
+  section.option("--disable", "PASS", "Turn off a graph pass, `fusion`, or `all`",
+                 [&](Value value) { placement.disabled_passes.push_back(value.text); });
+  add_plugin_dir_option(section, placement);
+  section.option("--cache-dir", "DIR", "Accepted, but nothing is cached on disk yet", [](Value) {});
+  section.flag("--no-cache", "Likewise", [] {});
+}
+
+void add_picture_options(const Section& section, PictureOptions& pictures) {
+  section.option("--resize", "crop|stretch",
+                 "Keep the proportions and crop the centre (the\ndefault), or stretch to fit",
+                 [&](Value value) {
+                   if (value.text != "crop" && value.text != "stretch") {
+                     value.refuse("crop or stretch");
+                   }
+                   pictures.stretch = value.text == "stretch";
+                 });
+  section.option("--crop-fraction", "F", "How much the crop keeps (default: 0.875)",
+                 [&](Value value) {
+                   pictures.crop_fraction = value.number(0.1, 1, "a number from 0.1 to 1");
+                 });
+  section.option("--scale", "S", "Multiplies pixels of 0 to 255 (default: 1/255)",
+                 [&](Value value) {
+                   pictures.scale = value.number(-kLargest, kLargest, "a number, such as 1/255");
+                 });
+  section.option("--mean", "M[,M,M]", "Then subtracted (default: 0.485,0.456,0.406)",
+                 [&](Value value) { pictures.mean = value.channel_numbers(false); });
+  section.option("--std", "S[,S,S]", "Then divides (default: 0.229,0.224,0.225)",
+                 [&](Value value) { pictures.deviation = value.channel_numbers(true); });
+  section.flag("--bgr", "Blue comes first, in --mean and --std too", [&] { pictures.bgr = true; });
+}
+
+void add_run_options(const Section& section, Settings& settings) {
+  section.option("-o,--output", "DIR", "Write the outputs as DIR/output_K.npy", [&](Value value) {
+    if (value.text.empty()) {
+      value.refuse("a folder");
+    }
+    settings.output_dir = value.text;
+  });
+  section.option("--labels", "FILE", "Class names, one a line: show the top five",
+                 [&](Value value) { settings.labels = value.text; });
+}
+
+void add_timing_options(const Section& section, Settings& settings) {
+  section.option("--warmup", "N", "Untimed runs after the first (default: 2)",
+                 [&](Value value) { settings.repetition.warmup = value.integer(0, 10'000'000); });
+  section.option("--repeats", "N", "Timed runs (default: 2 seconds' worth, 5 to 1000)",
+                 [&](Value value) { settings.repetition.repeats = value.integer(1, 10'000'000); });
+}
+
+void add_diff_options(const Section& section, Settings& settings) {
+  section.option("--against", "BACKEND", "What to compare with (default: reference)",
+                 [&](Value value) { settings.against = value.text; });
+  section.option("--tolerance", "T",
+                 "The relative L2 error allowed (default: 1e-4,\nor 1e-2 with half precision)",
+                 [&](Value value) {
+                   settings.tolerance = value.number(0, kLargest, "a number of 0 or more");
+                 });
+}
+
+void add_plugins_options(const Section& section, Settings& settings) {
+  add_plugin_dir_option(section, settings.placement);
+  section.option("--timeout", "SECONDS", "How long a plugin may take to load (default: 20)",
+                 [&](Value value) {
+                   settings.probe_timeout_s = value.number(0.001, 86400, "a time in seconds");
+                 });
+}
+
+struct Subcommand {
+  const char* name;
+  const char* summary;
+  const char* example;
+  Command command;
+  void (*add_options)(const Section&, Settings&);
+  bool takes_model = true;
+};
+
+constexpr std::array<Subcommand, 6> kSubcommands{{
+    {"run", "Run a model once and summarise its outputs",
+     "resnet50.onnx -i cat.jpg --labels classes.txt", run_command, add_run_options},
+    {"bench", "Time whole runs", "roberta.onnx --shape input_ids=1,128 --threads 2", bench_command,
+     add_timing_options},
+    {"explain", "Show what runs where, and why not elsewhere", "resnet50.onnx", explain_command,
+     nullptr},
+    {"profile", "Time each step and each operator", "resnet50.onnx --threads 1", profile_command,
+     add_timing_options},
+    {"diff", "Compare two backends layer by layer", "resnet50.onnx -i cat.jpg --backend cpu",
+     diff_command, add_diff_options},
+    {"plugins", "List the plugins, their devices and options", "--plugin-dir vendor/lib",
+     plugins_command, add_plugins_options, false},
+}};
+
+void add_subcommand(CLI::App& app, const Subcommand& subcommand, Settings& settings) {
+  CLI::App& command = *app.add_subcommand(subcommand.name, subcommand.summary)->group("Commands");
+  command.footer(fmt::format("Example: tenon {} {}", subcommand.name, subcommand.example));
+
+  const Section general(command, "Options");
+  if (subcommand.add_options != nullptr) {
+    subcommand.add_options(general, settings);
+  }
+  // main looks for this flag itself, since it also applies when parsing fails.
+  general.flag("--json", "Print one JSON object and nothing else", [] {});
+  general.flag("-v,--verbose", "Show the log; twice for more", [&] { ++settings.verbosity; });
+
+  if (subcommand.takes_model) {
+    const auto take_model = [&](const CLI::results_t& texts) {
+      settings.model = texts.front();
+      return true;
+    };
+    command.add_option("MODEL", take_model, "An ONNX file, or a folder that holds one")->required();
+    add_input_options({command, "Inputs"}, settings);
+    add_backend_options({command, "Backends"}, settings.placement);
+    add_picture_options({command, "Pictures"}, settings.pictures);
+  }
+}
+
+[[noreturn]] void refuse_usage(const CLI::App& app, const std::string& complaint) {
+  if (!app.get_subcommands().empty()) {
+    throw UsageError(fmt::format("{}\nFor the options, run: tenon {} --help", complaint,
+                                 app.get_subcommands().front()->get_name()));
+  }
+  const std::vector<std::string> unknown = app.remaining();
+  std::string message =
+      unknown.empty() ? "name a command" : fmt::format("\"{}\" is not a command", unknown.front());
+  for (const Subcommand& subcommand : kSubcommands) {
+    message += fmt::format("\n  tenon {:<8} {}", subcommand.name, subcommand.summary);
+  }
+  throw UsageError(message);
+}
+
+}  // namespace
+
+Invocation parse_arguments(int count, const char* const* arguments) {
+  Invocation invocation;
+  CLI::App app("Tenon runs neural networks, through backends that are plugins.", "tenon");
+  app.get_formatter()->column_width(31);
+  app.get_formatter()->label("SUBCOMMAND", "COMMAND");
+  app.get_formatter()->label("Positionals", "Arguments");
+  app.get_formatter()->label("REQUIRED", "");
+  app.set_help_flag("-h,--help", "Show this help");
+  app.set_version_flag("--version", tenon_version(), "Show the version");
+  app.footer("For a command's options, run: tenon COMMAND --help");
+  app.require_subcommand(1);
+  for (const Subcommand& subcommand : kSubcommands) {
+    add_subcommand(app, subcommand, invocation.settings);
+  }
+
+  try {
+    app.parse(count, arguments);
+  } catch (const CLI::CallForHelp&) {
+    return {.answer = {app.help(), Json::object({{"help", app.help()}})}};
+  } catch (const CLI::CallForVersion&) {
+    return {.answer = {fmt::format("tenon {}\n", tenon_version()),
+                       Json::object({{"version", tenon_version()}})}};
+  } catch (const CLI::ExtrasError&) {
+    const std::string extra = app.remaining(true).front();
+    refuse_usage(app, extra.starts_with('-')
+                          ? fmt::format("there is no option {}", extra)
+                          : fmt::format("\"{}\" is one argument too many; each input needs its "
+                                        "own -i, and a path with spaces needs quotes",
+                                        extra));
+  } catch (const std::runtime_error& error) {
+    refuse_usage(app, error.what());
+  }
+  for (const Subcommand& subcommand : kSubcommands) {
+    if (app.got_subcommand(subcommand.name)) {
+      invocation.command = subcommand.command;
+    }
+  }
+  return invocation;
+}
+
+}  // namespace tenon::tools

@@ -1,0 +1,26 @@
+// The library's options for a placement, and trying plugins where they can do no harm.
+#pragma once
+
+#include <string>
+
+#include <tenon/tenon.hpp>
+
+#include "tools/command/json.hpp"
+#include "tools/command/settings.hpp"
+
+namespace tenon::tools {
+
+Options library_options(const Placement& placement, int verbosity);
+
+/// The report of tenon_list_plugins with no plugin opened.
+Json find_plugins(const Options& options);
+
+/// Opens one of those plugins in a child process, and returns its full entry, with `crashed` added.
+/// Call it before any model is loaded.
+Json probe_plugin(const Options& options, const Json& found, double timeout_s);
+
+/// Fails if a plugin that `backends` may select would crash or hang this process while loading.
+/// Call it before any model is loaded.
+void check_plugins_load(const Options& options, const std::string& backends, double timeout_s);
+
+}  // namespace tenon::tools

@@ -1,0 +1,104 @@
+#include "tools/command/option_values.hpp"
+
+#include <charconv>
+#include <cmath>
+#include <optional>
+
+#include <fmt/core.h>
+
+namespace tenon::tools {
+namespace {
+
+template <typename T>
+std::optional<T> parse_whole(std::string_view text) {
+  while (text.starts_with(' ')) {
+    text.remove_prefix(1);
+  }
+  T value{};
+  const char* end = text.data() + text.size();
+  const auto [stop, error] = std::from_chars(text.data(), end, value);
+  return error == std::errc{} && stop == end ? std::optional(value) : std::nullopt;
+}
+
+std::vector<std::string_view> split(std::string_view text, std::string_view separators) {
+  std::vector<std::string_view> parts;
+  for (size_t end = 0; end != std::string_view::npos; text.remove_prefix(end + 1)) {
+    end = text.find_first_of(separators);
+    parts.push_back(text.substr(0, end));
+  }
+  return parts;
+}
+
+/// NaN if the text is no number.
+double parse_fraction(std::string_view text) {
+  const size_t slash = text.find('/');
+  const double numerator = parse_whole<double>(text.substr(0, slash)).value_or(NAN);
+  if (slash == std::string_view::npos) {
+    return numerator;
+  }
+  return numerator / parse_whole<double>(text.substr(slash + 1)).value_or(NAN);
+}
+
+}  // namespace
+
+void OptionValue::refuse(std::string_view expected) const {
+  throw UsageError(fmt::format("{} takes {}, not \"{}\"", option, expected, text));
+}
+
+uint32_t OptionValue::integer(uint32_t least, uint32_t most) const {
+  const std::optional<uint32_t> value = parse_whole<uint32_t>(text);
+  if (!value || *value < least || *value > most) {
+    refuse(fmt::format("a whole number from {} to {}", least, most));
+  }
+  return *value;
+}
+
+double OptionValue::number(double least, double most, std::string_view expected) const {
+  const double value = parse_fraction(text);
+  if (std::isnan(value) || value < least || value > most) {
+    refuse(expected);
+  }
+  return value;
+}
+
+std::vector<double> OptionValue::channel_numbers(bool positive) const {
+  std::vector<double> values;
+  bool are_valid = true;
+  for (const std::string_view part : split(text, ",")) {
+    const double value = values.emplace_back(parse_fraction(part));
+    are_valid = are_valid && std::isfinite(value) && (value > 0 || !positive);
+  }
+  if (!are_valid || (values.size() != 1 && values.size() != 3)) {
+    refuse(fmt::format("one {}number or three, such as 0.5,0.5,0.5", positive ? "positive " : ""));
+  }
+  return values;
+}
+
+NamedShape OptionValue::shape() const {
+  NamedShape result;
+  std::string_view extents = text;
+  if (const size_t equals = text.rfind('='); equals != std::string::npos) {
+    result.name = text.substr(0, equals);
+    extents.remove_prefix(equals + 1);
+    if (extents.empty()) {
+      return result;
+    }
+  }
+  for (const std::string_view part : split(extents, ",x")) {
+    if (result.shape.emplace_back(parse_whole<int64_t>(part).value_or(-1)) < 0) {
+      refuse("an input's name and all its extents, such as image=1,3,224,224");
+    }
+  }
+  return result;
+}
+
+std::pair<std::string, std::string> OptionValue::plugin_option() const {
+  const size_t equals = text.find('=');
+  const size_t dot = text.find('.');
+  if (equals == std::string::npos || dot == 0 || dot > equals || dot + 1 == equals) {
+    refuse("PLUGIN.KEY=VALUE (`tenon plugins` lists the keys)");
+  }
+  return {text.substr(0, equals), text.substr(equals + 1)};
+}
+
+}  // namespace tenon::tools

@@ -1,0 +1,51 @@
+// What the command line asks for.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "tools/pictures/picture_input.hpp"
+#include "tools/tensors/tensor.hpp"
+#include "tools/timing/timing.hpp"
+
+namespace tenon::tools {
+
+struct NamedShape {
+  std::string name;  ///< Empty for a model's only input.
+  Shape shape;
+};
+
+/// Where and how a model runs.
+struct Placement {
+  std::string backend = "cpu";
+  uint32_t device = 0;
+  bool strict = false;
+  std::string precision = "auto";
+  uint32_t threads = 0;
+  std::vector<std::string> plugin_dirs;
+  std::vector<std::pair<std::string, std::string>> plugin_options;
+  std::vector<std::string> disabled_passes;
+};
+
+struct Settings {
+  int verbosity = 0;
+  Placement placement;
+  double probe_timeout_s = 20;
+
+  std::string model;
+  std::vector<std::string>
+      inputs;  ///< Each is [NAME=]FILE, which only the model's names can split.
+  std::vector<NamedShape> shapes;
+  PictureOptions pictures;
+
+  std::optional<std::string> output_dir;
+  std::optional<std::string> labels;
+  Repetition repetition;
+  std::string against = "reference";
+  std::optional<double> tolerance;
+};
+
+}  // namespace tenon::tools

@@ -1,0 +1,48 @@
+// The report of tenon_session_trace, whose fields docs/api.md lists.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "tools/command/json.hpp"
+
+namespace tenon::tools {
+
+struct Step {
+  Json report;
+  std::string name;
+  std::vector<std::string> ops;
+  std::string backend;
+  std::string kernel;
+
+  explicit Step(const Json& step);
+
+  /// Such as "Conv+Add+Relu", shortened if there are many.
+  std::string ops_text() const;
+  std::string shape_text() const;
+};
+
+/// A backend that ran at least one step.
+struct BackendUse {
+  std::string name;
+  std::string device;
+  bool requested = false;
+  size_t steps = 0;
+};
+
+struct Trace {
+  Json report;
+  std::vector<Step> steps;
+  std::vector<BackendUse> backends;  ///< In order of preference.
+
+  explicit Trace(const std::string& json);
+
+  /// A sentence that says how many steps ran on each backend, and with how many threads.
+  std::string placement_text() const;
+
+  /// `object` with the fields `backends`, `threads` and `warnings`.
+  Json add_placement(const Json& object) const;
+};
+
+}  // namespace tenon::tools

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+
+#include "tools/tensors/tensor.hpp"
+
+namespace tenon::tools {
+
+struct Comparison {
+  bool agrees = false;
+  /// The L2 norm of the difference over that of the expected values. Infinite where the types, the
+  /// shapes or the places of NaN and infinity differ, or where only the expected values are all 0.
+  double relative_error = 0;
+  std::string worst;  ///< The greatest difference, in words; empty if there is none.
+};
+
+/// Floats, and 8-bit integers (which usually stand for rounded reals), agree up to a relative error
+/// of `tolerance`. Wider integers and bools must be equal.
+Comparison compare(const TensorView& actual, const TensorView& expected, double tolerance);
+
+}  // namespace tenon::tools

@@ -1,0 +1,48 @@
+// From files to graphs. This is all that the rest of the core knows of formats.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "graph/evaluator.hpp"
+#include "graph/graph.hpp"
+
+namespace tenon::core {
+
+/// An input or output as the file declares it.
+struct Port {
+  std::string name;
+  std::optional<DType> dtype;      ///< Always known for an input.
+  std::optional<Extents> extents;  ///< -1 where an extent is not fixed; absent if the rank is not.
+};
+
+/// A model that has been read, and whose operators are all known.
+struct Source {
+  std::vector<Port> inputs;
+  std::vector<Port> outputs;
+
+  /// Builds the graph, with inputs and outputs in the ports' order, for these extents of the inputs
+  /// (-1 for a symbol). It throws NeedsSizes if it cannot do without more of them. It may be called
+  /// many times, though never twice at once, and gives the same Tensor for a weight each time.
+  std::function<Graph(Evaluator&, std::span<const Extents>)> import;
+};
+
+/// `path` is a model file or a folder that holds one. Errors name the file and what it really is.
+Source open_model_file(const std::string& path);
+
+/// Copies the bytes. `folder` is where external weights are, if there is one.
+Source open_model_bytes(std::span<const std::byte> bytes, const std::optional<std::string>& folder);
+
+struct NamedTensor {
+  std::string name;
+  Tensor tensor;
+};
+
+/// Reads a file that holds one ONNX TensorProto.
+NamedTensor load_onnx_tensor(const std::string& path);
+
+}  // namespace tenon::core

@@ -183,6 +183,7 @@ Outcome diff_command(const Settings& settings) {
   }
   // Watching changes which values share memory, so the outputs come from the unwatched run.
   std::vector<Finding> outputs;
+  outputs.reserve(job.model().output_count());
   for (size_t i = 0; i < job.model().output_count(); ++i) {
     outputs.push_back({job.model().output(i).name, nullptr,
                        compare(job.session().output(i), standard.output(i), tolerance)});

@@ -15,9 +15,9 @@ std::optional<T> parse_whole(std::string_view text) {
     text.remove_prefix(1);
   }
   T value{};
-  const char* end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, value);
-  return error == std::errc{} && stop == end ? std::optional(value) : std::nullopt;
+  const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  const bool is_whole = error == std::errc{} && stop == text.data() + text.size();
+  return is_whole ? std::optional(value) : std::nullopt;
 }
 
 std::vector<std::string_view> split(std::string_view text, std::string_view separators) {

@@ -118,6 +118,7 @@ Outcome run_command(const Settings& settings) {
   Job job(settings, MissingInputs::Refuse);
   const Trace trace = job.trace();
   std::vector<TensorView> outputs;
+  outputs.reserve(job.model().output_count());
   for (size_t i = 0; i < job.model().output_count(); ++i) {
     outputs.push_back(job.session().output(i));
   }

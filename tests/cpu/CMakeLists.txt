@@ -1,3 +1,7 @@
 tenon_add_test(cpu_matrix fake_host.cpp fusion_test.cpp operators_test.cpp test_graph.cpp)
 target_link_libraries(cpu_matrix_test PRIVATE tenon_x86_microkernels ${CMAKE_DL_LIBS})
 add_dependencies(cpu_matrix_test tenon_reference tenon_x86_cpu)
+
+tenon_add_test(cpu_vector vector_elementwise_test.cpp vector_harness.cpp vector_movement_test.cpp
+  vector_reduction_test.cpp vector_sampling_test.cpp)
+target_link_libraries(cpu_vector_test PRIVATE tenon_cpu_vector)

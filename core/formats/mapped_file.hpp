@@ -1,0 +1,18 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+namespace tenon::core {
+
+/// Bytes that stay valid, and unchanged, for as long as a copy of `owner` lives.
+struct SharedBytes {
+  std::string_view view;
+  std::shared_ptr<const void> owner;
+};
+
+/// Maps a regular file for reading. Errors name the path.
+SharedBytes map_file(const std::string& path);
+
+}  // namespace tenon::core

@@ -1,0 +1,206 @@
+// Normalization over batches, channels, groups and the last axes.
+#include <algorithm>
+#include <array>
+
+#include "formats/onnx/rules.hpp"
+#include "graph/errors.hpp"
+
+namespace tenon::core::onnx {
+namespace {
+
+Var mean_over(Var x, const Extents& axes) {
+  return x.reduce(Op::ReduceMean, axes);
+}
+
+Var variance_over(Var x, Var mean, const Extents& axes) {
+  const Var deviation = x - mean;
+  return mean_over(deviation * deviation, axes);
+}
+
+Results batch_normalization(Call& call) {
+  call.allow({"is_test", "momentum", "spatial"});  // The parameters' rank shows `spatial`.
+  const Var input = call.input(0).expect_rank("the input", 1, TENON_MAX_RANK);
+  const Var x = input.rank() == 1 ? input.unsqueeze(1) : input;
+  const DType precise = x.widened().dtype();
+  const auto parameter = [&](size_t index) {
+    const Var given = call.input(index).cast(precise);
+    return given.rank() == 1 ? given.along(1, x.rank()) : given.with_rank(x.rank());
+  };
+  Var mean = parameter(3);
+  Var variance = parameter(4);
+  Vars results(1);
+  if (call.flag("training_mode")) {
+    Extents axes = axis_range(0, x.rank());
+    axes.erase(axes.begin() + 1);
+    mean = mean_over(x.widened(), axes);
+    variance = variance_over(x.widened(), mean, axes);
+    const double momentum = call.real("momentum", 0.9F);
+    for (const size_t index : {3, 4}) {
+      const Var running =
+          parameter(index) * momentum + (index == 3 ? mean : variance) * (1 - momentum);
+      results.push_back(running.flat().cast(call.input(index).dtype()));
+    }
+  }
+  const Var factor = parameter(1) / (variance + call.real("epsilon", 1e-5F)).apply(Op::Sqrt);
+  const Var offset = parameter(2) - mean * factor;
+  results[0] = (x * factor.cast(x.dtype()) + offset.cast(x.dtype())).reshape(input.shape());
+  return results;
+}
+
+/// LayerNorm or RmsNorm over the axes from `axis` on, with any scale and bias that broadcast.
+Var normalize_from(Op op, Var x, int64_t axis, Var scale, Var bias, float epsilon) {
+  const Shape shape = x.shape();
+  Shape row(shape.size(), 1);
+  std::copy(shape.begin() + x.axis(axis), shape.end(), row.begin() + x.axis(axis));
+  const auto fits = [&](Var parameter) {
+    if (!parameter) {
+      return true;
+    }
+    // An extent that is not fixed has to match a parameter's, unless that is 1.
+    const auto matches = [](const Dim& a, const Dim& b) {
+      return a == b || (a != 1 && a.is_constant() && !b.is_constant());
+    };
+    return parameter.dtype() == x.dtype() &&
+           std::ranges::equal(parameter.with_rank(shape.size()).shape(), row, matches);
+  };
+  const bool is_fused = fits(scale) && fits(bias);
+  Vars inputs{x.merge(axis, -1)};
+  if (is_fused && scale) {
+    inputs.push_back(scale.flat());
+  }
+  if (is_fused && bias) {
+    inputs.resize(2);
+    inputs.push_back(bias.flat());
+  }
+  const Var y = emit(op, inputs, {attribute::real("epsilon", epsilon)}).reshape(shape);
+  return is_fused ? y : plus(scale ? y.cast(scale.dtype()) * scale : y, bias);
+}
+
+Results layer_normalization(Call& call) {
+  const Var x = call.input(0);
+  const int64_t axis = call.integer("axis", -1);
+  const float epsilon = call.real("epsilon", 1e-5F);
+  const DType stash = call.dtype("stash_type", DType::Float32);
+  const Var y = normalize_from(Op::LayerNorm, x, axis, call.input(1), call.optional(2), epsilon);
+  if (!call.wants(1) && !call.wants(2)) {
+    return y;
+  }
+  const Extents axes = axis_range(x.axis(axis), x.rank());
+  const Var mean = mean_over(x.widened(), axes);
+  const Var deviation = (variance_over(x.widened(), mean, axes) + epsilon).apply(Op::Sqrt);
+  return {y, mean.cast(stash), (mean.like(1) / deviation).cast(stash)};
+}
+
+Results rms_normalization(Call& call) {
+  call.allow({"stash_type"});  // Statistics always have at least float32's precision.
+  return normalize_from(Op::RmsNorm, call.input(0), call.integer("axis", -1), call.input(1), {},
+                        call.real("epsilon", 1e-5F));
+}
+
+/// ONNX Runtime's sum of a residual connection, with the normalization that follows it.
+template <Op op>
+Results skip_normalization(Call& call) {
+  const bool has_shift = op == Op::LayerNorm;
+  const Var sum = plus(call.input(0), call.optional(has_shift ? 4 : 3)) + call.input(1);
+  const Var y = normalize_from(op, sum, -1, call.input(2), has_shift ? call.optional(3) : Var(),
+                               call.real("epsilon", 1e-12F));
+  if (call.wants(1) || call.wants(2)) {
+    throw unsupported("the outputs for training are not implemented");
+  }
+  return {y, {}, {}, sum};
+}
+
+/// ONNX Runtime's input layer of BERT.
+Results embed_layer_normalization(Call& call) {
+  call.allow({"mask_index_type"});
+  const Var tokens = call.input(0).expect_rank("input_ids", 2, 2);
+  const Var positions = call.has(8) ? call.input(8) : iota(call.builder(), tokens.extent(1));
+  Var sum = call.input(2).gather(0, tokens) + call.input(3).gather(0, positions);
+  if (call.has(1) || call.has(4)) {
+    sum = sum + call.input(4).gather(0, call.input(1));
+  }
+  const Var lengths = call.has(7) ? call.input(7).reduce(Op::ReduceSum, {1}).squeeze(1)
+                                  : tokens.like(0).expand({tokens.extent(0)});
+  return {normalize_from(Op::LayerNorm, sum, -1, call.input(5), call.input(6),
+                         call.real("epsilon", 1e-12F)),
+          lengths, sum};
+}
+
+Var normalize_groups(Call& call, const Dim& groups, bool has_group_parameters) {
+  const Var x = call.input(0).expect_rank("the input", 2, TENON_MAX_RANK);
+  const Var grouped =
+      x.unmerge(1, {groups, x.extent(1) == groups ? 1 : floor_div(x.extent(1), groups)});
+  Var y = normalize_from(Op::LayerNorm, grouped, 2, {}, {}, call.real("epsilon", 1e-5F));
+  y = has_group_parameters ? y : y.reshape(x.shape());
+  return (y * call.input(1).along(1, y.rank()) + call.input(2).along(1, y.rank()))
+      .reshape(x.shape());
+}
+
+Results instance_normalization(Call& call) {
+  return normalize_groups(call, call.input(0).extent(1), false);
+}
+
+Results group_normalization(Call& call) {
+  call.allow({"stash_type"});
+  const int64_t groups = call.positive("num_groups");
+  return normalize_groups(call, groups, call.opset() < 21 && call.input(1).count() == groups);
+}
+
+Results mean_variance_normalization(Call& call) {
+  const Var x = call.input(0).widened();
+  const Extents axes = call.find("axes") != nullptr ? call.integers("axes") : Extents{0, 2, 3};
+  const Var mean = mean_over(x, axes);
+  return ((x - mean) / (variance_over(x, mean, axes).apply(Op::Sqrt) + 1e-9))
+      .cast(call.input(0).dtype());
+}
+
+Results lp_normalization(Call& call) {
+  const Var x = call.input(0).widened();
+  const Extents axes{call.integer("axis", -1)};
+  const int64_t p = call.integer("p", 2);
+  if (p != 1 && p != 2) {
+    throw invalid("the attribute \"p\" is {}, but must be 1 or 2", p);
+  }
+  const Var norm = p == 1 ? x.apply(Op::Abs).reduce(Op::ReduceSum, axes)
+                          : (x * x).reduce(Op::ReduceSum, axes).apply(Op::Sqrt);
+  return (x / where(is_equal(norm, x.like(0)), x.like(1), norm)).cast(call.input(0).dtype());
+}
+
+Results local_response_normalization(Call& call) {
+  const Var x = call.input(0).expect_rank("the input", 3, TENON_MAX_RANK).widened();
+  const int64_t size = call.positive("size");
+  // The channels become the height of an image with one channel, over which a window slides.
+  const Var mean =
+      emit(Op::AveragePool, {(x * x).merge(2, -1).unsqueeze(1)},
+           {attribute::integers("kernel", {size, 1}), attribute::integers("strides", {1, 1}),
+            attribute::integers("dilations", {1, 1}),
+            attribute::integers("pads", {(size - 1) / 2, 0, size / 2, 0}),
+            attribute::flag("ceil_mode", false), attribute::flag("count_pads", true),
+            attribute::flag("channels_last", false)});
+  const Var base = mean.reshape(x.shape()) * call.real("alpha", 1e-4F) + call.real("bias", 1);
+  return (x / elementwise(Op::Pow, {base, x.like(call.real("beta", 0.75F))}))
+      .cast(call.input(0).dtype());
+}
+
+constexpr auto kRules = std::to_array<Rule>({
+    {"BatchNormalization", batch_normalization},
+    {"GroupNormalization", group_normalization},
+    {"InstanceNormalization", instance_normalization},
+    {"LRN", local_response_normalization},
+    {"LayerNormalization", layer_normalization},
+    {"LpNormalization", lp_normalization},
+    {"MeanVarianceNormalization", mean_variance_normalization},
+    {"RMSNormalization", rms_normalization},
+    {"SimplifiedLayerNormalization", rms_normalization},
+    {"com.microsoft.EmbedLayerNormalization", embed_layer_normalization},
+    {"com.microsoft.SkipLayerNormalization", skip_normalization<Op::LayerNorm>},
+    {"com.microsoft.SkipSimplifiedLayerNormalization", skip_normalization<Op::RmsNorm>},
+});
+
+}  // namespace
+
+Rules normalization_rules() {
+  return kRules;
+}
+
+}  // namespace tenon::core::onnx

@@ -1,0 +1,106 @@
+#include "formats/onnx/scope.hpp"
+
+#include "formats/onnx/call.hpp"
+#include "formats/onnx/preparation.hpp"
+#include "formats/onnx/rules.hpp"
+#include "graph/errors.hpp"
+
+namespace tenon::core::onnx {
+namespace {
+
+Results call_function(Call& call, const FunctionProto& function) {
+  const Frame& outer = call.scope().frame();
+  Frame frame{outer.model, function.opsets, outer.nodes_lowered, call.builder().node_name() + '/'};
+  for (const std::string_view name : function.attribute_names) {
+    frame.arguments[name] = call.find(name);
+  }
+  for (const AttributeProto& fallback : function.defaults) {
+    const AttributeProto* given = call.find(fallback.name);
+    frame.arguments[fallback.name] = given != nullptr ? given : &fallback;
+  }
+  Scope scope(frame, call.builder());
+  for (size_t i = 0; i < function.body.inputs.size(); ++i) {
+    scope.define(function.body.inputs[i].name, call.item(i));
+  }
+  return scope.lower(function.body);
+}
+
+}  // namespace
+
+Item Item::of_constant(Builder& builder, const TensorProto& proto) {
+  Item item(proto.tensor ? Var(builder, builder.constant(*proto.tensor)) : Var());
+  item.stored = &proto;
+  return item;
+}
+
+Var Item::as_tensor() const {
+  if (stored != nullptr) {
+    stored->get();
+  }
+  if (!tensor) {
+    throw invalid("expected a tensor, but found {}", sequence ? "a sequence" : "nothing");
+  }
+  return tensor;
+}
+
+const Vars& Item::as_sequence() const {
+  if (!sequence) {
+    throw invalid("expected a sequence, but found {}", is_absent() ? "nothing" : "a tensor");
+  }
+  return *sequence;
+}
+
+const Item& Scope::find(std::string_view name) const {
+  const auto found = items_.find(name);
+  if (found == items_.end()) {
+    throw invalid("the value \"{}\" is not defined", name);
+  }
+  return found->second;
+}
+
+void Scope::lower(const NodeProto& node) {
+  if (++frame_.nodes_lowered > kMaxExpandedNodes) {
+    throw unsupported("with its loops unrolled the model has over {} nodes", kMaxExpandedNodes);
+  }
+  builder_.set_node_name(frame_.name_prefix + node.name);
+  Call call(*this, node);
+  const auto function = frame_.model.functions.find(node.function_key());
+  Results results = function != frame_.model.functions.end() ? call_function(call, function->second)
+                                                             : find_lowering(node.op)(call);
+  call.check_all_used();
+  for (size_t i = 0; i < node.outputs.size(); ++i) {
+    if (node.outputs[i].empty()) {
+      continue;
+    }
+    if (i >= results.items.size()) {
+      throw unsupported("its output {} (\"{}\") is not implemented", i, node.outputs[i]);
+    }
+    define(node.outputs[i], std::move(results.items[i]));
+  }
+}
+
+Items Scope::lower(const GraphProto& graph) {
+  for (const TensorProto& initializer : graph.initializers) {
+    if (!initializer.name.empty()) {
+      define(initializer.name, Item::of_constant(builder_, initializer));
+    }
+  }
+  const std::string outer_name = builder_.node_name();
+  for (const NodeProto& node : graph.nodes) {
+    try {
+      lower(node);
+    } catch (const NeedsSizes& error) {
+      throw NeedsSizes(in_context(node.label(), error).what());
+    } catch (const Error& error) {
+      throw in_context(node.label(), error);
+    }
+  }
+  builder_.set_node_name(outer_name);
+  Items outputs;
+  for (const ValueInfoProto& output : graph.outputs) {
+    outputs.push_back(find(output.name));
+  }
+  return outputs;
+}
+
+}  // namespace tenon::core::onnx

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "formats/onnx/proto.hpp"
+#include "formats/var.hpp"
+
+namespace tenon::core::onnx {
+
+/// What an ONNX value is while the graph is built: a tensor, a sequence, or nothing. An optional is
+/// what it holds.
+struct Item {
+  Item() = default;
+  Item(Var var) : tensor(var) {}
+
+  static Item of_sequence(Vars elements) {
+    Item item;
+    item.sequence = std::move(elements);
+    return item;
+  }
+
+  static Item of_constant(Builder& builder, const TensorProto& proto);
+
+  bool is_absent() const { return !tensor && !sequence && stored == nullptr; }
+
+  /// These throw if it is something else.
+  Var as_tensor() const;
+  const Vars& as_sequence() const;
+
+  Var tensor;
+  std::optional<Vars> sequence;
+  const TensorProto* stored = nullptr;  ///< If it comes straight from the file.
+};
+
+using Items = std::vector<Item>;
+
+/// Where a graph is being lowered: what its nodes share with those of the graphs inside it.
+struct Frame {
+  const ModelProto& model;
+  const Opsets& opsets;
+  int64_t& nodes_lowered;
+  std::string name_prefix;
+
+  /// Within a function: the values of its attributes.
+  std::map<std::string_view, const AttributeProto*> arguments;
+};
+
+/// The named values of one instance of a graph or function.
+class Scope {
+ public:
+  Scope(const Frame& frame, Builder& builder) : frame_(frame), builder_(builder) {}
+
+  const Frame& frame() const { return frame_; }
+  Builder& builder() const { return builder_; }
+
+  void define(std::string_view name, Item item) { items_[name] = std::move(item); }
+
+  /// The empty name is absent, and an undefined one throws.
+  const Item& find(std::string_view name) const;
+
+  /// Lowers a graph whose inputs and captures have been defined, and gives its outputs.
+  Items lower(const GraphProto& graph);
+
+ private:
+  void lower(const NodeProto& node);
+
+  const Frame& frame_;
+  Builder& builder_;
+  std::unordered_map<std::string_view, Item> items_{{"", {}}};
+};
+
+}  // namespace tenon::core::onnx

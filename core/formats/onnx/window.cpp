@@ -1,0 +1,92 @@
+#include "formats/onnx/window.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "graph/errors.hpp"
+
+namespace tenon::core::onnx {
+namespace {
+
+Window with_automatic_pads(Window window, Var x) {
+  for (size_t i = 0; window.auto_pad.starts_with("SAME") && i < window.rank(); ++i) {
+    const Dim extent = x.shape()[i + 2];
+    const Dim covered = (ceil_div(extent, window.strides[i]) - 1) * window.strides[i];
+    window.spread_pad(i, max(covered + window.reach(i) - extent, 0),
+                      window.auto_pad == "SAME_UPPER");
+  }
+  return window;
+}
+
+}  // namespace
+
+Window::Window(Call& call, Dims kernel_extents)
+    : kernel(std::move(kernel_extents)),
+      strides(call.integers("strides", rank(), 1)),
+      dilations(call.integers("dilations", rank(), 1)),
+      pads(call.integers("pads", 2 * rank(), 0)),
+      auto_pad(call.choice("auto_pad", {"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"})) {
+  if (auto_pad != "NOTSET") {
+    std::ranges::fill(pads, 0);
+  }
+  for (const Dims* list : {&kernel, &strides, &dilations}) {
+    if (std::ranges::any_of(*list, [](const Dim& entry) { return less(entry, 1) == 1; })) {
+      throw invalid("the kernel's extents, strides and dilations must be given, and positive");
+    }
+  }
+}
+
+Window Window::of_pool(Call& call, Var x) {
+  const size_t rank = x.expect_rank("the input", 3, TENON_MAX_RANK).rank() - 2;
+  return with_automatic_pads({call, call.integers("kernel_shape", rank, 0)}, x);
+}
+
+Dims Window::kernel_of(Call& call, Var x, Var weights) {
+  const size_t rank = x.expect_rank("the input", 3, TENON_MAX_RANK).rank();
+  const Shape shape = weights.expect_rank("the weight tensor", rank, rank).shape();
+  Dims extents(shape.begin() + 2, shape.end());
+  const Dims stated = to_shape(call.integers("kernel_shape"));
+  if (!stated.empty() && is_constant(extents) && stated != extents) {
+    throw invalid("\"kernel_shape\" is {}, but the weights are {}", to_string(stated),
+                  to_string(shape));
+  }
+  return extents;
+}
+
+Window Window::of_convolution(Call& call, Var x, Var weights) {
+  return with_automatic_pads({call, kernel_of(call, x, weights)}, x);
+}
+
+void Window::spread_pad(size_t axis, const Dim& total, bool odd_goes_last) {
+  // A negative total, which lengthens a transposed convolution's result, is all at the end.
+  pads[axis] = floor_div(max(total, 0) + (odd_goes_last ? 0 : 1), 2);
+  pads[rank() + axis] = total - pads[axis];
+}
+
+Attributes Window::attributes(Attributes own) const {
+  own.push_back(attribute::integers("strides", strides));
+  own.push_back(attribute::integers("dilations", dilations));
+  own.push_back(attribute::integers("pads", pads));
+  own.push_back(attribute::flag("channels_last", false));
+  return own;
+}
+
+Var convolve(Call& call, Var x, Var weights, Var bias) {
+  return emit(Op::Conv, {x, weights, bias},
+              Window::of_convolution(call, x, weights)
+                  .attributes({attribute::integer("groups", call.positive("group", 1))}));
+}
+
+Var average_pool(Call& call, Var x) {
+  const Window window = Window::of_pool(call, x);
+  return emit(Op::AveragePool, {x},
+              window.attributes({attribute::integers("kernel", window.kernel),
+                                 attribute::flag("ceil_mode", call.flag("ceil_mode")),
+                                 attribute::flag("count_pads", call.flag("count_include_pad"))}));
+}
+
+Var global_pool(Op op, Var x) {
+  return x.reduce(op, axis_range(2, x.rank()));
+}
+
+}  // namespace tenon::core::onnx

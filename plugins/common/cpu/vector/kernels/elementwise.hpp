@@ -6,7 +6,7 @@
 namespace tenon::cpu::vector::TENON_ISA {
 
 /// Sets y[i] = compute(i, access) along a row. Results are computed in pairs before either is
-/// stored, which lets the compiler interleave two long chains of dependent instructions.
+/// stored, which lets the CPU overlap two long chains of dependent instructions.
 template <typename Compute>
 HWY_INLINE void fill_row(float* y, size_t columns, const Compute& compute) {
   size_t i = 0;

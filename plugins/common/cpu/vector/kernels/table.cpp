@@ -4,6 +4,7 @@
 #include "normalize.hpp"
 #include "reduce.hpp"
 #include "sample.hpp"
+#include "softmax.hpp"
 #include "transpose.hpp"
 
 namespace tenon::cpu::vector::TENON_ISA {

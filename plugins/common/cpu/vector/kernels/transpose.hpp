@@ -1,7 +1,7 @@
 // Transposition of 4-byte elements in registers.
 #pragma once
 
-#include "copy.hpp"
+#include "lanes.hpp"
 
 namespace tenon::cpu::vector::TENON_ISA {
 
@@ -96,13 +96,15 @@ HWY_INLINE void deinterleave(const Transposition t) {
   });
 }
 
-HWY_FLATTEN inline void transpose(const CopyPass& pass) {
-  const Transposition t{reinterpret_cast<const float*>(pass.x),
-                        reinterpret_cast<float*>(pass.y),
-                        pass.rows,
-                        pass.columns,
-                        pass.x_column_stride / 4,
-                        pass.y_row_stride / 4};
+HWY_INLINE void transpose_singly(const Transposition t) {
+  for (ptrdiff_t row = 0; row < static_cast<ptrdiff_t>(t.rows); ++row) {
+    for (ptrdiff_t column = 0; column < static_cast<ptrdiff_t>(t.columns); ++column) {
+      __builtin_memcpy(t.y + row * t.y_stride + column, t.x + column * t.x_stride + row, 4);
+    }
+  }
+}
+
+HWY_NOINLINE HWY_FLATTEN static void transpose_floats(const Transposition& t) {
   const auto are_pixels = [](size_t extent, ptrdiff_t stride) {
     return (extent == 2 || extent == 3) && stride == static_cast<ptrdiff_t>(extent);
   };
@@ -115,8 +117,13 @@ HWY_FLATTEN inline void transpose(const CopyPass& pass) {
   } else if (are_pixels(t.rows, t.x_stride) && t.columns >= kLanes) {
     deinterleave(t);
   } else {
-    for_each_run(pass, move_bytes<4>);
+    transpose_singly(t);
   }
+}
+
+inline void transpose(const CopyPass& pass) {
+  transpose_floats({reinterpret_cast<const float*>(pass.x), reinterpret_cast<float*>(pass.y),
+                    pass.rows, pass.columns, pass.x_column_stride / 4, pass.y_row_stride / 4});
 }
 
 }  // namespace tenon::cpu::vector::TENON_ISA

@@ -309,7 +309,10 @@ Tensor tabulate(DType dtype, const Index& shape,
   Index position(shape.size());
   for (Number& value : tensor.elements) {
     value = element(position);
-    for (size_t axis = shape.size(); axis-- > 0 && ++position[axis] == shape[axis];) {
+    for (size_t axis = shape.size(); axis-- > 0;) {
+      if (++position[axis] < shape[axis]) {
+        break;
+      }
       position[axis] = 0;
     }
   }

@@ -70,7 +70,7 @@ std::vector<std::pair<Index, int64_t>> axis_cases() {
   for (int64_t extent = 1; extent <= 81; ++extent) {
     cases.push_back({{3, extent}, 1});
     cases.push_back({{2, extent % 19 + 1, extent}, 1});
-    cases.push_back({{37, extent % 19 + 1}, 1});
+    cases.push_back({{37, extent}, 1});
   }
   return cases;
 }

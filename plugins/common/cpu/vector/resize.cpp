@@ -219,7 +219,8 @@ std::vector<Outside> find_outside(const sdk::Node& node, std::span<const Change>
       const AroundAxis shape = around_axis(node.output().shape(), axis);
       const auto last = static_cast<double>(node.input(0).extent(axis) - 1);
       for (size_t i = 0; i < shape.length; ++i) {
-        if (!(mapping.at(i) >= 0 && mapping.at(i) <= last)) {
+        const bool is_inside = mapping.at(i) >= 0 && mapping.at(i) <= last;
+        if (!is_inside) {
           outside.push_back({shape, i});
         }
       }

@@ -1,4 +1,4 @@
-// Softmax and LogSoftmax. The maximum may miss a NaN, which then spoils the sum, and so every result.
+// Softmax and LogSoftmax. The maximum may miss a NaN, which then spoils the sum and all results.
 #pragma once
 
 #include "elementwise.hpp"
@@ -46,7 +46,8 @@ HWY_INLINE void softmax_row(const float* x, float* y, size_t length) {
     total += chunk_total;
   }
   const Floats prepared = Last::prepare(across_lanes<add>(total));
-  fill_row(y, whole, [&](size_t i, auto lanes) { return Last::apply(lanes.load(y + i), prepared); });
+  fill_row(y, whole,
+           [&](size_t i, auto lanes) { return Last::apply(lanes.load(y + i), prepared); });
   if (rest.count != 0) {
     rest.store(Last::apply(remainder, prepared), y + whole);
   }
@@ -75,8 +76,9 @@ HWY_NOINLINE HWY_FLATTEN void softmax_strip(const float* x, float* y, size_t len
     totals[v] = splat(0);
     chunk_totals[v] = splat(0);
   });
-  sweep(1, length,
-        [&](size_t at, size_t v, auto lanes) { peaks[v] = at_least(peaks[v], lanes.load(x + at)); });
+  sweep(1, length, [&](size_t at, size_t v, auto lanes) {
+    peaks[v] = at_least(peaks[v], lanes.load(x + at));
+  });
   const size_t vectors = (width + kLanes - 1) / kLanes;
   for (size_t begin = 0; begin < length; begin += kChunk) {
     sweep(begin, smaller(begin + kChunk, length), [&](size_t at, size_t v, auto lanes) {

@@ -34,6 +34,9 @@ def check_includes(unit: Unit, root: Path) -> list[str]:
     if layer is None:
         return []
     allowed = ALLOWED_FOLDERS[layer]
+    if unit.source.is_relative_to(root / "tools/conform"):
+        # It builds graphs, which the apps' API cannot.
+        allowed += ("core",)
     return [
         f"{unit.source.relative_to(root)} includes {header.relative_to(root)}, "
         f"but {layer}/ may include only from {', '.join(allowed)}"

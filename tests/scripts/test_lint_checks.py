@@ -31,6 +31,8 @@ def unit_of(source, root, *flags):
         ("core/api/model.cpp", "plugins/reference/conv.h", False),
         ("tools/run.cpp", "core/include/tenon/tenon.h", True),
         ("tools/run.cpp", "core/graph/node.h", False),
+        ("tools/conform/draft.cpp", "core/graph/node.h", True),
+        ("tools/conform/draft.cpp", "plugins/reference/conv.h", False),
     ],
 )
 def test_a_layer_includes_only_what_is_below_it_even_indirectly(tmp_path, source, header, allowed):

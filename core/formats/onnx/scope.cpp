@@ -50,6 +50,14 @@ const Vars& Item::as_sequence() const {
   return *sequence;
 }
 
+void Frame::count_nodes(int64_t count) const {
+  nodes_lowered += count;
+  if (nodes_lowered > kMaxExpandedNodes) {
+    throw unsupported("with its loops and sequences written out, the model has over {} nodes",
+                      kMaxExpandedNodes);
+  }
+}
+
 const Item& Scope::find(std::string_view name) const {
   const auto found = items_.find(name);
   if (found == items_.end()) {
@@ -59,9 +67,6 @@ const Item& Scope::find(std::string_view name) const {
 }
 
 void Scope::lower(const NodeProto& node) {
-  if (++frame_.nodes_lowered > kMaxExpandedNodes) {
-    throw unsupported("with its loops unrolled the model has over {} nodes", kMaxExpandedNodes);
-  }
   builder_.set_node_name(frame_.name_prefix + node.name);
   Call call(*this, node);
   const auto function = frame_.model.functions.find(node.function_key());
@@ -80,6 +85,7 @@ void Scope::lower(const NodeProto& node) {
 }
 
 Items Scope::lower(const GraphProto& graph) {
+  frame_.count_nodes(1 + std::ssize(graph.nodes) + std::ssize(graph.initializers));
   for (const TensorProto& initializer : graph.initializers) {
     if (!initializer.name.empty()) {
       define(initializer.name, Item::of_constant(builder_, initializer));

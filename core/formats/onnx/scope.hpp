@@ -42,6 +42,9 @@ using Items = std::vector<Item>;
 
 /// Where a graph is being lowered: what its nodes share with those of the graphs inside it.
 struct Frame {
+  /// Notes work that is about to be done, and throws if there has been too much.
+  void count_nodes(int64_t count) const;
+
   const ModelProto& model;
   const Opsets& opsets;
   int64_t& nodes_lowered;

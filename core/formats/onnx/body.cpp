@@ -1,0 +1,125 @@
+#include "formats/onnx/body.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "graph/errors.hpp"
+
+namespace tenon::core::onnx {
+namespace {
+
+Items lower_with(Scope& scope, const GraphProto& graph, const Items& arguments) {
+  // Inputs past the arguments can only be old-style declarations of initializers.
+  if (arguments.size() > graph.inputs.size()) {
+    throw invalid("its graph takes {} inputs, but is given {}", graph.inputs.size(),
+                  arguments.size());
+  }
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    scope.define(graph.inputs[i].name, arguments[i]);
+  }
+  return scope.lower(graph);
+}
+
+/// Frees each extent of a carried value that the body does not keep. False if there was none.
+bool free_changing_extents(std::vector<Extents>& carried, const Vars& results) {
+  bool has_changed = false;
+  for (size_t i = 0; i < carried.size(); ++i) {
+    const Extents after = fixed_extents(results[i + 1].shape());
+    for (size_t axis = 0; axis < std::min(after.size(), carried[i].size()); ++axis) {
+      if (carried[i][axis] >= 0 && carried[i][axis] != after[axis]) {
+        carried[i][axis] = -1;
+        has_changed = true;
+      }
+    }
+  }
+  return has_changed;
+}
+
+}  // namespace
+
+Body::Body(Call& call) : call_(call), builder_(call.builder().evaluator()) {
+  builder_.set_node_name(call.builder().node_name());
+}
+
+Var Body::pass(Var outer) {
+  if (!outer) {
+    return {};
+  }
+  const Value& value = outer.builder().graph().values[outer.id()];
+  if (value.constant) {
+    return {builder_, builder_.constant(*value.constant)};
+  }
+  passed_.push_back(outer);
+  const Extents extents = fixed_extents(value.shape);
+  const Var inner(builder_, builder_.input(value.name, value.dtype, extents));
+
+  // The constant entries of a shape stay constant, so that the body's own shapes do.
+  std::optional<Dims> entries = outer.builder().known_integers(outer.id());
+  if (!entries || std::ranges::none_of(*entries, &Dim::is_constant)) {
+    return inner;
+  }
+  const Dims read = inner.integers();
+  for (size_t i = 0; i < read.size(); ++i) {
+    (*entries)[i] = (*entries)[i].is_constant() ? (*entries)[i] : read[i];
+  }
+  return {builder_, builder_.sizes(std::move(*entries), extents, value.dtype)};
+}
+
+Items Body::lower(const GraphProto& graph, const Items& arguments) {
+  Scope scope(call_.scope().frame(), builder_);
+  for (const std::string_view name : call_.node().captures) {
+    Item item = call_.scope().find(name);
+    item.tensor = pass(item.tensor);
+    for (size_t i = 0; item.sequence && i < item.sequence->size(); ++i) {
+      (*item.sequence)[i] = pass((*item.sequence)[i]);
+    }
+    scope.define(name, std::move(item));
+  }
+  return lower_with(scope, graph, arguments);
+}
+
+Graph Body::finish(const Vars& outputs) && {
+  for (const Var output : outputs) {
+    builder_.output(output.id());
+  }
+  return std::move(builder_).finish();
+}
+
+Items lower_in_place(Call& call, const GraphProto& graph, const Items& arguments) {
+  Scope scope(call.scope().frame(), call.builder());
+  for (const std::string_view name : call.node().captures) {
+    scope.define(name, call.scope().find(name));
+  }
+  return lower_with(scope, graph, arguments);
+}
+
+Vars build_loop(Call& call, Var trips, Var condition, const Vars& initial, const LoopStep& step) {
+  std::vector<Extents> extents;
+  for (const Var value : initial) {
+    extents.push_back(fixed_extents(value.shape()));
+  }
+  while (true) {
+    Body body(call);
+    Builder& inner = body.builder();
+    Vars own = vars_of(inner, {inner.input("iteration", DType::Int64, {}),
+                               inner.input("condition", DType::Bool, {})});
+    for (size_t i = 0; i < initial.size(); ++i) {
+      own.emplace_back(inner,
+                       inner.input(fmt::format("carried {}", i), initial[i].dtype(), extents[i]));
+    }
+    const Vars results = step(body, own);
+    if (results.size() <= initial.size()) {
+      throw invalid("its body has too few outputs for {} carried values", initial.size());
+    }
+    if (free_changing_extents(extents, results)) {
+      continue;
+    }
+    Vars inputs{trips, condition};
+    inputs.insert(inputs.end(), initial.begin(), initial.end());
+    inputs.insert(inputs.end(), body.passed().begin(), body.passed().end());
+    return vars_of(call.builder(), call.builder().add_loop(ids_of(inputs), initial.size(),
+                                                           std::move(body).finish(results)));
+  }
+}
+
+}  // namespace tenon::core::onnx

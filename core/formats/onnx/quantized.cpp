@@ -1,0 +1,45 @@
+#include "formats/onnx/quantized.hpp"
+
+namespace tenon::core::onnx {
+
+Quantized Quantized::of(Call& call, size_t first) {
+  return {call.input(first), call.input(first + 1), call.optional(first + 2)};
+}
+
+Quantized Quantized::dynamically(Var x) {
+  const Var zero = x.like(0);
+  const Var low = minimum(x.flat().reduce(Op::ReduceMin, {0}).scalar(), zero);
+  const Var high = maximum(x.flat().reduce(Op::ReduceMax, {0}).scalar(), zero);
+  const Var step = where(is_equal(low, high), x.like(1), (high - low) / 255);
+  const Var origin = quantize(zero - low, step, {});
+  return {quantize(x, step, origin), step, origin};
+}
+
+Quantized Quantized::per_axis(int64_t axis) const {
+  const auto place = [&](Var parameter) {
+    if (!parameter || parameter.count() == 1) {
+      return parameter ? parameter.scalar() : parameter;
+    }
+    return parameter.rank() == 1 ? parameter.along(values.axis(axis), values.rank()) : parameter;
+  };
+  return {values, place(scale), place(zero_point)};
+}
+
+Var Quantized::centered() const {
+  const Var wide = values.cast(DType::Int32);
+  return zero_point ? wide - zero_point.cast(DType::Int32) : wide;
+}
+
+Var Quantized::real() const {
+  return elementwise(Op::Dequantize, {values, scale, zero_point ? zero_point : values.like(0)});
+}
+
+Var quantize(Var x, Var scale, Var zero_point, DType fallback) {
+  const auto plain = [](Var parameter) {
+    return parameter.count() == 1 ? parameter.scalar() : parameter;
+  };
+  const Var origin = zero_point ? zero_point : Var(x.builder(), x.builder().scalar(0, fallback));
+  return elementwise(Op::Quantize, {x, plain(scale), plain(origin)});
+}
+
+}  // namespace tenon::core::onnx

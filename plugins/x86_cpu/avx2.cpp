@@ -34,6 +34,11 @@ struct Avx2 {
     return _mm256_min_ps(max, _mm256_max_ps(min, value));
   }
 
+  /// sum += a * b. With the intrinsic, g++ moves sums between registers and then runs out of them.
+  static void accumulate(Vector& sum, Vector a, Vector b) {
+    asm("vfmadd231ps %2, %1, %0" : "+x"(sum) : "x"(a), "x"(b));
+  }
+
   /// Keeps the compiler from loading a value again for each use.
   static Vector in_register(Vector value) {
     asm("" : "+x"(value));
@@ -43,6 +48,7 @@ struct Avx2 {
 
 constexpr GemmKernel kGemm[] = {
     gemm_kernel<Avx2, 6, 2>("gemm_f32_6x16_avx2"),
+    gemm_kernel<Avx2, 4, 3>("gemm_f32_4x24_avx2"),
 };
 
 constexpr SlidingKernel kSliding[] = {
@@ -50,6 +56,7 @@ constexpr SlidingKernel kSliding[] = {
     sliding_kernel<Avx2, 3, 2>("depthwise_f32_3x3s2_avx2"),
     sliding_kernel<Avx2, 5, 1>("depthwise_f32_5x5s1_avx2"),
     sliding_kernel<Avx2, 5, 2>("depthwise_f32_5x5s2_avx2"),
+    sliding_kernel<Avx2, 7, 1>("depthwise_f32_7x7s1_avx2"),
 };
 
 constexpr WinogradKernel kWinograd[] = {

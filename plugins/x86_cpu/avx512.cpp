@@ -33,6 +33,11 @@ struct Avx512 {
     return _mm512_maskz_min_ps(kAll, max, _mm512_maskz_max_ps(kAll, min, value));
   }
 
+  /// sum += a * b. With the intrinsic, g++ moves sums between registers and then runs out of them.
+  static void accumulate(Vector& sum, Vector a, Vector b) {
+    asm("vfmadd231ps %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
+  }
+
   /// Keeps the compiler from loading a value again for each use.
   static Vector in_register(Vector value) {
     asm("" : "+v"(value));
@@ -42,6 +47,7 @@ struct Avx512 {
 
 constexpr GemmKernel kGemm[] = {
     gemm_kernel<Avx512, 6, 4>("gemm_f32_6x64_avx512"),
+    gemm_kernel<Avx512, 8, 3>("gemm_f32_8x48_avx512"),
 };
 
 constexpr SlidingKernel kSliding[] = {
@@ -49,6 +55,7 @@ constexpr SlidingKernel kSliding[] = {
     sliding_kernel<Avx512, 3, 2>("depthwise_f32_3x3s2_avx512"),
     sliding_kernel<Avx512, 5, 1>("depthwise_f32_5x5s1_avx512"),
     sliding_kernel<Avx512, 5, 2>("depthwise_f32_5x5s2_avx512"),
+    sliding_kernel<Avx512, 7, 1>("depthwise_f32_7x7s1_avx512"),
 };
 
 constexpr WinogradKernel kWinograd[] = {

@@ -68,6 +68,37 @@ TEST_CASE("a residual is overwritten, unless the step also reads it as its input
   }
 }
 
+TEST_CASE("a depthwise Conv runs over bands of rows with its neighbours") {
+  SKIP_WITHOUT_AVX2();
+  const Shape narrow{2, 41, 37, 5};
+  const Shape wide{2, 41, 37, 44};
+  const std::vector<ConvCase> windows{{wide, 44, {3, 3}, {1, 1}, kPads, {}, 44},
+                                      {wide, 44, {5, 5}, {2, 2}, {1, 1, 2, 2}, {}, 44},
+                                      {wide, 44, {1, 3}, {3, 1}, {4, 0, 3, 0}, {}, 44},
+                                      {wide, 44, {3, 2}, {1, 1}, {7, 1, 6, 0}, {3, 1}, 44}};
+  for (const ConvCase& depthwise : windows) {
+    for (int64_t variant = 0; variant < 4; ++variant) {
+      INFO(depthwise.describe(), ", variant ", variant);
+      TestGraph graph;
+      uint32_t value = graph.input(variant == 0 ? wide : narrow);
+      if (variant != 0) {
+        const ConvCase before = variant == 1 ? ConvCase{narrow, 44, {1, 3}, {}, {0, 1, 0, 1}}
+                                             : ConvCase{narrow, 44, {1, 1}};
+        value = graph.elementwise(Op::Add, {before.add_to(graph, value), graph.input(wide)});
+        value = graph.elementwise(Op::Mul, {clip(graph, value), graph.input({2, 41, 37, 1})});
+      }
+      value = graph.elementwise(Op::HardSwish, {depthwise.add_to(graph, value)});
+      if (variant != 3) {
+        value = pointwise(graph, value);
+        value = graph.elementwise(Op::Add, {value, graph.input(graph.shape(value))});
+      }
+      graph.output(value);
+      check_against_reference(graph);
+      CHECK(run_on_x86(graph, {.l2_bytes = 128 << 10}).kernels.size() == 1);
+    }
+  }
+}
+
 TEST_CASE("a deep MatMul adds its bias and residual once, and clamps only the whole sum") {
   SKIP_WITHOUT_AVX2();
   TestGraph graph;

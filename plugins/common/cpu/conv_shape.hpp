@@ -98,9 +98,13 @@ struct ConvShape {
     return {plane / depth.output, plane % depth.output, index % height.output};
   }
 
+  size_t input_row(size_t image, size_t z, size_t y) const {
+    return (image * depth.input + z) * height.input + y;
+  }
+
   /// The first pixel of a row of the input.
   size_t input_pixel(size_t image, size_t z, size_t y) const {
-    return ((image * depth.input + z) * height.input + y) * width.input;
+    return input_row(image, z, y) * width.input;
   }
 
   size_t images;

@@ -41,7 +41,7 @@ class ConvTranspose {
         panels_(*target.microkernels, shape_.group_channels(), shape_.group_outputs()),
         x_(steps.read(chain[0].input(0))),
         weights_(pack_filters(steps, chain[0].input(1), shape_, panels_)),
-        epilogue_(steps, target, chain, Epilogue::Registers::Bias) {
+        epilogue_(steps, target, chain, Epilogue::Mode::BiasOnly) {
     const double work = static_cast<double>(shape_.input_pixels() * shape_.taps()) *
                         static_cast<double>(shape_.groups * panels_.floats());
     const size_t threads = threads_for(work, target.threads);

@@ -1,11 +1,8 @@
-// Convolution as a product whose rows are pixels and whose depth is taps by channels. A pointwise
-// convolution reads its input as it is; any other copies the windows of one block at a time.
-#include <string>
+#include "direct_conv.hpp"
+
 #include <utility>
 
-#include "conv_shape.hpp"
 #include "matrix_operators.hpp"
-#include "product.hpp"
 
 namespace tenon::cpu {
 namespace {
@@ -90,7 +87,7 @@ class WindowCopier {
     copy_edge({whole.end, windows.end});
   }
 
-  ConvShape shape_;
+  const ConvShape& shape_;
   void (*copy_)(const CopyCall&);
   size_t channels_;
   size_t segment_taps_;
@@ -120,63 +117,66 @@ Weights pack_filters(sdk::StepBuilder& steps, const sdk::Value& filters, const C
           pack};
 }
 
-class DirectConv {
- public:
-  DirectConv(sdk::StepBuilder& steps, const Target& target, Nodes chain)
-      : shape_(chain[0]),
-        copier_(shape_, *target.microkernels),
-        x_(steps.read(chain[0].input(0))),
-        epilogue_(steps, target, chain) {
-    const Panels panels(*target.microkernels, shape_.taps() * shape_.group_channels(),
-                        shape_.group_outputs());
-    copies_ = !shape_.is_pointwise() && panels.depth != 0;
-    weights_ = pack_filters(steps, chain[0].input(1), shape_, panels);
-    product_ = Product(steps, target, {shape_.groups, shape_.output_pixels(), panels, copies_});
-  }
-
-  std::string kernel() const {
-    return std::string(copies_ ? "windows+" : "") + product_.panels().kernel->name;
-  }
-
-  void operator()(const sdk::Frame& frame) const {
-    const auto* x = frame.data<const float>(x_);
-    const float* weights = weights_.get(frame);
-    const Panels& panels = product_.panels();
-    product_.run(frame, epilogue_.bind(frame), [&](const Block& block, float* scratch, float*) {
-      Operands operands{.a = scratch,
-                        .a_stride = product_.copy_stride(),
-                        .b = weights + block.batch * panels.floats(),
-                        .panels = panels,
-                        .b_depth = block.depth.begin,
-                        .b_column = block.columns.begin,
-                        .first_column = block.batch * panels.columns};
-      if (copies_) {
-        copier_.copy(x, block, scratch, operands.a_stride);
-      } else {
-        operands.a_stride = shape_.channels;
-        operands.a =
-            x + block.rows.begin * shape_.channels + block.batch * panels.depth + block.depth.begin;
-      }
-      return operands;
-    });
-  }
-
- private:
-  ConvShape shape_;
-  WindowCopier copier_;
-  bool copies_ = false;
-  sdk::Slot x_;
-  Epilogue epilogue_;
-  Weights weights_;
-  Product product_;
-};
-
 }  // namespace
 
+DirectConv::DirectConv(sdk::StepBuilder& steps, const Target& target, const sdk::Node& node)
+    : shape_(node) {
+  const Panels panels(*target.microkernels, shape_.taps() * shape_.group_channels(),
+                      shape_.group_outputs());
+  copies_ = !shape_.is_pointwise() && panels.depth != 0;
+  weights_ = pack_filters(steps, node.input(1), shape_, panels);
+  product_ = Product(target, {shape_.groups, shape_.output_pixels(), panels, copies_});
+}
+
+std::string DirectConv::kernel() const {
+  return std::string(copies_ ? "windows+" : "") + product_.panels().kernel->name;
+}
+
+void DirectConv::compute(const Data& data, const Block& whole, float* scratch) const {
+  const Panels& panels = product_.panels();
+  product_.compute(whole, scratch, data.output, [&](const Block& block, float* windows, float*) {
+    Operands operands{.a = windows,
+                      .a_stride = product_.copy_stride(),
+                      .b = data.weights + block.batch * panels.floats(),
+                      .panels = panels,
+                      .b_depth = block.depth.begin,
+                      .b_column = block.columns.begin,
+                      .first_column = block.batch * panels.columns};
+    if (copies_) {
+      WindowCopier(shape_, *panels.microkernels).copy(data.x, block, windows, operands.a_stride);
+    } else {
+      operands.a_stride = shape_.channels;
+      operands.a = data.x + (block.rows.begin - data.first_pixel) * shape_.channels +
+                   block.batch * panels.depth + block.depth.begin;
+    }
+    return operands;
+  });
+}
+
+void DirectConv::compute_pixels(const Data& data, Range pixels, float* scratch) const {
+  const Split blocks = Split::at_most(pixels.size(), 1, product_.block_rows());
+  for (size_t part = 0; part < blocks.parts(); ++part) {
+    const Range rows{pixels.begin + blocks[part].begin, pixels.begin + blocks[part].end};
+    for (size_t group = 0; group < shape_.groups; ++group) {
+      compute(data, {group, rows, {0, shape_.group_outputs()}}, scratch);
+    }
+  }
+}
+
 void lower_direct_conv(sdk::StepBuilder& steps, const Target& target, Nodes chain) {
-  DirectConv step(steps, target, chain);
-  std::string kernel = step.kernel();
-  steps.add(std::move(kernel), DType::Float32, chain, std::move(step));
+  const sdk::Slot x = steps.read(chain[0].input(0));
+  DirectConv conv(steps, target, chain[0]);
+  const Epilogue epilogue(steps, target, chain);
+  const Tasks tasks = conv.product().make_tasks(steps);
+  std::string kernel = conv.kernel();
+  auto run = [x, conv = std::move(conv), epilogue, tasks](const sdk::Frame& frame) {
+    const DirectConv::Data data{frame.data<const float>(x), 0, conv.weights(frame),
+                                epilogue.bind(frame)};
+    tasks.run(frame, [&](size_t task, float* scratch) {
+      conv.compute(data, conv.product().block_of(task), scratch);
+    });
+  };
+  steps.add(std::move(kernel), DType::Float32, chain, std::move(run));
 }
 
 }  // namespace tenon::cpu

@@ -63,11 +63,11 @@ bool extends_epilogue(std::span<const sdk::Node> chain, const sdk::Node& next) {
 }
 
 Epilogue::Epilogue(sdk::StepBuilder& steps, const Target& target, std::span<const sdk::Node> chain,
-                   Registers registers)
+                   Mode mode)
     : bias_(steps.read_optional(chain[0], 2)) {
   const sdk::Value result = chain.back().output();
   unbound_.stride = result.shape().back();
-  size_t position = registers == Registers::Bias ? 1 : take_register_nodes(steps, chain);
+  size_t position = mode == Mode::BiasOnly ? 1 : take_register_nodes(steps, chain, mode);
   for (; position < chain.size(); ++position) {
     const sdk::Node& node = chain[position];
     const sdk::Value running = chain[position - 1].output();
@@ -78,13 +78,14 @@ Epilogue::Epilogue(sdk::StepBuilder& steps, const Target& target, std::span<cons
     }
     unbound_.links[unbound_.link_count++] = link;
   }
-  if (result_.index == 0) {
+  if (mode != Mode::Inner && result_.index == 0) {
     result_ = steps.write(result);
   }
 }
 
 /// Returns the position of the first node that is left.
-size_t Epilogue::take_register_nodes(sdk::StepBuilder& steps, std::span<const sdk::Node> chain) {
+size_t Epilogue::take_register_nodes(sdk::StepBuilder& steps, std::span<const sdk::Node> chain,
+                                     Mode mode) {
   const sdk::Value result = chain.back().output();
   size_t position = 1;
   auto added = added_at(chain, position);
@@ -94,7 +95,7 @@ size_t Epilogue::take_register_nodes(sdk::StepBuilder& steps, std::span<const sd
   }
   if (added && added->count() == result.count()) {
     residual_ = steps.read(*added);
-    if (is_read_once(steps, chain, *added)) {
+    if (mode == Mode::InPlace && is_read_once(steps, chain, *added)) {
       result_ = steps.write_over(result, *added);
     }
     ++position;

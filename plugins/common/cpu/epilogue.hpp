@@ -20,11 +20,12 @@ namespace tenon::cpu {
 struct Output {
   float* data = nullptr;
   size_t stride = 0;
-  Finish finish;  ///< For row 0 and column 0.
+  size_t first_row = 0;  ///< The one at `data`.
+  Finish finish;         ///< For row 0 and column 0.
   std::array<vector::Link, vector::kMaxChainLength> links{};
   size_t link_count = 0;
 
-  float* at(size_t row, size_t column) const { return data + row * stride + column; }
+  float* at(size_t row, size_t column) const { return data + (row - first_row) * stride + column; }
 
   Finish finish_at(size_t row, size_t column) const {
     Finish result = finish;
@@ -52,21 +53,24 @@ bool extends_epilogue(std::span<const sdk::Node> chain, const sdk::Node& next);
 
 class Epilogue {
  public:
-  /// What the step's microkernel can do in registers.
-  enum class Registers : uint8_t { Bias, BiasResidualAndClamp };
-
-  Epilogue() = default;
+  enum class Mode : uint8_t {
+    /// The result may take the residual's bytes, so the step must read each element of the one
+    /// before it writes that of the other.
+    InPlace,
+    Apart,     ///< The result has bytes of its own.
+    Inner,     ///< The result stays in scratch, at which the step points Output::data.
+    BiasOnly,  ///< As Apart, and Output::finish has only a bias.
+  };
 
   /// Names the step's result and the epilogue's operands. `chain` is a head, whose third input is a
-  /// bias if it has one, and nodes that extends_epilogue took. The step must read each element of
-  /// the residual before it writes that of the result, since they may be the same bytes.
+  /// bias if it has one, and nodes that extends_epilogue took.
   Epilogue(sdk::StepBuilder& steps, const Target& target, std::span<const sdk::Node> chain,
-           Registers registers = Registers::BiasResidualAndClamp);
+           Mode mode = Mode::InPlace);
 
   Output bind(const sdk::Frame& frame) const;
 
  private:
-  size_t take_register_nodes(sdk::StepBuilder& steps, std::span<const sdk::Node> chain);
+  size_t take_register_nodes(sdk::StepBuilder& steps, std::span<const sdk::Node> chain, Mode mode);
 
   Output unbound_;
   sdk::Slot result_;

@@ -31,13 +31,23 @@ sdk::Answer supports_convolution(const sdk::Node& node) {
   return sdk::accept();
 }
 
-bool extends(Nodes chain, const sdk::Node& next) {
+/// The last MatMul or convolution of a chain that begins with one, and its epilogue.
+Nodes last_stage(Nodes chain) {
+  size_t head = chain.size() - 1;
+  while (!takes_epilogue(chain[head].op())) {
+    --head;
+  }
+  return chain.subspan(head);
+}
+
+bool extends(const Target& target, Nodes chain, const sdk::Node& next) {
   const sdk::Node& head = chain.front();
   if (sdk::has_only_empty_outputs(head)) {
     return false;
   }
   if (takes_epilogue(head.op())) {
-    return extends_epilogue(chain, next);
+    return next.op() == Op::Conv ? extends_bands(target, chain, next)
+                                 : extends_epilogue(last_stage(chain), next);
   }
   return vector::starts_chain(head) && chain.size() <= vector::kMaxChainLength &&
          vector::is_chainable(next) &&
@@ -47,8 +57,11 @@ bool extends(Nodes chain, const sdk::Node& next) {
 void lower_conv(sdk::StepBuilder& steps, const Target& target, Nodes chain) {
   const ConvShape shape(chain[0]);
   // A group with a vector of outputs to itself is better off as a matrix product.
-  if (shape.group_channels() == 1 && shape.groups > 1 &&
-      shape.group_outputs() < target.microkernels->lanes) {
+  const bool is_depthwise = shape.group_channels() == 1 && shape.groups > 1 &&
+                            shape.group_outputs() < target.microkernels->lanes;
+  if (last_stage(chain).size() != chain.size()) {
+    lower_banded_convs(steps, target, chain);
+  } else if (is_depthwise) {
     lower_depthwise_conv(steps, target, chain);
   } else if (const WinogradKernel* kernel = choose_winograd(target, chain[0])) {
     lower_winograd_conv(steps, target, chain, *kernel);
@@ -97,7 +110,10 @@ sdk::Answer supports(const sdk::Node& node) {
 }
 
 void lower_partition(sdk::StepBuilder& steps, const Target& target, bool fuse) {
-  for (const sdk::Chain& chain : sdk::match_chains(steps.graph(), fuse, extends)) {
+  const auto joins = [&](Nodes chain, const sdk::Node& next) {
+    return extends(target, chain, next);
+  };
+  for (const sdk::Chain& chain : sdk::match_chains(steps.graph(), fuse, joins)) {
     if (!sdk::has_only_empty_outputs(chain.front())) {
       lower_chain(steps, target, chain);
     }

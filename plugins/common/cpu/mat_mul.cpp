@@ -88,7 +88,8 @@ class MatMul {
       const size_t matrices = sdk::product(b.shape().first(last - 1));
       weights_ = pack_matrices(steps, b, panels, matrices, transposes_b_);
     }
-    product_ = Product(steps, target, {batches_.count(), rows_, panels, transposes_a_, packs_b_});
+    product_ = Product(target, {batches_.count(), rows_, panels, transposes_a_, packs_b_});
+    tasks_ = product_.make_tasks(steps);
   }
 
   const char* kernel() const { return product_.panels().kernel->name; }
@@ -105,7 +106,10 @@ class MatMul {
       fetch_b(block, b + b_matrix * b_floats, b_scratch, operands);
       return operands;
     };
-    product_.run(frame, epilogue_.bind(frame), fetch);
+    const Output output = epilogue_.bind(frame);
+    tasks_.run(frame, [&](size_t task, float* scratch) {
+      product_.compute(product_.block_of(task), scratch, output, fetch);
+    });
   }
 
  private:
@@ -154,6 +158,7 @@ class MatMul {
   Weights weights_;
   Epilogue epilogue_;
   Product product_;
+  Tasks tasks_;
 };
 
 }  // namespace

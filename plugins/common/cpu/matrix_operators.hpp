@@ -26,6 +26,11 @@ const WinogradKernel* choose_winograd(const Target& target, const sdk::Node& con
 void lower_winograd_conv(sdk::StepBuilder& steps, const Target& target, Nodes chain,
                          const WinogradKernel& kernel);
 
+/// Whether the Conv `next` should join `chain`, a Conv and what follows it, so that they run
+/// together over bands of rows.
+bool extends_bands(const Target& target, Nodes chain, const sdk::Node& next);
+void lower_banded_convs(sdk::StepBuilder& steps, const Target& target, Nodes chain);
+
 void lower_conv_transpose(sdk::StepBuilder& steps, const Target& target, Nodes chain);
 
 /// Rnn, Gru and Lstm, which take no epilogue.

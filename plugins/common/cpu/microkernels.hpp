@@ -43,21 +43,21 @@ struct GemmKernel {
   void (*run)(const GemmCall& call);
 };
 
-inline constexpr size_t kMaxSlidingHeight = 5;
+inline constexpr size_t kMaxSlidingHeight = 7;
 
-/// One row of a depthwise convolution's result, from a window that slides along rows of pixels.
-/// Depthwise weights are [channels / lanes][taps][lanes], with the channels padded.
+/// Part of a row of a depthwise convolution's result, from a window that slides along rows of
+/// pixels. Depthwise weights are [channels / lanes][taps][lanes], with the channels padded.
 struct SlidingCall {
   const float* rows[kMaxSlidingHeight];  ///< Pixel 0 of the rows under the window.
-  size_t height;                         ///< How many there are: from 1 to the kernel's width.
-  size_t width;                          ///< Pixels outside [0, width) are zeros.
-  ptrdiff_t first;                       ///< Where the first window begins.
-  size_t x_stride;                       ///< From pixel to pixel.
-  const float* weights;                  ///< The first tap of rows[0].
-  size_t taps;                           ///< Of the whole filter, which may have further rows.
+  size_t height;                         ///< How many there are; may be 0.
+  size_t width;     ///< Pixels outside [0, width) are zeros. No window's middle may be one of them.
+  ptrdiff_t first;  ///< Where the first window begins.
+  size_t x_stride;  ///< From pixel to pixel.
+  const float* weights;  ///< The first tap of rows[0].
+  size_t taps;           ///< Of the whole filter, which may have further rows.
   float* y;
   size_t y_stride;
-  size_t pixels;
+  size_t pixels;  ///< At least 1.
   size_t channels;
   Finish finish;
 };

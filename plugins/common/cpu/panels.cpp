@@ -9,10 +9,12 @@ namespace {
 /// few sums to hide their latency, and loads more than it multiplies.
 double row_cost(const GemmKernel& kernel, size_t lanes, size_t columns) {
   constexpr size_t kSumsInFlight = 9;
+  constexpr double kLoad = 0.6;  // Of a vector of weights, which the tile's rows share.
   const size_t full = columns / kernel.columns * (kernel.columns / lanes);
   const size_t rest = divide_up(columns % kernel.columns, lanes) * kernel.rows;
   const size_t rest_cost = rest == 0 ? 0 : std::max(rest, kSumsInFlight);
-  return static_cast<double>(full) + static_cast<double>(rest_cost) / kernel.rows;
+  const auto rows = static_cast<double>(kernel.rows);
+  return (static_cast<double>(full) + static_cast<double>(rest_cost) / rows) * (1 + kLoad / rows);
 }
 
 }  // namespace

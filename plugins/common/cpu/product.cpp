@@ -5,10 +5,10 @@
 
 namespace tenon::cpu {
 
-Product::Product(sdk::StepBuilder& steps, const Target& target, const ProductShape& shape)
-    : panels_(shape.panels), link_floats_(target.l1_floats / 2) {
+Product::Product(const Target& target, const ProductShape& shape)
+    : panels_(shape.panels), batches_(shape.batches), link_floats_(target.l1_floats / 2) {
   const GemmKernel& kernel = *panels_.kernel;
-  depth_ = Split::at_most(panels_.depth, kLineFloats, 512);
+  depth_ = Split::at_most(panels_.depth, kLineFloats, 1024);
   const size_t depth = std::max<size_t>(1, depth_.largest());
   const size_t a_floats = target.l2_floats * (shape.copies_a ? 4 : 8) / 16;
   const size_t b_floats =
@@ -18,45 +18,43 @@ Product::Product(sdk::StepBuilder& steps, const Target& target, const ProductSha
   // Where B stays in the second cache, a few rows at a time meet all of it, which walks A and the
   // result in address order. Otherwise as many rows as that cache holds meet each panel.
   const bool b_stays = depth * columns_.largest() <= target.l2_floats * 4 / 16;
-  strip_rows_ = b_stays ? 4 * kernel.rows : shape.rows;
+  strip_rows_ = b_stays ? 16 * kernel.rows : shape.rows;
   const bool copies_strips = shape.copies_a && !shape.copies_b && b_stays && depth_.parts() == 1;
   const size_t most_rows =
-      copies_strips ? std::max(strip_rows_, target.l1_floats / 2 / depth) : a_floats / depth;
+      copies_strips ? std::max(strip_rows_, target.l2_floats * 2 / 16 / depth) : a_floats / depth;
   rows_ = Split::at_most(shape.rows, kernel.rows, most_rows);
 
   const double work =
       static_cast<double>(shape.batches * std::max<size_t>(shape.rows, 4)) * panels_.floats();
-  const size_t threads = threads_for(work, target.threads);
-  if (threads > 1) {
-    share_out(shape, threads);
+  threads_ = threads_for(work, target.threads);
+  if (threads_ > 1) {
+    share_out(shape);
   }
 
   copy_stride_ = round_up(depth, kLineFloats);
   a_scratch_floats_ = shape.copies_a ? rows_.largest() * copy_stride_ : 0;
-  const size_t b_scratch = shape.copies_b ? panels_.resized(depth, columns_.largest()).floats() : 0;
-  tasks_ = Tasks(steps, shape.batches * rows_.parts() * columns_.parts(), threads,
-                 a_scratch_floats_ + b_scratch);
+  b_scratch_floats_ = shape.copies_b ? panels_.resized(depth, columns_.largest()).floats() : 0;
 }
 
 /// Cuts the blocks further, in the way that leaves the busiest thread the least to do.
-void Product::share_out(const ProductShape& shape, size_t threads) {
+void Product::share_out(const ProductShape& shape) {
   // Bringing an element into a core's cache costs about this many multiply-adds.
   const double a_cost = shape.copies_a ? 12 : 6;
   const double b_cost = 10;
   const GemmKernel& kernel = *panels_.kernel;
   const size_t least_rows = rows_.parts();
   const size_t least_columns = columns_.parts();
-  const size_t most_columns = std::min(panels_.count(), least_columns + threads);
+  const size_t most_columns = std::min(panels_.count(), least_columns + threads_);
   double best = std::numeric_limits<double>::infinity();
   for (size_t column_parts = least_columns; column_parts <= most_columns; ++column_parts) {
     const Split columns(panels_.columns, kernel.columns, column_parts);
     const size_t others = shape.batches * column_parts;
-    const size_t filling = round_up(others * least_rows, threads) / others;
+    const size_t filling = round_up(others * least_rows, threads_) / others;
     for (const size_t row_parts : {least_rows, filling}) {
       const Split rows(shape.rows, kernel.rows, row_parts);
       const auto height = static_cast<double>(rows.largest());
       const auto width = static_cast<double>(columns.largest());
-      const double cost = static_cast<double>(divide_up(others * rows.parts(), threads)) *
+      const double cost = static_cast<double>(divide_up(others * rows.parts(), threads_)) *
                           (height * width + a_cost * height + b_cost * width);
       if (cost < best) {
         best = cost;
@@ -74,14 +72,6 @@ Block Product::block_of(size_t task) const {
   const size_t row_part = shares_columns_ ? index % rows_.parts() : index / columns_.parts();
   const size_t column_part = shares_columns_ ? index / rows_.parts() : index % columns_.parts();
   return {task / per_batch, rows_[row_part], columns_[column_part], {}};
-}
-
-void Product::run(const sdk::Frame& frame, const Output& output, const float* a,
-                  const float* b) const {
-  run(frame, output, [&](const Block& block, float*, float*) {
-    const float* first = a + block.rows.begin * panels_.depth + block.depth.begin;
-    return Operands{first, panels_.depth, b, panels_, block.depth.begin, block.columns.begin, 0, 0};
-  });
 }
 
 void Product::multiply(const Block& block, const Operands& operands, const Output& output) const {

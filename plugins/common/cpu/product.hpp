@@ -40,35 +40,39 @@ struct ProductShape {
 class Product {
  public:
   Product() = default;
-  Product(sdk::StepBuilder& steps, const Target& target, const ProductShape& shape);
+  Product(const Target& target, const ProductShape& shape);
 
-  /// `operands(block, a_scratch, b_scratch)` returns the Operands of a block. The scratch has room
-  /// for the block's rows at copy_stride(), and for its panels.
+  Tasks make_tasks(sdk::StepBuilder& steps) const {
+    return {steps, batches_ * rows_.parts() * columns_.parts(), threads_, scratch_floats()};
+  }
+  Block block_of(size_t task) const;
+
+  /// Computes the rows and columns of `block`, over the whole depth. For each part of that,
+  /// `fetch(block, a_scratch, b_scratch)` returns the Operands. The scratch has room for the
+  /// block's rows at copy_stride(), and for its panels.
   template <typename Fetch>
-  void run(const sdk::Frame& frame, const Output& output, const Fetch& operands) const {
-    tasks_.run(frame, [&](size_t task, float* scratch) {
-      Block block = block_of(task);
-      for (size_t part = 0; part < depth_.parts(); ++part) {
-        block.depth = depth_[part];
-        multiply(block, operands(block, scratch, scratch + a_scratch_floats_), output);
-      }
-    });
+  void compute(Block block, float* scratch, const Output& output, const Fetch& fetch) const {
+    for (size_t part = 0; part < depth_.parts(); ++part) {
+      block.depth = depth_[part];
+      multiply(block, fetch(block, scratch, scratch + a_scratch_floats_), output);
+    }
   }
 
-  /// For one batch whose operands are both ready to use.
-  void run(const sdk::Frame& frame, const Output& output, const float* a, const float* b) const;
-
+  /// The most rows that a block may have.
+  size_t block_rows() const { return rows_.largest(); }
+  size_t scratch_floats() const { return a_scratch_floats_ + b_scratch_floats_; }
   size_t copy_stride() const { return copy_stride_; }
   const Panels& panels() const { return panels_; }
 
  private:
-  void share_out(const ProductShape& shape, size_t threads);
-  Block block_of(size_t task) const;
+  void share_out(const ProductShape& shape);
   void multiply(const Block& block, const Operands& operands, const Output& output) const;
   void multiply_rows(const Block& block, const Operands& operands, const Output& output,
                      Range rows) const;
 
   Panels panels_;
+  size_t batches_ = 0;
+  size_t threads_ = 1;
   Split rows_;
   Split columns_;
   Split depth_;
@@ -77,7 +81,7 @@ class Product {
   size_t link_floats_ = 0;       ///< How many results the epilogue's links get at a time.
   size_t copy_stride_ = 0;
   size_t a_scratch_floats_ = 0;
-  Tasks tasks_;
+  size_t b_scratch_floats_ = 0;
 };
 
 }  // namespace tenon::cpu

@@ -32,7 +32,8 @@ class Projection {
     };
     weights_ = Weights(steps, matrix, panels.layout("rows") + " from " + std::to_string(first_),
                        panels.floats(), panels.count(), pack);
-    product_ = Product(steps, target, {1, rows, panels});
+    product_ = Product(target, {1, rows, panels});
+    tasks_ = product_.make_tasks(steps);
   }
 
   const char* kernel() const { return product_.panels().kernel->name; }
@@ -44,7 +45,18 @@ class Projection {
     const Output output{.data = gates + first_,
                         .stride = gate_units_,
                         .finish = {.bias = bias != nullptr ? bias + first_ : nullptr}};
-    product_.run(frame, output, rows, weights);
+    const Panels& panels = product_.panels();
+    const auto fetch = [&](const Block& block, float*, float*) {
+      return Operands{.a = rows + block.rows.begin * panels.depth + block.depth.begin,
+                      .a_stride = panels.depth,
+                      .b = weights,
+                      .panels = panels,
+                      .b_depth = block.depth.begin,
+                      .b_column = block.columns.begin};
+    };
+    tasks_.run(frame, [&](size_t task, float* scratch) {
+      product_.compute(product_.block_of(task), scratch, output, fetch);
+    });
   }
 
  private:
@@ -52,6 +64,7 @@ class Projection {
   size_t gate_units_ = 0;
   Weights weights_;
   Product product_;
+  Tasks tasks_;
 };
 
 /// One sequence's numbers at one time step.

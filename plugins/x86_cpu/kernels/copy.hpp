@@ -39,8 +39,8 @@ void copy(const CopyCall& call) {
 
 /// Transposes 8 rows of 4 floats.
 template <typename Isa>
-[[gnu::always_inline]] inline void transpose_block(const float* source, size_t source_stride,
-                                                   float* target, size_t target_stride) {
+TENON_INLINE inline void transpose_block(const float* source, size_t source_stride, float* target,
+                                         size_t target_stride) {
   __m256 rows[4];
   for (size_t i = 0; i < 4; ++i) {
     rows[i] = _mm256_loadu2_m128(source + (i + 4) * source_stride, source + i * source_stride);

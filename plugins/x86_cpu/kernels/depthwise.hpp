@@ -5,78 +5,90 @@
 
 namespace tenon::cpu::x86 {
 
-/// Slides along a row for one vector of channels. Each pixel is loaded once and added to all the
-/// windows that hold it, whose sums wait in registers.
-template <typename Isa, size_t Height, size_t Width, size_t Stride, typename Lanes>
-[[gnu::always_inline]] inline void slide_vector(const SlidingCall& call, size_t channel,
-                                                Lanes lanes) {
+/// The windows of `Pixels` neighbours. Each input pixel is loaded once and added to the sums of all
+/// the windows that hold it. The channels are the inner loop, so that cache lines are used whole.
+template <typename Isa, size_t Width, size_t Stride, size_t Pixels>
+class SlidingTile {
+ public:
   using Vector = typename Isa::Vector;
-  constexpr size_t kOpen = (Width + Stride - 1) / Stride;
-  const Finisher<Isa> finisher(call.finish);
-  const Vector bias = load_bias<Isa>(call.finish, channel, lanes);
-  const size_t width = call.width;
-  const size_t x_stride = call.x_stride;
-  const size_t y_stride = call.y_stride;
-  float* const y = call.y;
 
-  const float* rows[Height];
-  Vector weights[Height][Width];
-#pragma GCC unroll 8
-  for (size_t r = 0; r < Height; ++r) {
-    rows[r] = call.rows[r] + channel;
-#pragma GCC unroll 8
-    for (size_t t = 0; t < Width; ++t) {
-      weights[r][t] = Isa::load(call.weights + channel * call.taps + (r * Width + t) * Isa::kLanes);
+  [[gnu::noinline]] static void run(const SlidingCall& call, size_t pixel, size_t count) {
+    const Finisher<Isa> finisher(call.finish);
+    const size_t x_stride = call.x_stride;
+    const size_t y_stride = call.y_stride;
+    const size_t height = call.height;
+    const size_t taps = call.taps;
+    const float* const weights = call.weights;
+    float* const y = call.y;
+    for (; count != 0; --count, pixel += Pixels) {
+      const ptrdiff_t first = call.first + static_cast<ptrdiff_t>(pixel * Stride);
+      const ptrdiff_t end = static_cast<ptrdiff_t>(call.width) - first;
+      // The middle of the first window, which is never padding.
+      const size_t anchor = (first + kMargin) * x_stride;
+      for_each_vector<Isa>(call.channels, [&](size_t channel, auto lanes) TENON_INLINE {
+        SlidingTile tile(load_bias<Isa>(call.finish, channel, lanes));
+        const float* row_weights = weights + channel * taps;
+#pragma GCC unroll 1
+        for (size_t r = 0; r < height; ++r, row_weights += Width * Isa::kLanes) {
+          tile.add_row(call.rows[r] + anchor + channel, x_stride, -first, end, row_weights, lanes);
+        }
+        finisher.store_all(y, pixel * y_stride + channel, y_stride, tile.sums_, lanes);
+      });
     }
   }
-  Vector sums[kOpen] = {};                        // The newest window first.
-  auto column = static_cast<size_t>(call.first);  // Wraps around where it is negative.
-  size_t offset = channel;
-  const auto end = static_cast<ptrdiff_t>(call.pixels);
-  for (ptrdiff_t pixel = 1 - static_cast<ptrdiff_t>(kOpen); pixel < end; ++pixel) {
-#pragma GCC unroll 8
-    for (size_t age = kOpen - 1; age > 0; --age) {
-      sums[age] = sums[age - 1];
+
+ private:
+  static constexpr ptrdiff_t kColumns = (Pixels - 1) * Stride + Width;
+  static constexpr ptrdiff_t kMargin = Width / 2;
+
+  explicit SlidingTile(Vector bias) {
+#pragma GCC unroll 16
+    for (Vector& sum : sums_) {
+      sum = bias;
     }
-    sums[0] = bias;
-#pragma GCC unroll 2
-    for (size_t phase = 0; phase < Stride; ++phase, ++column) {
-      if (column >= width) [[unlikely]] {
+  }
+
+  /// Columns outside [begin, end) are padding, which only those in the margins can be.
+  template <typename Lanes>
+  TENON_INLINE void add_row(const float* anchor, size_t stride, ptrdiff_t begin, ptrdiff_t end,
+                            const float* row_weights, Lanes lanes) {
+    Vector weights[Width];
+#pragma GCC unroll 8
+    for (size_t tap = 0; tap < Width; ++tap) {
+      weights[tap] = Isa::in_register(Isa::load(row_weights + tap * Isa::kLanes));
+    }
+    const float* x = anchor - kMargin * stride;
+#pragma GCC unroll 32
+    for (ptrdiff_t column = 0; column < kColumns; ++column, x = unforeseen<Isa>(x + stride)) {
+      if ((column < kMargin && column < begin) || (column >= kColumns - kMargin && column >= end)) {
         continue;
       }
+      const Vector value = Isa::in_register(lanes.load(x));
 #pragma GCC unroll 8
-      for (size_t r = 0; r < Height; ++r) {
-        const Vector value = Isa::in_register(lanes.load(rows[r] + column * x_stride));
-#pragma GCC unroll 8
-        for (size_t t = phase; t < Width; t += Stride) {
-          sums[t / Stride] = Isa::multiply_add(value, weights[r][t], sums[t / Stride]);
+      for (size_t tap = 0; tap < Width; ++tap) {
+        const size_t start = column - tap;
+        if (start % Stride == 0 && start / Stride < Pixels) {
+          Isa::accumulate(sums_[start / Stride], value, weights[tap]);
         }
       }
     }
-    if (pixel >= 0) [[likely]] {
-      finisher.store(y, offset, sums[kOpen - 1], lanes);
-      offset += y_stride;
-    }
   }
-}
 
-template <typename Isa, size_t Height, size_t Width, size_t Stride>
+  Vector sums_[Pixels];
+};
+
+template <typename Isa, size_t Width, size_t Stride>
 void slide(const SlidingCall& call) {
-  if constexpr (Height > 1) {
-    if (call.height < Height) {
-      slide<Isa, Height - 1, Width, Stride>(call);
-      return;
-    }
-  }
-  for_each_vector<Isa>(call.channels, [&](size_t channel, auto lanes) {
-    slide_vector<Isa, Height, Width, Stride>(call, channel, lanes);
+  constexpr size_t kPixels = 8;
+  const EvenTiles tiles = even_tiles<Isa, kPixels>(call.pixels);
+  for_each_run<Isa, kPixels>(tiles, [&](auto size, size_t first, size_t count) {
+    SlidingTile<Isa, Width, Stride, decltype(size)::kValue>::run(call, first, count);
   });
 }
 
 template <typename Isa, size_t Width, size_t Stride>
 constexpr SlidingKernel sliding_kernel(const char* name) {
-  static_assert(Width <= kMaxSlidingHeight);
-  return {name, Width, Stride, slide<Isa, Width, Width, Stride>};
+  return {name, Width, Stride, slide<Isa, Width, Stride>};
 }
 
 template <typename Isa, size_t Pixels>
@@ -98,10 +110,7 @@ void depthwise_pixels(const DepthwiseCall& call, size_t first) {
         sums[p] = Isa::multiply_add(lanes.load(x + p * call.x_stride), weight, sums[p]);
       }
     }
-#pragma GCC unroll 8
-    for (size_t p = 0; p < Pixels; ++p) {
-      finisher.store(call.y, (first + p) * call.y_stride + channel, sums[p], lanes);
-    }
+    finisher.store_all(call.y, first * call.y_stride + channel, call.y_stride, sums, lanes);
   });
 }
 

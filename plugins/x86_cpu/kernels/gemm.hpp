@@ -8,6 +8,12 @@ namespace tenon::cpu::x86 {
 inline constexpr size_t kLineFloats = 16;
 inline constexpr size_t kGemmUnroll = 4;
 
+/// The next panel's weights, of which `pace` floats are fetched in each kGemmUnroll steps of depth.
+struct Upcoming {
+  const float* next;
+  size_t pace;
+};
+
 /// Rows x Vectors sums. Every loop over them is unrolled, which keeps them in registers.
 template <typename Isa, size_t Rows, size_t Vectors>
 class GemmTile {
@@ -15,60 +21,79 @@ class GemmTile {
   using Vector = typename Isa::Vector;
   static constexpr size_t kWidth = Vectors * Isa::kLanes;
 
-  /// Computes `count` tiles from `row` on. `upcoming` advances by `pace` each kGemmUnroll steps.
+  /// Computes `count` tiles from `row` on. `last` moves the last vector of a row.
+  template <typename Last>
   [[gnu::noinline]] static void run(const GemmCall& call, size_t row, size_t count,
-                                    const float* upcoming, size_t pace) {
-    for (; count != 0; --count, row += Rows) {
+                                    Upcoming& upcoming, Last last) {
+    const float* a = call.a + row * call.a_stride;
+    size_t offset = row * call.c_stride;
+    const float* const results = call.finish.addend != nullptr ? call.finish.addend : call.c;
+    for (; count != 0; --count) {
       GemmTile tile;
-      prefetch_results(call, row);
-      upcoming = tile.accumulate(call, row, upcoming, pace);
-      if (call.columns == kWidth) {
-        tile.finish(call, row, AllLanes<Isa>{});
-      } else {
-        tile.finish(call, row, FirstLanes<Isa>(call.columns - (kWidth - Isa::kLanes)));
-      }
+      tile.start(call.finish.bias, last);
+      // A panel's results are too far apart for the hardware to foresee.
+      tile.for_each_sum(results + offset, call.c_stride, last,
+                        [](Vector&, const float* place, size_t v, auto) TENON_INLINE {
+                          if (v * Isa::kLanes % kLineFloats == 0) {
+                            __builtin_prefetch(place);
+                          }
+                        });
+      a = tile.accumulate(call, a, upcoming);
+      tile.finish(call, offset, last);
+      offset += Rows * call.c_stride;
     }
   }
 
  private:
-  /// A panel's results are too far apart for the hardware to foresee.
-  [[gnu::always_inline]] static void prefetch_results(const GemmCall& call, size_t row) {
-    const float* first = call.finish.addend != nullptr ? call.finish.addend : call.c;
+  /// Calls body(sum, place, vector, lanes) for each sum, with its place in a matrix.
+  template <typename T, typename Last, typename Body>
+  TENON_INLINE void for_each_sum(T* matrix, size_t stride, Last last, const Body& body) {
 #pragma GCC unroll 16
-    for (size_t r = 0; r < Rows; ++r) {
+    for (size_t r = 0; r < Rows; ++r, matrix = unforeseen<Isa>(matrix + stride)) {
 #pragma GCC unroll 4
-      for (size_t column = 0; column < kWidth; column += kLineFloats) {
-        __builtin_prefetch(first + (row + r) * call.c_stride + column);
+      for (size_t v = 0; v + 1 < Vectors; ++v) {
+        body(sums_[r][v], matrix + v * Isa::kLanes, v, AllLanes<Isa>{});
       }
+      body(sums_[r][Vectors - 1], matrix + kWidth - Isa::kLanes, Vectors - 1, last);
     }
   }
 
-  [[gnu::always_inline]] const float* accumulate(const GemmCall& call, size_t row,
-                                                 const float* upcoming, size_t pace) {
+  template <typename Last>
+  TENON_INLINE void start(const float* bias, Last last) {
+    static constexpr float kZeros[kWidth] = {};
+    for_each_sum(bias != nullptr ? bias : kZeros, 0, last,
+                 [](Vector& sum, const float* place, size_t, auto lanes)
+                     TENON_INLINE { sum = lanes.load(place); });
+  }
+
+  /// Returns the row after the tile's.
+  TENON_INLINE const float* accumulate(const GemmCall& call, const float* row, Upcoming& upcoming) {
     const float* a[Rows];
-    a[0] = call.a + row * call.a_stride;
 #pragma GCC unroll 16
-    for (size_t r = 1; r < Rows; ++r) {
-      a[r] = a[r - 1] + call.a_stride;
+    for (const float*& pointer : a) {
+      pointer = row;
+      row = unforeseen<Isa>(row + call.a_stride);
     }
     const float* b = call.b;
+    const float* next = upcoming.next;
     for (size_t left = call.depth / kGemmUnroll; left != 0; --left) {
 #pragma GCC unroll 8
       for (size_t offset = 0; offset < kWidth * kGemmUnroll / 2; offset += kLineFloats) {
-        __builtin_prefetch(upcoming + offset, 0, 2);
+        __builtin_prefetch(next + offset, 0, 2);
       }
-      upcoming += pace;
+      next += upcoming.pace;
       advance<kGemmUnroll>(a, b);
     }
+    upcoming.next = next;
 #pragma GCC unroll 1
     for (size_t left = call.depth % kGemmUnroll; left != 0; --left) {
       advance<1>(a, b);
     }
-    return upcoming;
+    return row;
   }
 
   template <size_t Steps>
-  [[gnu::always_inline]] void advance(const float* (&a)[Rows], const float*& b) {
+  TENON_INLINE void advance(const float* (&a)[Rows], const float*& b) {
 #pragma GCC unroll 4
     for (size_t k = 0; k < Steps; ++k, b += kWidth) {
       Vector weights[Vectors];
@@ -81,99 +106,65 @@ class GemmTile {
         const Vector value = Isa::broadcast(a[r][k]);
 #pragma GCC unroll 4
         for (size_t v = 0; v < Vectors; ++v) {
-          sums_[r][v] = Isa::multiply_add(value, weights[v], sums_[r][v]);
+          Isa::accumulate(sums_[r][v], value, weights[v]);
         }
       }
     }
 #pragma GCC unroll 16
     for (const float*& pointer : a) {
-      pointer += Steps;
-      // Otherwise g++ keeps one offset for each row and step, and spills them.
-      asm("" : "+r"(pointer));
-    }
-  }
-
-  /// Calls body(sum, row, column, lanes) for each sum.
-  template <typename Last, typename Body>
-  [[gnu::always_inline]] void for_each_sum(Last last, const Body& body) {
-#pragma GCC unroll 16
-    for (size_t r = 0; r < Rows; ++r) {
-#pragma GCC unroll 4
-      for (size_t v = 0; v + 1 < Vectors; ++v) {
-        body(sums_[r][v], r, v * Isa::kLanes, AllLanes<Isa>{});
-      }
-      body(sums_[r][Vectors - 1], r, kWidth - Isa::kLanes, last);
+      pointer = unforeseen<Isa>(pointer + Steps);
     }
   }
 
   template <typename Last>
-  [[gnu::always_inline]] void finish(const GemmCall& call, size_t row, Last last) {
-    const size_t stride = call.c_stride;
-    if (const float* bias = call.finish.bias) {
-      for_each_sum(last, [bias](Vector& sum, size_t, size_t column, auto lanes) {
-        sum += lanes.load(bias + column);
-      });
-    }
+  TENON_INLINE void finish(const GemmCall& call, size_t offset, Last last) {
     if (call.finish.addend != nullptr) {
-      const float* addend = call.finish.addend + row * stride;
-      for_each_sum(last, [addend, stride](Vector& sum, size_t r, size_t column, auto lanes) {
-        sum += lanes.load(addend + r * stride + column);
-      });
+      for_each_sum(call.finish.addend + offset, call.c_stride, last,
+                   [](Vector& sum, const float* place, size_t, auto lanes)
+                       TENON_INLINE { sum += lanes.load(place); });
     }
-    if (call.finish.clamps) {
-      const Vector min = Isa::broadcast(call.finish.min);
-      const Vector max = Isa::broadcast(call.finish.max);
-      for_each_sum(last,
-                   [&](Vector& sum, size_t, size_t, auto) { sum = Isa::clamp(sum, min, max); });
+    const auto store = [&](const auto& clamp) TENON_INLINE {
+      for_each_sum(call.c + offset, call.c_stride, last,
+                   [&](Vector& sum, float* place, size_t, auto lanes)
+                       TENON_INLINE { lanes.store(place, clamp(sum)); });
+    };
+    if (!call.finish.clamps) {
+      store([](Vector sum) TENON_INLINE { return sum; });
+      return;
     }
-    float* c = call.c + row * stride;
-    for_each_sum(last, [c, stride](Vector& sum, size_t r, size_t column, auto lanes) {
-      lanes.store(c + r * stride + column, sum);
-    });
+    const Vector min = Isa::broadcast(call.finish.min);
+    const Vector max = Isa::broadcast(call.finish.max);
+    store([&](Vector sum) TENON_INLINE { return Isa::clamp(sum, min, max); });
   }
 
-  Vector sums_[Rows][Vectors] = {};
+  Vector sums_[Rows][Vectors];
 };
 
 template <typename Isa, size_t Rows, size_t Vectors>
-void run_gemm_tiles(const GemmCall& call, size_t height, size_t row, size_t count,
-                    const float* upcoming, size_t pace) {
-  if constexpr (Rows > 1) {
-    if (height < Rows) {
-      run_gemm_tiles<Isa, Rows - 1, Vectors>(call, height, row, count, upcoming, pace);
-      return;
-    }
-  }
-  GemmTile<Isa, Rows, Vectors>::run(call, row, count, upcoming, pace);
-}
-
-template <typename Isa, size_t Rows, size_t Vectors>
 void gemm(const GemmCall& call) {
+  constexpr size_t kWidth = Vectors * Isa::kLanes;
   if constexpr (Vectors > 1) {
-    if (call.columns <= (Vectors - 1) * Isa::kLanes) {
+    if (call.columns <= kWidth - Isa::kLanes) {
       gemm<Isa, Rows, Vectors - 1>(call);
       return;
     }
   }
-  // A tile of few rows waits on the latency of its sums, so the rows are shared out evenly.
-  const size_t tiles = (call.rows + Rows - 1) / Rows;
-  const size_t height = tiles * Rows - call.rows < tiles ? Rows : (call.rows + tiles - 1) / tiles;
-  const size_t tall = call.rows - tiles * (height - 1);
-
-  const size_t rounds = call.depth / kGemmUnroll;
-  const float* upcoming = call.b;
-  size_t pace = 0;
+  const EvenTiles tiles = even_tiles<Isa, Rows>(call.rows);
+  const size_t rounds = call.depth / kGemmUnroll * (tiles.tall + tiles.short_count);
+  Upcoming upcoming{call.b, 0};
   if (call.upcoming_count != 0 && rounds != 0) {
-    constexpr size_t kMaxPace = Vectors * Isa::kLanes * kGemmUnroll / 2;
-    upcoming = call.upcoming;
-    pace = (call.upcoming_count + tiles * rounds - 1) / (tiles * rounds);
-    pace = pace < kMaxPace ? pace : kMaxPace;
+    constexpr size_t kMaxPace = kWidth * kGemmUnroll / 2;
+    const size_t pace = (call.upcoming_count + rounds - 1) / rounds;
+    upcoming = {call.upcoming, pace < kMaxPace ? pace : kMaxPace};
   }
-  run_gemm_tiles<Isa, Rows, Vectors>(call, height, 0, tall, upcoming, pace);
-  if (tall < tiles) {
-    run_gemm_tiles<Isa, Rows, Vectors>(call, height - 1, tall * height, tiles - tall,
-                                       upcoming + tall * rounds * pace, pace);
-  }
+  for_each_run<Isa, Rows>(tiles, [&](auto height, size_t row, size_t count) {
+    using Tile = GemmTile<Isa, decltype(height)::kValue, Vectors>;
+    if (call.columns == kWidth) {
+      Tile::run(call, row, count, upcoming, AllLanes<Isa>{});
+    } else {
+      Tile::run(call, row, count, upcoming, FirstLanes<Isa>(call.columns % Isa::kLanes));
+    }
+  });
 }
 
 template <typename Isa, size_t Rows, size_t Vectors>

@@ -7,7 +7,56 @@
 
 #include "microkernels.hpp"
 
+/// Sums stay in registers only if all that touches them ends up in one function.
+#define TENON_INLINE __attribute__((always_inline))
+
 namespace tenon::cpu::x86 {
+
+/// Hides where a pointer came from. Otherwise g++ works out all the offsets of an unrolled loop
+/// beforehand, and spills them.
+template <typename Isa, typename T>
+TENON_INLINE inline T* unforeseen(T* pointer) {
+  asm("" : "+r"(pointer));
+  return pointer;
+}
+
+/// `tall` tiles of `size` rows or pixels, and then `short_count` with one fewer.
+struct EvenTiles {
+  size_t size;
+  size_t tall;
+  size_t short_count;
+};
+
+/// A small tile waits on the latency of its few sums, so a remainder is spread over all the tiles.
+template <typename Isa, size_t Most>
+EvenTiles even_tiles(size_t total) {
+  const size_t tiles = (total + Most - 1) / Most;
+  const size_t size = tiles * Most - total < tiles ? Most : (total + tiles - 1) / tiles;
+  const size_t tall = total - tiles * (size - 1);
+  return {size, tall, tiles - tall};
+}
+
+template <size_t Value>
+struct Constant {
+  static constexpr size_t kValue = Value;
+};
+
+/// Calls body(Constant<size>, first, count) for the tall tiles, and then for the short ones.
+template <typename Isa, size_t Most, typename Body>
+void for_each_run(const EvenTiles& tiles, const Body& body) {
+  if constexpr (Most > 1) {
+    if (tiles.size < Most) {
+      for_each_run<Isa, Most - 1>(tiles, body);
+      return;
+    }
+  }
+  body(Constant<Most>{}, 0, tiles.tall);
+  if constexpr (Most > 1) {
+    if (tiles.short_count != 0) {
+      body(Constant<Most - 1>{}, tiles.tall * Most, tiles.short_count);
+    }
+  }
+}
 
 template <typename Isa>
 struct AllLanes {
@@ -28,7 +77,7 @@ struct FirstLanes {
 
 /// Calls body(offset, lanes) for each vector of `count` floats.
 template <typename Isa, typename Body>
-[[gnu::always_inline]] inline void for_each_vector(size_t count, const Body& body) {
+TENON_INLINE inline void for_each_vector(size_t count, const Body& body) {
   size_t offset = 0;
   for (; offset + Isa::kLanes <= count; offset += Isa::kLanes) {
     body(offset, AllLanes<Isa>{});
@@ -50,11 +99,31 @@ class Finisher {
         addend_(finish.addend) {}
 
   template <typename Lanes>
-  [[gnu::always_inline]] void store(float* result, size_t offset, Vector sum, Lanes lanes) const {
+  TENON_INLINE void store(float* result, size_t offset, Vector sum, Lanes lanes) const {
     if (addend_ != nullptr) {
       sum += lanes.load(addend_ + offset);
     }
     lanes.store(result + offset, Isa::clamp(sum, min_, max_));
+  }
+
+  /// For sums whose places are `stride` apart.
+  template <size_t Count, typename Lanes>
+  TENON_INLINE void store_all(float* result, size_t offset, size_t stride, Vector (&sums)[Count],
+                              Lanes lanes) const {
+    if (addend_ != nullptr) [[unlikely]] {
+      const float* addend = addend_ + offset;
+#pragma GCC unroll 16
+      for (Vector& sum : sums) {
+        sum += lanes.load(addend);
+        addend = unforeseen<Isa>(addend + stride);
+      }
+    }
+    result += offset;
+#pragma GCC unroll 16
+    for (const Vector& sum : sums) {
+      lanes.store(result, Isa::clamp(sum, min_, max_));
+      result = unforeseen<Isa>(result + stride);
+    }
   }
 
  private:

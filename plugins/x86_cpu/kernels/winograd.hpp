@@ -13,14 +13,14 @@ struct TwoOutputs {
   static constexpr size_t kOutputs = 2;
   static constexpr float kFilter[4][3] = {{1, 0, 0}, {.5F, .5F, .5F}, {.5F, -.5F, .5F}, {0, 0, 1}};
 
-  [[gnu::always_inline]] static void input(const Vector* d, Vector* v) {
+  TENON_INLINE static void input(const Vector* d, Vector* v) {
     v[0] = d[0] - d[2];
     v[1] = d[1] + d[2];
     v[2] = d[2] - d[1];
     v[3] = d[3] - d[1];
   }
 
-  [[gnu::always_inline]] static void output(const Vector* m, Vector* y) {
+  TENON_INLINE static void output(const Vector* m, Vector* y) {
     y[0] = m[0] + m[1] + m[2];
     y[1] = m[1] - m[2] + m[3];
   }
@@ -46,11 +46,11 @@ struct FourOutputs {
                                           {0, 0, 1}};
 
   /// base + factor * value
-  [[gnu::always_inline]] static Vector plus(Vector base, float factor, Vector value) {
+  TENON_INLINE static Vector plus(Vector base, float factor, Vector value) {
     return Isa::multiply_add(Isa::broadcast(factor), value, base);
   }
 
-  [[gnu::always_inline]] static void input(const Vector* d, Vector* v) {
+  TENON_INLINE static void input(const Vector* d, Vector* v) {
     const Vector even_a = plus(d[4], -kB2, d[2]);
     const Vector odd_a = plus(d[3], -kB2, d[1]);
     const Vector even_b = plus(d[4], -kA2, d[2]);
@@ -63,7 +63,7 @@ struct FourOutputs {
     v[5] = plus(plus(d[5], -kB2, d[3]), -kA2, odd_a);
   }
 
-  [[gnu::always_inline]] static void output(const Vector* m, Vector* y) {
+  TENON_INLINE static void output(const Vector* m, Vector* y) {
     const Vector even_a = m[1] + m[2];
     const Vector odd_a = (m[1] - m[2]) * Isa::broadcast(kA);
     const Vector even_b = m[3] + m[4];

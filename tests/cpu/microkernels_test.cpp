@@ -1,0 +1,262 @@
+// Every microkernel in the tables, over every remainder, against plain sums in double precision.
+#include <array>
+#include <cmath>
+#include <span>
+#include <vector>
+
+#include <doctest/doctest.h>
+
+#include "fake_host.hpp"
+#include "tables.hpp"
+
+namespace tenon::test {
+namespace {
+
+using namespace tenon::cpu;
+
+std::vector<const Microkernels*> runnable_tables() {
+  std::vector tables{&x86::kAvx2Microkernels};
+  if ((real_features() & TENON_CPU_AVX512) != 0) {
+    tables.push_back(&x86::kAvx512Microkernels);
+  }
+  return tables;
+}
+
+size_t padded(size_t count, const Microkernels& table) {
+  return (count + table.lanes - 1) / table.lanes * table.lanes;
+}
+
+/// A result whose rows have gaps between them. Bits of `variant` turn on the parts of its Finish.
+class Result {
+ public:
+  Result(size_t rows, size_t columns, size_t variant, std::mt19937& random)
+      : stride(columns + 3),
+        columns_(columns),
+        elements_((rows - 1) * stride + columns, random),
+        before_(elements_.span().begin(), elements_.span().end()),
+        bias_(columns, random) {
+    finish = {(variant & 1) != 0 ? bias_.data() : nullptr, (variant & 2) != 0 ? data() : nullptr,
+              (variant & 4) != 0, -0.5F, 1};
+  }
+
+  float* data() const { return elements_.data(); }
+
+  /// Whether each element is sum(row, column) finished, and the gaps are as they were.
+  template <typename Sum>
+  bool matches(const Sum& sum) const {
+    for (size_t i = 0; i < before_.size(); ++i) {
+      const size_t column = i % stride;
+      double expected = before_[i];
+      if (column < columns_) {
+        expected = sum(i / stride, column) + (finish.bias != nullptr ? bias_[column] : 0) +
+                   (finish.addend != nullptr ? before_[i] : 0);
+        expected = finish.clamps ? std::clamp<double>(expected, finish.min, finish.max) : expected;
+      }
+      if (!(std::abs(elements_[i] - expected) < 2e-5)) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  size_t stride;
+  Finish finish;
+
+ private:
+  size_t columns_;
+  GuardedFloats elements_;
+  std::vector<float> before_;
+  GuardedFloats bias_;
+};
+
+/// The last `count` floats, so that reading past them faults.
+const float* last(const GuardedFloats& floats, size_t count) {
+  return floats.span().last(count).data();
+}
+
+void check_gemm(const Microkernels& table, const GemmKernel& kernel) {
+  std::mt19937 random(1);
+  const GuardedFloats a_pool(4096, random);
+  const GuardedFloats b_pool(4096, random);
+  for (size_t rows = 1; rows <= 3 * kernel.rows + 1; ++rows) {
+    for (size_t columns = 1; columns <= kernel.columns; ++columns) {
+      for (const size_t depth : {0, 1, 2, 3, 4, 9, 18}) {
+        INFO(kernel.name, ": ", rows, "x", depth, "x", columns);
+        const size_t a_stride = depth + 2;
+        const size_t width = padded(columns, table);
+        const float* a = last(a_pool, (rows - 1) * a_stride + depth);
+        const float* b = last(b_pool, depth * width);
+        const Result c(rows, columns, random(), random);
+        kernel.run({a, a_stride, b, c.data(), c.stride, rows, columns, depth, c.finish,
+                    b_pool.data(), rows % 2 * b_pool.size()});
+        REQUIRE(c.matches([&](size_t row, size_t column) {
+          double sum = 0;
+          for (size_t k = 0; k < depth; ++k) {
+            sum += static_cast<double>(a[row * a_stride + k]) * b[k * width + column];
+          }
+          return sum;
+        }));
+      }
+    }
+  }
+}
+
+double depthwise_weight(const Microkernels& table, const float* weights, size_t taps, size_t tap,
+                        size_t channel) {
+  return weights[(channel / table.lanes * taps + tap) * table.lanes + channel % table.lanes];
+}
+
+void check_sliding(const Microkernels& table, const SlidingKernel& kernel, size_t pixels,
+                   size_t channels, std::mt19937& random) {
+  const size_t left_pad = random() % (kernel.width / 2 + 1);
+  const size_t right_pad = random() % (kernel.width / 2 + 1);
+  const size_t width = (pixels - 1) * kernel.stride + kernel.width - left_pad - right_pad;
+  const size_t height = random() % (kMaxSlidingHeight + 1);
+  INFO(kernel.name, ": ", height, " rows, pads ", left_pad, " and ", right_pad);
+  const size_t taps = kMaxSlidingHeight * kernel.width;
+  const GuardedFloats x(height * width * channels, random);
+  const GuardedFloats weights(padded(channels, table) * taps, random);
+  const Result y(pixels, channels, random(), random);
+  SlidingCall call{{},       height,         width,    -static_cast<ptrdiff_t>(left_pad),
+                   channels, weights.data(), taps,     y.data(),
+                   y.stride, pixels,         channels, y.finish};
+  for (size_t row = 0; row < height; ++row) {
+    call.rows[row] = x.data() + row * width * channels;
+  }
+  kernel.run(call);
+  REQUIRE(y.matches([&](size_t pixel, size_t channel) {
+    double sum = 0;
+    for (size_t tap = 0; tap < height * kernel.width; ++tap) {
+      const size_t column = pixel * kernel.stride + tap % kernel.width - left_pad;
+      if (column < width) {
+        sum += call.rows[tap / kernel.width][column * channels + channel] *
+               depthwise_weight(table, weights.data(), taps, tap, channel);
+      }
+    }
+    return sum;
+  }));
+}
+
+void check_depthwise(const Microkernels& table, size_t pixels, size_t channels,
+                     std::mt19937& random) {
+  constexpr size_t kTaps = 5;
+  const GuardedFloats x((pixels + 2) * channels, random);
+  const GuardedFloats weights(padded(channels, table) * kTaps, random);
+  const std::array inside{DepthwiseTap{x.data() + 2 * channels, 4}, DepthwiseTap{x.data(), 1}};
+  const size_t count = random() % 3;
+  const Result y(pixels, channels, random(), random);
+  table.depthwise.run({inside.data(), count, channels, weights.data(), kTaps, y.data(), y.stride,
+                       pixels, channels, y.finish});
+  REQUIRE(y.matches([&](size_t pixel, size_t channel) {
+    double sum = 0;
+    for (const DepthwiseTap& tap : std::span(inside).first(count)) {
+      sum += tap.x[pixel * channels + channel] *
+             depthwise_weight(table, weights.data(), kTaps, tap.index, channel);
+    }
+    return sum;
+  }));
+}
+
+/// Transforms a tile, multiplies each channel by one transformed filter, and transforms it back.
+void check_winograd(const WinogradKernel& kernel, size_t channels, size_t height, size_t width,
+                    std::mt19937& random) {
+  INFO(kernel.name, ": ", height, "x", width, "x", channels);
+  const size_t side = kernel.outputs + 2;
+  const GuardedFloats x(side * side * channels, random);
+  const GuardedFloats filter(9, random);
+  const GuardedFloats points(side * side * channels);
+  std::vector<const float*> pixels(side * side);
+  for (size_t i = 0; i < pixels.size(); ++i) {
+    pixels[i] = x.data() + i * channels;
+  }
+  kernel.transform_input({pixels.data(), channels, points.data(), channels});
+  for (size_t i = 0; i < points.size(); ++i) {
+    double factor = 0;
+    for (size_t tap = 0; tap < 9; ++tap) {
+      factor += kernel.filter_transform[i / channels / side][tap / 3] * filter[tap] *
+                kernel.filter_transform[i / channels % side][tap % 3];
+    }
+    points[i] *= static_cast<float>(factor);
+  }
+  const Result y(height * width, channels, random(), random);
+  kernel.transform_output({points.data(), channels, channels, y.data(), width * y.stride, y.stride,
+                           height, width, y.finish});
+  REQUIRE(y.matches([&](size_t pixel, size_t channel) {
+    double sum = 0;
+    for (size_t tap = 0; tap < 9; ++tap) {
+      sum +=
+          filter[tap] * pixels[(pixel / width + tap / 3) * side + pixel % width + tap % 3][channel];
+    }
+    return sum;
+  }));
+}
+
+TEST_CASE("this CPU runs the AVX-512 kernels too") {
+  if ((real_features() & TENON_CPU_AVX512) == 0) {
+    MESSAGE("skipped: this CPU has no AVX-512, so only the AVX2 kernels were tested");
+    return;
+  }
+  CHECK(runnable_tables().back()->lanes == 16);
+}
+
+TEST_CASE("GEMM kernels multiply every remainder of their tiles") {
+  SKIP_WITHOUT_AVX2();
+  for (const Microkernels* table : runnable_tables()) {
+    for (const GemmKernel& kernel : std::span(table->gemm, table->gemm_count)) {
+      check_gemm(*table, kernel);
+    }
+  }
+}
+
+TEST_CASE("depthwise kernels convolve any number of pixels and channels") {
+  SKIP_WITHOUT_AVX2();
+  std::mt19937 random(2);
+  for (const Microkernels* table : runnable_tables()) {
+    for (size_t pixels = 1; pixels <= 20; ++pixels) {
+      for (size_t channels = 1; channels <= 2 * table->lanes + 1; ++channels) {
+        INFO(table->instruction_set, ": ", pixels, " pixels of ", channels);
+        check_depthwise(*table, pixels, channels, random);
+        for (const SlidingKernel& kernel : std::span(table->sliding, table->sliding_count)) {
+          check_sliding(*table, kernel, pixels, channels, random);
+        }
+      }
+    }
+  }
+}
+
+TEST_CASE("Winograd's transforms give the 3x3 convolution of any part of a tile") {
+  SKIP_WITHOUT_AVX2();
+  std::mt19937 random(3);
+  for (const Microkernels* table : runnable_tables()) {
+    for (const WinogradKernel& kernel : std::span(table->winograd, table->winograd_count)) {
+      for (size_t channels = 1; channels <= 2 * table->lanes + 1; ++channels) {
+        for (size_t part = 0; part < kernel.outputs * kernel.outputs; ++part) {
+          check_winograd(kernel, channels, part / kernel.outputs + 1, part % kernel.outputs + 1,
+                         random);
+        }
+      }
+    }
+  }
+}
+
+TEST_CASE("copies and transposes move exactly their elements") {
+  SKIP_WITHOUT_AVX2();
+  std::mt19937 random(4);
+  for (const Microkernels* table : runnable_tables()) {
+    for (size_t rows = 1; rows <= 18; ++rows) {
+      for (size_t columns = 1; columns <= 2 * table->lanes + 1; ++columns) {
+        INFO(table->instruction_set, ": ", rows, "x", columns);
+        const GuardedFloats source(rows * columns, random);
+        const Result copy(rows, columns, 0, random);
+        table->copy({source.data(), columns, copy.data(), copy.stride, rows, columns});
+        REQUIRE(copy.matches([&](size_t i, size_t j) { return source[i * columns + j]; }));
+        const Result turned(columns, rows, 0, random);
+        table->transpose({source.data(), columns, turned.data(), turned.stride, rows, columns});
+        REQUIRE(turned.matches([&](size_t i, size_t j) { return source[j * columns + i]; }));
+      }
+    }
+  }
+}
+
+}  // namespace
+}  // namespace tenon::test

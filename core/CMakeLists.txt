@@ -1,14 +1,20 @@
+find_package(Boost REQUIRED)
 find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(spdlog REQUIRED)
+find_package(TBB REQUIRED)
 
 # Everything behind the API. Tests and the graph generator link it; apps link libtenon.
 add_library(tenon_core STATIC
   graph/builder.cpp
   graph/builder_control.cpp
+  graph/decompositions.cpp
   graph/dim.cpp
   graph/dim_evaluation.cpp
   graph/dim_functions.cpp
   graph/folding.cpp
   graph/graph.cpp
+  graph/rewriter.cpp
   graph/rule_context.cpp
   graph/shape_rules.cpp
   graph/shape_rules_movement.cpp
@@ -17,8 +23,47 @@ add_library(tenon_core STATIC
   graph/signature.cpp
   graph/size_arithmetic.cpp
   graph/tensor.cpp
-  memory/buffer.cpp)
-target_include_directories(tenon_core PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(tenon_core PUBLIC Tenon::sdk fmt::fmt)
+  loader/backend.cpp
+  loader/catalog.cpp
+  loader/cpu.cpp
+  loader/host_call.cpp
+  loader/library.cpp
+  loader/log.cpp
+  loader/plugin.cpp
+  memory/buffer.cpp
+  memory/planner.cpp
+  memory/weight_store.cpp
+  passes/fold_constants.cpp
+  passes/simplify.cpp
+  schedule/arena_layout.cpp
+  schedule/backend_list.cpp
+  schedule/bound_graph.cpp
+  schedule/constant_evaluator.cpp
+  schedule/control_runner.cpp
+  schedule/execution.cpp
+  schedule/function.cpp
+  schedule/inputs.cpp
+  schedule/layout.cpp
+  schedule/lowering.cpp
+  schedule/model.cpp
+  schedule/options.cpp
+  schedule/partitions.cpp
+  schedule/plan_runner.cpp
+  schedule/planner.cpp
+  schedule/session.cpp
+  schedule/thread_team.cpp
+  schedule/trace.cpp)
+target_include_directories(tenon_core PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} include)
+target_link_libraries(tenon_core
+  PUBLIC Tenon::sdk fmt::fmt
+  PRIVATE Boost::headers spdlog::spdlog TBB::tbb ${CMAKE_DL_LIBS})
 
 add_subdirectory(formats)
+
+add_library(tenon SHARED api/reports.cpp api/tenon.cpp)
+add_library(Tenon::tenon ALIAS tenon)
+target_compile_definitions(tenon PRIVATE TENON_VERSION="${PROJECT_VERSION}")
+target_include_directories(tenon PUBLIC include)
+target_link_libraries(tenon PUBLIC Tenon::sdk PRIVATE tenon_core nlohmann_json::nlohmann_json)
+target_link_options(tenon PRIVATE
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/api/tenon.map LINKER:--no-undefined)

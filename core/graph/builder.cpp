@@ -11,6 +11,12 @@
 #include "graph/size_arithmetic.hpp"
 
 namespace tenon::core {
+namespace {
+
+/// A folded result may have this many elements, plus twice as many as its operands.
+constexpr int64_t kFoldingAllowance = 1 << 18;
+
+}  // namespace
 
 const Value& Builder::at(ValueId value) const {
   if (value >= graph_.values.size()) {
@@ -101,15 +107,28 @@ std::vector<ValueId> Builder::add_all(Op op, std::vector<ValueId> inputs, Attrib
   if (const std::optional<ValueId> shorter = take_shortcut(*this, node, results.front())) {
     return {*shorter};
   }
-  if (std::ranges::all_of(results, is_small)) {
-    if (auto computed = compute(node, results)) {
-      return std::move(*computed);
-    }
+  if (auto computed = compute(node, results)) {
+    return std::move(*computed);
+  }
+  if (is_small(results.front())) {
     if (std::optional<Dims> values = compute_sizes(*this, node, results.front())) {
       return {sizes(std::move(*values), to_extents(results[0].shape), results[0].dtype)};
     }
   }
   return append(std::move(node), std::move(results));
+}
+
+bool Builder::is_worth_folding(const Node& node, std::span<const TensorType> results) const {
+  if (!folds_weights_) {
+    return std::ranges::all_of(results, is_small);
+  }
+  int64_t allowance = kFoldingAllowance;
+  for (const ValueId input : node.inputs) {
+    allowance += input == kNoValue ? 0 : 2 * at(input).constant->count();
+  }
+  return std::ranges::all_of(results, [&](const TensorType& result) {
+    return is_constant(result.shape) && product(result.shape).constant() <= allowance;
+  });
 }
 
 std::optional<std::vector<ValueId>> Builder::compute(const Node& node,
@@ -120,6 +139,9 @@ std::optional<std::vector<ValueId>> Builder::compute(const Node& node,
       return std::nullopt;
     }
     inputs.push_back(input == kNoValue ? std::nullopt : at(input).constant);
+  }
+  if (!is_worth_folding(node, results)) {
+    return std::nullopt;
   }
   std::optional<std::vector<Tensor>> tensors = fold(evaluator_, node, inputs, results);
   if (!tensors) {

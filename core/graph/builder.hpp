@@ -88,13 +88,15 @@ class Builder {
   std::vector<ValueId> append(Node node, std::vector<TensorType> results);
   ValueId append(Value value);
 
+  Graph graph_;
+  bool folds_weights_ = false;
+
+ private:
   /// The results of `node`, if its inputs are constants and the evaluator can compute them.
   std::optional<std::vector<ValueId>> compute(const Node& node,
                                               std::span<const TensorType> results);
+  bool is_worth_folding(const Node& node, std::span<const TensorType> results) const;
 
-  Graph graph_;
-
- private:
   const Value& at(ValueId value) const;
   Dim new_symbol(Symbol symbol);
   Shape symbolic_shape(ValueId value, std::span<const int64_t> extents);

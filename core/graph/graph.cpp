@@ -145,7 +145,7 @@ std::vector<uint32_t> count_readers(const Graph& graph) {
   return readers;
 }
 
-void remove_dead_nodes(Graph& graph) {
+std::vector<NodeId> remove_dead_nodes(Graph& graph) {
   const Liveness live = find_live(graph);
 
   std::vector<Value> values;
@@ -159,8 +159,10 @@ void remove_dead_nodes(Graph& graph) {
   const auto renumber = [&](ValueId& id) { id = id == kNoValue ? kNoValue : new_id[id]; };
 
   std::vector<Node> nodes;
+  std::vector<NodeId> kept;
   for (NodeId id = 0; id < graph.nodes.size(); ++id) {
     if (live.nodes[id]) {
+      kept.push_back(id);
       Node& node = nodes.emplace_back(std::move(graph.nodes[id]));
       std::ranges::for_each(node.inputs, renumber);
       std::ranges::for_each(node.outputs, renumber);
@@ -174,6 +176,7 @@ void remove_dead_nodes(Graph& graph) {
   std::ranges::for_each(graph.symbols, renumber, &Symbol::value);
   graph.values = std::move(values);
   graph.nodes = std::move(nodes);
+  return kept;
 }
 
 }  // namespace tenon::core

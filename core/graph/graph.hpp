@@ -120,7 +120,8 @@ struct Graph {
 /// For each value, how many node inputs, graph outputs and symbols read it.
 std::vector<uint32_t> count_readers(const Graph& graph);
 
-/// Drops the nodes and values on which no output depends. Inputs stay.
-void remove_dead_nodes(Graph& graph);
+/// Drops the nodes and values on which no output depends. Inputs stay. Returns the former
+/// index of each node that is left.
+std::vector<NodeId> remove_dead_nodes(Graph& graph);
 
 }  // namespace tenon::core

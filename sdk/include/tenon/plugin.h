@@ -166,7 +166,7 @@ enum { TENON_LOG_DEBUG = 0, TENON_LOG_INFO = 1, TENON_LOG_WARNING = 2, TENON_LOG
 
 /* A feature is set only if the operating system supports it too. */
 enum {
-  TENON_CPU_AVX2 = 1 << 0,   /* With FMA and F16C. */
+  TENON_CPU_AVX2 = 1 << 0,   /* With FMA, F16C and BMI2. */
   TENON_CPU_AVX512 = 1 << 1, /* F, CD, BW, DQ and VL. */
   TENON_CPU_AVX_VNNI = 1 << 2,
   TENON_CPU_AVX512_VNNI = 1 << 3,
@@ -392,9 +392,9 @@ typedef struct tenon_plugin {
   void (*describe)(const tenon_program* program, void (*add)(void* context, const tenon_step* step),
                    void* context);
 
-  /* Like compile, for the nodes of `from` with other sizes and attribute values, about which
-   * `supports` was not asked. `from` may be destroyed before the result. If it fails, the host
-   * places the graph anew. */
+  /* Like compile, for the nodes of `from` with other sizes and attribute values, which
+   * `supports` has accepted. `from` may be destroyed before the result. If it fails, the host calls
+   * compile. */
   tenon_status (*reshape)(const tenon_host* host, tenon_backend* backend, const tenon_program* from,
                           const tenon_partition* partition, tenon_compiled* result);
 

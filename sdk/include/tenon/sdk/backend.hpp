@@ -138,20 +138,6 @@ struct Adapter {
     });
   }
 
-  /// With the weights in the host's store, compiling again is the cheap way to a new size.
-  static tenon_status reshape(const tenon_host* host, tenon_backend* backend,
-                              const tenon_program* /*from*/, const tenon_partition* partition,
-                              tenon_compiled* result) {
-    for (uint32_t i = 0; i < partition->graph->node_count; ++i) {
-      auto answer = make_versioned<tenon_answer>();
-      const tenon_status status = supports(host, backend, partition->graph, i, &answer);
-      if (status != TENON_OK) {
-        return status;
-      }
-    }
-    return compile(host, backend, partition, result);
-  }
-
   static tenon_status run(const tenon_host* host, const tenon_run* run) {
     return guarded(host, [&] { program_of(run->program).run(Host(host), *run); });
   }
@@ -191,7 +177,6 @@ const tenon_plugin* plugin_table() {
     table.run = Adapter<Backend>::run;
     table.destroy_program = Adapter<Backend>::destroy_program;
     table.describe = Adapter<Backend>::describe;
-    table.reshape = Adapter<Backend>::reshape;
     return table;
   }();
   return &kTable;

@@ -1,0 +1,133 @@
+#include "api/reports.hpp"
+
+#include <array>
+#include <utility>
+
+#include <nlohmann/json.hpp>
+
+#include "loader/catalog.hpp"
+
+namespace tenon::core {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+/// Names come from models and file systems, and need not be UTF-8.
+std::string to_text(const Json& json) {
+  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+Json describe(const TracedStep& step, const BackendList& backends) {
+  Json json;
+  json["name"] = step.nodes.empty() ? step.kernel : step.nodes.front();
+  json["nodes"] = step.nodes;
+  json["ops"] = Json::array();
+  for (const Op op : step.ops) {
+    json["ops"].push_back(name_of(op));
+  }
+  json["backend"] = backends[step.backend].name();
+  json["kernel"] = step.kernel;
+  json["precision"] = step.precision;
+  json["declined"] = Json::array();
+  for (const Refusal& refusal : step.declined) {
+    Json& entry = json["declined"].emplace_back();
+    entry["backend"] = backends[refusal.backend].name();
+    entry["reason"] = refusal.reason;
+  }
+  json["shape"] = step.shape;
+  json["ms"] = step.ms;
+  json["calls"] = step.calls;
+  json["flops"] = step.flops;
+  json["bytes"] = step.bytes;
+  return json;
+}
+
+Json describe(const Device& device) {
+  constexpr std::array kPrecisions{std::pair{TENON_PRECISION_FP32, "fp32"},
+                                   std::pair{TENON_PRECISION_FP16, "fp16"},
+                                   std::pair{TENON_PRECISION_INT8, "int8"}};
+  Json json;
+  json["name"] = device.name;
+  json["class"] = class_name(device.device_class);
+  json["layout"] = device.layout == TENON_LAYOUT_CHANNELS_LAST    ? "channels_last"
+                   : device.layout == TENON_LAYOUT_CHANNELS_FIRST ? "channels_first"
+                                                                  : "any";
+  json["precisions"] = Json::array();
+  for (const auto& [bit, name] : kPrecisions) {
+    if ((device.precisions & bit) != 0) {
+      json["precisions"].push_back(name);
+    }
+  }
+  json["driver"] = device.driver;
+  return json;
+}
+
+void add_contents(Json& json, const PluginLocation& location, const Log& log) {
+  json["usable"] = false;
+  json["reason"] = nullptr;
+  json["version"] = nullptr;
+  json["class"] = nullptr;
+  json["devices"] = Json::array();
+  json["options"] = Json::array();
+  try {
+    const Plugin plugin(location);
+    json["version"] = plugin.table().version != nullptr ? plugin.table().version : "";
+    json["class"] = class_name(plugin.table().device_class);
+    for (const tenon_option& option : plugin.options()) {
+      Json& entry = json["options"].emplace_back();
+      entry["key"] = option.key;
+      entry["default"] = option.default_value;
+      entry["help"] = option.help;
+    }
+    for (const Device& device : plugin.devices(log)) {
+      json["devices"].push_back(describe(device));
+    }
+    json["usable"] = true;
+  } catch (const Error& error) {
+    json["reason"] = error.what();
+  }
+}
+
+}  // namespace
+
+std::string report_trace(const Model& model, const Trace& trace) {
+  Json json;
+  json["steps"] = Json::array();
+  for (const TracedStep& step : trace.steps) {
+    json["steps"].push_back(describe(step, model.backends()));
+  }
+  for (const ListedBackend& listed : model.backends().entries) {
+    Json& entry = json["backends"].emplace_back();
+    entry["name"] = listed.backend->name();
+    entry["device"] = listed.backend->device().name;
+    entry["requested"] = listed.is_requested;
+  }
+  json["warnings"] = model.warnings();
+  json["threads"] = model.backends().threads;
+  json["partitions"] = trace.partition_count();
+  json["arena_bytes"] = trace.arena_bytes;
+  json["packed_bytes"] = trace.packed_bytes;
+  json["plan_ms"] = trace.plan_ms;
+  json["total_ms"] = trace.total_ms;
+  return to_text(json);
+}
+
+std::string report_plugins(const Options& options, const char* name, bool open) {
+  const Catalog catalog(options.offered_plugins, options.plugin_folders);
+  const Log log(options.log);
+  Json json;
+  json["plugins"] = Json::array();
+  for (const PluginLocation& location :
+       name != nullptr ? std::vector{catalog.find(name)} : catalog.plugins()) {
+    Json& entry = json["plugins"].emplace_back();
+    entry["name"] = location.name;
+    entry["path"] = location.path;
+    if (open) {
+      add_contents(entry, location, log);
+    }
+  }
+  json["folders"] = catalog.folders();
+  return to_text(json);
+}
+
+}  // namespace tenon::core

@@ -1,0 +1,261 @@
+// The C API: handles, argument checks, and exceptions turned into errors.
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <tenon/tenon.h>
+
+#include "api/reports.hpp"
+#include "formats/source.hpp"
+#include "graph/errors.hpp"
+#include "loader/catalog.hpp"
+#include "schedule/session.hpp"
+
+namespace core = tenon::core;
+
+struct tenon_error {
+  tenon_status status;
+  std::string message;
+};
+
+struct tenon_report {
+  std::string json;
+};
+
+struct tenon_options {
+  core::Options options;
+};
+
+struct tenon_model {
+  std::shared_ptr<const core::Model> model;
+  std::vector<tenon_tensor> inputs;
+  std::vector<tenon_tensor> outputs;
+};
+
+struct tenon_session {
+  core::Session session;
+};
+
+namespace {
+
+/// For when there is no memory left for an error. Its message fits inside the string.
+tenon_error out_of_memory{TENON_OUT_OF_MEMORY, "out of memory"};
+
+struct LoadedTensor : tenon_tensor {
+  core::NamedTensor source;
+};
+
+template <typename Body>
+tenon_error* guarded(const Body& body) noexcept {
+  tenon_error* error = nullptr;
+  const tenon_status status = tenon::catch_errors(body, [&](const char* message) {
+    tenon::catch_errors([&] { error = new tenon_error{TENON_FAILED, message}; },
+                        [](const char* /*message*/) {});
+  });
+  if (error != nullptr) {
+    error->status = status;
+    return error;
+  }
+  return status == TENON_OK ? nullptr : &out_of_memory;
+}
+
+template <typename T>
+T* required(T* pointer, const char* name) {
+  if (pointer == nullptr) {
+    throw core::invalid("the argument `{}` is null", name);
+  }
+  return pointer;
+}
+
+/// Stores what `make` returns, or null if it throws.
+template <typename T, typename Make>
+tenon_error* create(T** result, const Make& make) noexcept {
+  return guarded([&] {
+    *required(result, "result") = nullptr;
+    *result = make();
+  });
+}
+
+core::Options options_or_defaults(const tenon_options* options) {
+  return options != nullptr ? options->options : core::Options();
+}
+
+std::vector<tenon_tensor> describe(const std::vector<core::Port>& ports) {
+  std::vector<tenon_tensor> tensors;
+  tensors.reserve(ports.size());
+  for (const core::Port& port : ports) {
+    tensors.push_back({port.name.c_str(), nullptr, port.extents ? port.extents->data() : nullptr,
+                       port.extents ? static_cast<int32_t>(port.extents->size()) : -1,
+                       static_cast<tenon_dtype>(port.dtype.value_or(tenon::DType{}))});
+  }
+  return tensors;
+}
+
+tenon_model* load(core::Source source, const tenon_options* options) {
+  auto model = std::make_shared<const core::Model>(std::move(source), options_or_defaults(options));
+  return new tenon_model{model, describe(model->inputs()), describe(model->outputs())};
+}
+
+const tenon_tensor* element(std::span<const tenon_tensor> tensors, size_t index) {
+  return index < tensors.size() ? &tensors[index] : nullptr;
+}
+
+std::span<const tenon_tensor> given(const tenon_tensor* inputs, size_t count) {
+  return {count == 0 ? inputs : required(inputs, "inputs"), count};
+}
+
+void offer(tenon_options* options, core::PluginLocation location) {
+  if (location.name.empty()) {
+    location.name = core::Plugin(location).name();
+  }
+  required(options, "options")->options.offered_plugins.push_back(std::move(location));
+}
+
+}  // namespace
+
+const char* tenon_version() {
+  return TENON_VERSION;
+}
+
+tenon_status tenon_error_status(const tenon_error* error) {
+  return error != nullptr ? error->status : TENON_OK;
+}
+
+const char* tenon_error_message(const tenon_error* error) {
+  return error != nullptr ? error->message.c_str() : "";
+}
+
+void tenon_error_destroy(tenon_error* error) {
+  if (error != &out_of_memory) {
+    delete error;
+  }
+}
+
+const char* tenon_report_json(const tenon_report* report) {
+  return report->json.c_str();
+}
+
+void tenon_report_destroy(tenon_report* report) {
+  delete report;
+}
+
+tenon_error* tenon_options_create(tenon_options** options) {
+  return create(options, [] { return new tenon_options; });
+}
+
+void tenon_options_destroy(tenon_options* options) {
+  delete options;
+}
+
+tenon_error* tenon_options_set(tenon_options* options, const char* key, const char* value) {
+  return guarded([&] {
+    required(options, "options")->options.set(required(key, "key"), required(value, "value"));
+  });
+}
+
+tenon_error* tenon_options_add_plugin(tenon_options* options, tenon_plugin_entry_function entry) {
+  return guarded([&] { offer(options, {"", "", required(entry, "entry")}); });
+}
+
+tenon_error* tenon_options_add_plugin_library(tenon_options* options, const char* library) {
+  return guarded([&] {
+    const std::string path = required(library, "library");
+    offer(options, {core::plugin_name_of(path), path, nullptr});
+  });
+}
+
+void tenon_options_set_log(tenon_options* options, uint32_t min_level,
+                           void (*sink)(void* context, uint32_t level, const char* message),
+                           void* context) {
+  options->options.log = {min_level, sink, context};
+}
+
+tenon_error* tenon_list_plugins(const tenon_options* options, const char* name, uint32_t open,
+                                tenon_report** report) {
+  return create(report, [&] {
+    return new tenon_report{core::report_plugins(options_or_defaults(options), name, open != 0)};
+  });
+}
+
+tenon_error* tenon_model_load_file(const char* path, const tenon_options* options,
+                                   tenon_model** model) {
+  return create(model,
+                [&] { return load(core::open_model_file(required(path, "path")), options); });
+}
+
+tenon_error* tenon_model_load_memory(const void* data, size_t bytes, const char* folder,
+                                     const tenon_options* options, tenon_model** model) {
+  return create(model, [&] {
+    const auto* begin = static_cast<const std::byte*>(bytes == 0 ? data : required(data, "data"));
+    const auto external = folder != nullptr ? std::optional<std::string>(folder) : std::nullopt;
+    return load(core::open_model_bytes({begin, bytes}, external), options);
+  });
+}
+
+void tenon_model_destroy(tenon_model* model) {
+  delete model;
+}
+
+size_t tenon_model_input_count(const tenon_model* model) {
+  return model->inputs.size();
+}
+
+size_t tenon_model_output_count(const tenon_model* model) {
+  return model->outputs.size();
+}
+
+const tenon_tensor* tenon_model_input(const tenon_model* model, size_t index) {
+  return element(model->inputs, index);
+}
+
+const tenon_tensor* tenon_model_output(const tenon_model* model, size_t index) {
+  return element(model->outputs, index);
+}
+
+tenon_error* tenon_session_create(const tenon_model* model, tenon_session** session) {
+  return create(session,
+                [&] { return new tenon_session{core::Session(required(model, "model")->model)}; });
+}
+
+void tenon_session_destroy(tenon_session* session) {
+  delete session;
+}
+
+tenon_error* tenon_session_run(tenon_session* session, const tenon_tensor* inputs, size_t count) {
+  return guarded([&] { required(session, "session")->session.run(given(inputs, count)); });
+}
+
+const tenon_tensor* tenon_session_output(const tenon_session* session, size_t index) {
+  return element(session->session.outputs(), index);
+}
+
+void tenon_session_cancel(tenon_session* session) {
+  session->session.cancel();
+}
+
+tenon_error* tenon_session_trace(tenon_session* session, const tenon_tensor* inputs, size_t count,
+                                 tenon_report** report) {
+  return create(report, [&] {
+    core::Trace trace;
+    required(session, "session")->session.run(given(inputs, count), &trace);
+    return new tenon_report{core::report_trace(session->session.model(), trace)};
+  });
+}
+
+tenon_error* tenon_tensor_load_onnx(const char* path, const tenon_tensor** tensor) {
+  return create(tensor, [&] {
+    auto* loaded = new LoadedTensor{{}, core::load_onnx_tensor(required(path, "path"))};
+    const core::Tensor& source = loaded->source.tensor;
+    loaded->name = loaded->source.name.c_str();
+    loaded->data = source.data();
+    loaded->shape = source.extents().data();
+    loaded->rank = static_cast<int32_t>(source.extents().size());
+    loaded->dtype = static_cast<tenon_dtype>(source.dtype());
+    return loaded;
+  });
+}
+
+void tenon_tensor_destroy(const tenon_tensor* tensor) {
+  delete static_cast<const LoadedTensor*>(tensor);
+}

@@ -1,0 +1,68 @@
+#include "graph/rewriter.hpp"
+
+#include <utility>
+
+namespace tenon::core {
+
+Rewriter::Rewriter(const Graph& source, Evaluator* evaluator)
+    : Builder(evaluator), source_(source), mapped_(source.values.size(), kNoValue) {
+  graph_.symbols = source.symbols;
+  graph_.failure = source.failure;
+  for (const ValueId input : source.inputs) {
+    mapped_[input] = append(source.values[input]);
+    graph_.inputs.push_back(mapped_[input]);
+  }
+}
+
+ValueId Rewriter::map(ValueId old_value) {
+  if (old_value == kNoValue) {
+    return kNoValue;
+  }
+  if (mapped_[old_value] == kNoValue && source_.values[old_value].constant) {
+    mapped_[old_value] = append(source_.values[old_value]);
+  }
+  return mapped_[old_value];
+}
+
+std::vector<ValueId> Rewriter::map_inputs(const Node& old_node) {
+  std::vector<ValueId> inputs = old_node.inputs;
+  for (ValueId& input : inputs) {
+    input = map(input);
+  }
+  return inputs;
+}
+
+std::vector<ValueId> Rewriter::add_like(const Node& old_node, std::vector<ValueId> inputs) {
+  set_node_name(old_node.name);
+  if (!old_node.is_control()) {
+    return add_all(old_node.op, std::move(inputs), old_node.attributes);
+  }
+  // Its results keep the symbols that later nodes refer to.
+  std::vector<TensorType> results;
+  results.reserve(old_node.outputs.size());
+  for (const ValueId output : old_node.outputs) {
+    results.push_back({source_.values[output].dtype, source_.values[output].shape});
+  }
+  Node node = old_node;
+  node.inputs = std::move(inputs);
+  return append(std::move(node), std::move(results));
+}
+
+void Rewriter::copy(const Node& old_node) {
+  const std::vector<ValueId> results = add_like(old_node, map_inputs(old_node));
+  for (size_t i = 0; i < results.size(); ++i) {
+    replace(old_node.outputs[i], results[i]);
+  }
+}
+
+Graph Rewriter::finish() && {
+  for (const ValueId old_output : source_.outputs) {
+    output(map(old_output));
+  }
+  for (size_t i = 0; i < source_.symbols.size(); ++i) {
+    graph_.symbols[i].value = map(source_.symbols[i].value);
+  }
+  return std::move(*this).Builder::finish();
+}
+
+}  // namespace tenon::core

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <vector>
+
+#include "graph/builder.hpp"
+
+namespace tenon::core {
+
+/// Builds a new graph from an old one, with the same inputs, outputs and symbols. The caller goes
+/// through the old nodes in order, and copies each or says what replaces its results. Whatever is
+/// left without a reader is dropped at the end.
+class Rewriter : public Builder {
+ public:
+  Rewriter(const Graph& source, Evaluator* evaluator);
+
+  const Graph& source() const { return source_; }
+
+  /// The new value that stands for an old one.
+  ValueId map(ValueId old_value);
+  std::vector<ValueId> map_inputs(const Node& old_node);
+  void replace(ValueId old_value, ValueId new_value) { mapped_[old_value] = new_value; }
+
+  void copy(const Node& old_node);
+
+  /// Adds a node like an old one, for these new inputs, and returns its results.
+  std::vector<ValueId> add_like(const Node& old_node, std::vector<ValueId> inputs);
+
+  /// From now on, computes large constants too, unless they are much larger than their operands.
+  void set_folds_weights(bool folds) { folds_weights_ = folds; }
+
+  Graph finish() &&;
+
+ private:
+  const Graph& source_;
+  std::vector<ValueId> mapped_;
+};
+
+}  // namespace tenon::core

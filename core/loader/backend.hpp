@@ -1,0 +1,80 @@
+// A plugin's objects, with RAII and exceptions.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include <tenon/sdk/dtype.hpp>
+
+#include "loader/host_call.hpp"
+#include "loader/plugin.hpp"
+#include "memory/weight_store.hpp"
+
+namespace tenon::core {
+
+struct BackendConfig {
+  uint32_t device = 0;
+  uint32_t precisions = TENON_PRECISION_FP32;
+  uint32_t threads = 1;
+  std::vector<tenon_setting> settings;
+};
+
+struct Program {
+  /// Before the handle, so that they outlast it.
+  std::vector<std::shared_ptr<const PackedWeights>> weights;
+  std::shared_ptr<tenon_program> handle;
+  uint64_t workspace_bytes = 0;
+};
+
+struct StepDescription {
+  std::string kernel;
+  DType precision;
+  std::vector<uint32_t> nodes;
+};
+
+/// One device of a plugin, opened for one model. It must outlive all that it makes. Thread-safe.
+class Backend {
+ public:
+  Backend(Plugin plugin, Device device, const BackendConfig& config, Log log);
+  Backend(const Backend&) = delete;
+  Backend& operator=(const Backend&) = delete;
+  ~Backend();
+
+  const std::string& name() const { return plugin_.name(); }
+  const Device& device() const { return device_; }
+  bool has_buffers() const { return plugin_.table().create_buffer != nullptr; }
+
+  /// Nothing if it takes the node.
+  std::optional<std::string> refusal(const tenon_graph& graph, uint32_t node);
+
+  /// `earlier` is null, or a program for the same nodes with other sizes.
+  Program compile(const tenon_graph& graph, bool fuse, const Program* earlier, CallContext context);
+
+  /// Empty if the plugin does not describe its programs.
+  std::optional<std::vector<StepDescription>> describe(const Program& program) const;
+
+  /// Null if the plugin needs none.
+  std::shared_ptr<tenon_runner> create_runner(const Program& program) const;
+  std::shared_ptr<tenon_buffer> create_buffer(uint64_t bytes) const;
+
+  void run(const tenon_run& run, CallContext context) const;
+
+ private:
+  PackedWeights upload(const void* data, uint64_t bytes) const;
+
+  Plugin plugin_;
+  Device device_;
+  Log log_;
+  uint32_t threads_;
+  HostCall opening_call_;  ///< The plugin may log through it until it is closed.
+  tenon_backend* handle_ = nullptr;
+  std::mutex compiling_;
+  WeightStore store_;
+};
+
+}  // namespace tenon::core

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <tenon/plugin.h>
+
+#include "loader/log.hpp"
+
+namespace tenon::core {
+
+class ThreadTeam;
+
+/// What the caller lends to a plugin. Each may be null.
+struct CallContext {
+  ThreadTeam* team = nullptr;
+  const std::atomic<bool>* is_cancelled = nullptr;
+  std::vector<tenon_event>* events = nullptr;  ///< Asks for a profile.
+};
+
+/// The host table for one call into a plugin, and the message that the call leaves.
+class HostCall {
+ public:
+  using Pack = std::function<tenon_memory(const tenon_packing&)>;
+
+  HostCall(const Log& log, std::string_view plugin, uint32_t threads, CallContext context = {},
+           const Pack* pack = nullptr);
+  HostCall(const HostCall&) = delete;
+  HostCall& operator=(const HostCall&) = delete;
+
+  const tenon_host* table() const { return &table_; }
+
+  /// The plugin's message, or a stand-in if it left none.
+  std::string message() const;
+
+  /// Throws the plugin's message unless `status` is TENON_OK.
+  void check(tenon_status status) const;
+
+ private:
+  friend struct HostFunctions;
+
+  tenon_host table_;
+  const Log& log_;
+  std::string_view plugin_;
+  CallContext context_;
+  const Pack* pack_;
+  std::string message_;
+};
+
+}  // namespace tenon::core

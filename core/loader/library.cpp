@@ -1,0 +1,53 @@
+// The only file that uses Boost.DLL.
+#include "loader/library.hpp"
+
+#include <filesystem>
+
+#define BOOST_DLL_USE_STD_FS
+#include <boost/dll/runtime_symbol_info.hpp>
+#include <boost/dll/shared_library.hpp>
+
+#include "graph/errors.hpp"
+
+namespace tenon::core {
+namespace {
+
+std::string find_own_folder() {
+  std::error_code error;
+  const std::filesystem::path file = boost::dll::this_line_location(error);
+  return error ? "" : std::filesystem::weakly_canonical(file, error).parent_path().string();
+}
+
+// The loader may know this library by a relative path, so ask before the app can change folders.
+const std::string kOwnFolder = find_own_folder();
+
+}  // namespace
+
+Library load_library(const std::string& path) {
+  namespace mode = boost::dll::load_mode;
+  constexpr const char* kEntry = "tenon_plugin_entry";
+  std::shared_ptr<boost::dll::shared_library> library;
+  try {
+    library = std::make_shared<boost::dll::shared_library>(
+        path, mode::rtld_now | mode::rtld_local | mode::search_system_folders);
+  } catch (const std::system_error& error) {
+    // The system's reason is inside Boost's text, before a meaningless error code.
+    std::string_view reason = error.what();
+    constexpr std::string_view kMarker = "dlerror: ";
+    if (const size_t marker = reason.find(kMarker); marker != std::string_view::npos) {
+      reason = reason.substr(marker + kMarker.size());
+      reason = reason.substr(0, reason.rfind(')'));
+    }
+    throw invalid("the system cannot load it ({})", reason);
+  }
+  if (!library->has(kEntry)) {
+    throw invalid("it does not export {}", kEntry);
+  }
+  return {library, &library->get<const tenon_plugin*()>(kEntry)};
+}
+
+std::string own_folder() {
+  return kOwnFolder;
+}
+
+}  // namespace tenon::core

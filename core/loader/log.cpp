@@ -1,0 +1,58 @@
+#include "loader/log.hpp"
+
+#include <algorithm>
+#include <mutex>
+#include <string>
+
+#include <spdlog/logger.h>
+#include <spdlog/sinks/base_sink.h>
+#include <spdlog/sinks/stdout_sinks.h>
+
+namespace tenon::core {
+namespace {
+
+static_assert(int{spdlog::level::debug} + TENON_LOG_ERROR == spdlog::level::err);
+
+spdlog::level::level_enum to_spdlog(uint32_t level) {
+  const auto known = static_cast<int>(std::min<uint32_t>(level, TENON_LOG_ERROR));
+  return static_cast<spdlog::level::level_enum>(spdlog::level::debug + known);
+}
+
+class AppSink : public spdlog::sinks::base_sink<std::mutex> {
+ public:
+  explicit AppSink(const LogOptions& options) : options_(options) {}
+
+ protected:
+  void sink_it_(const spdlog::details::log_msg& message) override {
+    const std::string text(message.payload.data(), message.payload.size());
+    const auto level = static_cast<uint32_t>(message.level - spdlog::level::debug);
+    options_.sink(options_.context, level, text.c_str());
+  }
+
+  void flush_() override {}
+
+ private:
+  LogOptions options_;
+};
+
+}  // namespace
+
+Log::Log(const LogOptions& options) {
+  spdlog::sink_ptr sink;
+  if (options.sink != nullptr) {
+    sink = std::make_shared<AppSink>(options);
+  } else {
+    sink = std::make_shared<spdlog::sinks::stderr_sink_mt>();
+    sink->set_pattern("tenon: %l: %v");
+  }
+  // Not in spdlog's registry, which the app may be using.
+  logger_ = std::make_shared<spdlog::logger>("tenon", std::move(sink));
+  logger_->set_level(options.min_level > TENON_LOG_ERROR ? spdlog::level::off
+                                                         : to_spdlog(options.min_level));
+}
+
+void Log::write(uint32_t level, std::string_view message) const noexcept {
+  logger_->log(to_spdlog(level), spdlog::string_view_t(message.data(), message.size()));
+}
+
+}  // namespace tenon::core

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <unordered_map>
+
+#include <tenon/plugin.h>
+
+#include "memory/buffer.hpp"
+
+namespace tenon::core {
+
+/// One packing, in host memory or on a device.
+struct PackedWeights {
+  tenon_memory memory;
+  uint64_t bytes;
+  std::shared_ptr<void> owner;
+};
+
+/// One backend's packed weights. Programs own them, and the store only finds them again, so a
+/// packing is shared by all plans and freed with the last that uses it. Not thread-safe.
+class WeightStore {
+ public:
+  /// Moves filled bytes to the device.
+  using Upload = std::function<PackedWeights(const void* data, uint64_t bytes)>;
+
+  std::shared_ptr<const PackedWeights> find_or_pack(const tenon_packing& packing,
+                                                    const Upload& upload);
+
+ private:
+  PackedWeights allocate(uint64_t bytes);
+
+  std::unordered_map<std::string, std::weak_ptr<const PackedWeights>> entries_;
+  size_t entries_after_sweep_ = 0;
+
+  /// Packings are cut from shared chunks, so that small ones get huge pages too.
+  std::weak_ptr<Buffer> chunk_;
+  size_t chunk_used_ = 0;
+  size_t allocated_ = 0;
+};
+
+}  // namespace tenon::core

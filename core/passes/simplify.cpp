@@ -1,0 +1,48 @@
+#include "passes/simplify.hpp"
+
+#include <array>
+#include <utility>
+
+#include "passes/passes.hpp"
+
+namespace tenon::core {
+namespace {
+
+struct Pass {
+  std::string_view name;
+  void (*run)(Rewriter&);
+};
+
+constexpr std::array kPasses{
+    Pass{"fold_constants", fold_constants},
+};
+
+}  // namespace
+
+std::vector<std::string_view> pass_names() {
+  std::vector<std::string_view> names;
+  names.reserve(kPasses.size());
+  for (const Pass& pass : kPasses) {
+    names.push_back(pass.name);
+  }
+  return names;
+}
+
+Graph simplify(Graph graph, Evaluator& evaluator,
+               const std::set<std::string, std::less<>>& disabled) {
+  for (Node& node : graph.nodes) {
+    for (std::shared_ptr<const Graph>& body : node.bodies) {
+      body = std::make_shared<const Graph>(simplify(*body, evaluator, disabled));
+    }
+  }
+  for (const Pass& pass : kPasses) {
+    if (!disabled.contains(pass.name)) {
+      Rewriter rewriter(graph, &evaluator);
+      pass.run(rewriter);
+      graph = std::move(rewriter).finish();
+    }
+  }
+  return graph;
+}
+
+}  // namespace tenon::core

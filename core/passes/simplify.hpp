@@ -1,0 +1,20 @@
+#pragma once
+
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "graph/evaluator.hpp"
+#include "graph/graph.hpp"
+
+namespace tenon::core {
+
+/// In the order in which they run.
+std::vector<std::string_view> pass_names();
+
+/// Runs each pass that is not disabled, on the graph and on the bodies of its control nodes.
+Graph simplify(Graph graph, Evaluator& evaluator,
+               const std::set<std::string, std::less<>>& disabled);
+
+}  // namespace tenon::core

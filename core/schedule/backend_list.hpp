@@ -1,0 +1,38 @@
+#pragma once
+
+#include <atomic>
+#include <deque>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "loader/backend.hpp"
+#include "schedule/options.hpp"
+
+namespace tenon::core {
+
+struct ListedBackend {
+  ListedBackend(std::unique_ptr<Backend> opened, bool requested)
+      : backend(std::move(opened)), is_requested(requested) {}
+
+  std::unique_ptr<Backend> backend;
+  bool is_requested;  ///< False for a fallback.
+  mutable std::atomic<bool> has_run{false};
+};
+
+/// The backends of one model in order of preference: the requested, then `cpu`, then `reference`.
+struct BackendList {
+  /// Opens no other plugin. What is requested but unusable is a warning, or in strict mode an
+  /// error.
+  BackendList(const Options& options, const Log& log);
+
+  Backend& operator[](size_t index) const { return *entries[index].backend; }
+  size_t size() const { return entries.size(); }
+  Backend& reference() const;
+
+  uint32_t threads;
+  std::deque<ListedBackend> entries;
+  std::vector<std::string> warnings;
+};
+
+}  // namespace tenon::core

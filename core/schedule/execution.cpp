@@ -1,0 +1,116 @@
+#include "schedule/execution.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "graph/errors.hpp"
+
+namespace tenon::core {
+namespace {
+
+void check_extents(const Value& input, const Extents& given) {
+  const auto fits = [](const Dim& dim, int64_t extent) {
+    return !dim.is_constant() || dim == extent;
+  };
+  if (!std::ranges::equal(input.shape, given, fits)) {
+    throw invalid("\"{}\" is {}, but must be {}", input.name, to_string(given),
+                  to_string(fixed_extents(input.shape)));
+  }
+}
+
+void copy_bytes(const void* source, size_t bytes, std::byte* destination) {
+  std::copy_n(static_cast<const std::byte*>(source), bytes, destination);
+}
+
+}  // namespace
+
+Values::Values(const Graph& graph) : graph_(graph), entries_(graph.values.size()) {
+  for (ValueId id = 0; id < graph.values.size(); ++id) {
+    if (const std::optional<Tensor>& constant = graph.values[id].constant) {
+      entries_[id].argument = {constant->data(), constant->extents()};
+    }
+  }
+}
+
+size_t Values::bytes(ValueId value, std::span<const int64_t> extents) const {
+  return static_cast<size_t>(element_count(extents)) * size_of(graph_.values[value].dtype);
+}
+
+void Values::begin(std::span<const Argument> inputs) {
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    check_extents(graph_.values[graph_.inputs[i]], inputs[i].extents);
+    entries_[graph_.inputs[i]].argument = inputs[i];
+  }
+  for (const ValueId output : graph_.outputs) {
+    Entry& entry = entries_[output];
+    if (std::ranges::any_of(inputs,
+                            [&](const Argument& x) { return entry.buffer.contains(x.data); })) {
+      entry.buffer.swap(entry.spare);
+    }
+  }
+}
+
+std::byte* Values::allocate(ValueId value, std::span<const int64_t> extents) {
+  Entry& entry = entries_[value];
+  entry.buffer.reserve(bytes(value, extents));
+  entry.argument.data = entry.buffer.data();
+  entry.argument.extents.assign(extents.begin(), extents.end());
+  return entry.buffer.data();
+}
+
+void Values::assign(ValueId value, const Argument& source) {
+  copy_bytes(source.data, bytes(value, source.extents), allocate(value, source.extents));
+}
+
+void Values::append_row(ValueId value, int64_t rows, const Argument& row) {
+  Entry& entry = entries_[value];
+  Extents& extents = entry.argument.extents;
+  if (rows == 0) {
+    extents.assign(1, 0);
+    extents.insert(extents.end(), row.extents.begin(), row.extents.end());
+  } else if (!std::ranges::equal(std::span(extents).subspan(1), row.extents)) {
+    throw invalid("a scanned value changes from {} to {}", to_string(std::span(extents).subspan(1)),
+                  to_string(row.extents));
+  }
+  const size_t used = bytes(value, extents);
+  ++extents.front();
+  entry.buffer.extend(bytes(value, extents));
+  entry.argument.data = entry.buffer.data();
+  copy_bytes(row.data, bytes(value, row.extents), entry.buffer.data() + used);
+}
+
+int64_t Values::read(const Symbol& symbol) const {
+  const Argument& source = (*this)[symbol.value];
+  if (symbol.kind == Symbol::Kind::Extent) {
+    return source.extents[static_cast<size_t>(symbol.index)];
+  }
+  if (symbol.index >= element_count(source.extents)) {
+    throw invalid("\"{}\" has too few elements", graph_.values[symbol.value].name);
+  }
+  const DType dtype = graph_.values[symbol.value].dtype;
+  if (dtype == DType::Float32) {
+    return std::bit_cast<int32_t>(static_cast<const float*>(source.data)[symbol.index]);
+  }
+  return read_integer(dtype, source.data, symbol.index);
+}
+
+Execution::Execution(const Function& function) : values_(*function.graph) {
+  for (const Stage& stage : function.stages) {
+    stages_.push_back(stage.planner ? make_plan_runner(stage) : make_control_runner(stage));
+  }
+}
+
+void Execution::run(std::span<const Argument> inputs, Resources& resources) {
+  if (!values_.graph().failure.empty()) {
+    throw invalid("{}", values_.graph().failure);
+  }
+  if (resources.is_cancelled) {
+    throw Error(TENON_CANCELLED, "the run was cancelled");
+  }
+  values_.begin(inputs);
+  for (const std::unique_ptr<StageRunner>& stage : stages_) {
+    stage->run(values_, resources);
+  }
+}
+
+}  // namespace tenon::core

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "graph/evaluator.hpp"
+#include "graph/graph.hpp"
+
+namespace tenon::core {
+
+/// What placement decides about: each node of a graph, and after them, for each of its values, the
+/// transposes and copies of that value.
+using Subject = uint32_t;
+
+inline size_t subject_count(const Graph& graph) {
+  return graph.nodes.size() + graph.values.size();
+}
+
+struct Choice {
+  uint32_t backend = 0;  ///< The first in order of preference that has not refused.
+  bool is_decomposed = false;
+
+  bool operator==(const Choice&) const = default;
+};
+
+struct Origin {
+  Subject subject;
+  uint32_t backend;
+};
+
+/// A graph as its backends will get it: in their layouts, with the composites that they refused
+/// written out, and with outputs that are distinct results of nodes other than Sizes.
+struct Lowering {
+  Graph graph;
+  std::vector<Origin> origins;  ///< By node.
+};
+
+/// `layouts` holds each backend's TENON_LAYOUT_*.
+Lowering lower(const Graph& graph, std::span<const Choice> choices,
+               std::span<const uint32_t> layouts, Evaluator& evaluator);
+
+}  // namespace tenon::core

@@ -1,0 +1,168 @@
+#include "schedule/model.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "graph/builder.hpp"
+#include "graph/errors.hpp"
+#include "passes/simplify.hpp"
+
+namespace tenon::core {
+namespace {
+
+constexpr size_t kVariantsKept = 8;
+
+Port port_of(std::string name, const Value& value) {
+  return {std::move(name), value.dtype, fixed_extents(value.shape)};
+}
+
+/// Of the nodes that one operator of the file became, the last gives its result.
+std::span<const ValueId> results_of(const Graph& graph, const std::string& name) {
+  const auto found = std::find_if(graph.nodes.rbegin(), graph.nodes.rend(),
+                                  [&](const Node& node) { return node.name == name; });
+  return found == graph.nodes.rend() ? std::span<const ValueId>() : found->outputs;
+}
+
+/// With one output for each name, which is empty if this graph lacks the node.
+void watch_first_results(Graph& graph, const std::vector<std::string>& names) {
+  for (const std::string& name : names) {
+    const std::span<const ValueId> results = results_of(graph, name);
+    graph.outputs.push_back(results.empty() ? static_cast<ValueId>(graph.values.size())
+                                            : results[0]);
+    if (results.empty()) {
+      graph.values.push_back({{DType::Float32, {0}}, name, Tensor(DType::Float32, {0}), kNoNode});
+    }
+  }
+}
+
+}  // namespace
+
+Model::Model(Source source, Options options)
+    : source_(std::move(source)),
+      options_(std::move(options)),
+      log_(options_.log),
+      backends_(options_, log_),
+      evaluator_(backends_.reference()),
+      context_{backends_, evaluator_, options_.strict, !options_.disabled.contains("fusion")},
+      variants_(kVariantsKept),
+      warnings_(backends_.warnings) {
+  for (const std::string& warning : warnings_) {
+    log_.write(TENON_LOG_WARNING, warning);
+  }
+  try {
+    std::vector<Extents> declared;
+    for (const Port& input : source_.inputs) {
+      if (!input.extents) {
+        throw NeedsSizes(fmt::format("the rank of \"{}\" is open", input.name));
+      }
+      declared.push_back(*input.extents);
+    }
+    adopt(import(declared));
+  } catch (const NeedsSizes& need) {
+    const auto is_fixed = [](const Port& input) {
+      return input.extents && std::ranges::count(*input.extents, -1) == 0;
+    };
+    if (std::ranges::all_of(source_.inputs, is_fixed)) {
+      throw unsupported("a rank in this model depends on data: {}", need.what());
+    }
+    log_.write(TENON_LOG_INFO, fmt::format("importing again for each input size: {}", need.what()));
+    for (const std::string& name : options_.watched) {
+      source_.outputs.push_back({name, std::nullopt, std::nullopt});
+    }
+  }
+}
+
+Graph Model::import(std::span<const Extents> inputs) const {
+  return simplify(source_.import(evaluator_, inputs), evaluator_, options_.disabled);
+}
+
+std::shared_ptr<const Function> Model::make_function(Graph graph) const {
+  return std::make_shared<const Function>(std::make_shared<const Graph>(std::move(graph)),
+                                          context_);
+}
+
+void Model::adopt(Graph graph) {
+  source_.import = nullptr;  // Frees whatever the graph does not use.
+  for (size_t i = 0; i < source_.outputs.size(); ++i) {
+    source_.outputs[i] = port_of(source_.outputs[i].name, graph.values[graph.outputs[i]]);
+  }
+  for (const std::string& name : options_.watched) {
+    const std::span<const ValueId> results = results_of(graph, name);
+    if (results.empty()) {
+      log_.write(TENON_LOG_INFO, fmt::format("there is no node \"{}\" to watch", name));
+    }
+    for (const ValueId result : results) {
+      graph.outputs.push_back(result);
+      source_.outputs.push_back(port_of(graph.values[result].name, graph.values[result]));
+    }
+  }
+  general_ = make_function(std::move(graph));
+}
+
+std::shared_ptr<const Function> Model::function_for(const std::vector<Extents>& inputs) const {
+  if (general_) {
+    return general_;
+  }
+  const auto make_variant = [&](const std::vector<Extents>& extents) {
+    Graph graph = import(extents);
+    watch_first_results(graph, options_.watched);
+    return make_function(std::move(graph));
+  };
+  // Knowing the ranks may be enough; null remembers that it is not.
+  std::vector<Extents> ranks;
+  ranks.reserve(inputs.size());
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    ranks.push_back(source_.inputs[i].extents.value_or(Extents(inputs[i].size(), -1)));
+  }
+  const std::lock_guard lock(mutex_);
+  const auto for_ranks = variants_.find_or_make(ranks, [&]() -> std::shared_ptr<const Function> {
+    try {
+      return make_variant(ranks);
+    } catch (const NeedsSizes&) {
+      if (ranks == inputs) {
+        throw;
+      }
+      return nullptr;
+    }
+  });
+  return for_ranks ? for_ranks
+                   : variants_.find_or_make(inputs, [&] { return make_variant(inputs); });
+}
+
+void Model::note_finished_run() const {
+  std::call_once(first_run_, [&] {
+    const auto& entries = backends_.entries;
+    if (std::ranges::none_of(entries, [](const ListedBackend& e) { return e.has_run.load(); })) {
+      return;
+    }
+    const std::lock_guard lock(mutex_);
+    for (const ListedBackend& entry : entries) {
+      if (entry.is_requested && !entry.has_run && entry.backend.get() != &backends_.reference()) {
+        warnings_.push_back(entry.backend->name() +
+                            " was asked for, but runs no part of this model");
+        log_.write(TENON_LOG_WARNING, warnings_.back());
+      }
+    }
+  });
+}
+
+std::vector<std::string> Model::warnings() const {
+  const std::lock_guard lock(mutex_);
+  return warnings_;
+}
+
+Source source_of(Graph graph) {
+  Source source;
+  for (const ValueId input : graph.inputs) {
+    source.inputs.push_back(port_of(graph.values[input].name, graph.values[input]));
+  }
+  for (const ValueId output : graph.outputs) {
+    source.outputs.push_back(port_of(graph.values[output].name, graph.values[output]));
+  }
+  source.import = [graph = std::move(graph)](Evaluator&, std::span<const Extents>) {
+    return graph;
+  };
+  return source;
+}
+
+}  // namespace tenon::core

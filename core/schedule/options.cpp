@@ -1,0 +1,89 @@
+#include "schedule/options.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <filesystem>
+
+#include <tenon/sdk/operators.hpp>
+
+#include "graph/errors.hpp"
+#include "passes/simplify.hpp"
+
+namespace tenon::core {
+namespace {
+
+uint32_t parse_count(std::string_view key, std::string_view value) {
+  uint32_t count = 0;
+  const auto [end, error] = std::from_chars(value.data(), value.data() + value.size(), count);
+  if (error != std::errc() || end != value.data() + value.size()) {
+    throw invalid("the option {} is \"{}\", but must be a whole number, 0 or more", key, value);
+  }
+  return count;
+}
+
+size_t parse_choice(std::string_view key, std::string_view value,
+                    const std::vector<std::string_view>& choices) {
+  const auto found = std::ranges::find(choices, value);
+  if (found == choices.end()) {
+    throw invalid("the option {} is \"{}\", but must be one of {}", key, value,
+                  join(choices, ", "));
+  }
+  return static_cast<size_t>(found - choices.begin());
+}
+
+std::vector<std::string> parse_list(std::string_view key, std::string_view value) {
+  std::vector<std::string> items;
+  for (std::string_view list = value; !list.empty();) {
+    std::string& item = items.emplace_back(take_until(list, ','));
+    std::erase(item, ' ');
+  }
+  if (items.empty() || std::ranges::count(items, "") != 0) {
+    throw invalid("the option {} is \"{}\", but must be names with commas between", key, value);
+  }
+  return items;
+}
+
+void disable(std::set<std::string, std::less<>>& disabled, std::string_view value) {
+  std::vector<std::string_view> choices = pass_names();
+  choices.insert(choices.end(), {"fusion", "all"});
+  for (const std::string& name : parse_list("disable", value)) {
+    parse_choice("disable", name, choices);
+    disabled.insert(name);
+    if (name == "all") {
+      for (const std::string_view choice : choices) {
+        disabled.emplace(choice);
+      }
+    }
+  }
+}
+
+}  // namespace
+
+void Options::set(std::string_view key, std::string_view value) {
+  if (key == "backend") {
+    backends = parse_list(key, value);
+  } else if (key == "device") {
+    device = parse_count(key, value);
+  } else if (key == "strict") {
+    strict = parse_choice(key, value, {"false", "true"}) == 1;
+  } else if (key == "precision") {
+    precision = static_cast<Precision>(parse_choice(key, value, {"auto", "fp32", "fp16"}));
+  } else if (key == "threads") {
+    threads = parse_count(key, value);
+  } else if (key == "plugin_dir") {
+    if (std::error_code error; !std::filesystem::is_directory(value, error)) {
+      throw invalid("the plugin folder \"{}\" does not exist", value);
+    }
+    plugin_folders.emplace_back(value);
+  } else if (key == "disable") {
+    disable(disabled, value);
+  } else if (key == "watch") {
+    watched.emplace_back(value);
+  } else if (const size_t dot = key.find('.'); dot != std::string_view::npos) {
+    settings[std::string(key.substr(0, dot))][std::string(key.substr(dot + 1))] = value;
+  } else {
+    throw invalid("there is no option \"{}\"; a plugin's option is written PLUGIN.KEY", key);
+  }
+}
+
+}  // namespace tenon::core

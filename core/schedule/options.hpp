@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "loader/log.hpp"
+#include "loader/plugin.hpp"
+
+namespace tenon::core {
+
+enum class Precision : uint8_t { Auto, Fp32, Fp16 };
+
+/// How a model is loaded and run. tenon_options_set explains each.
+struct Options {
+  std::vector<std::string> backends{"cpu"};
+  uint32_t device = 0;
+  bool strict = false;
+  Precision precision = Precision::Auto;
+  uint32_t threads = 0;
+  std::vector<std::string> plugin_folders;
+  std::vector<PluginLocation> offered_plugins;
+  std::set<std::string, std::less<>> disabled;  ///< Passes, and "fusion".
+  std::vector<std::string> watched;
+  std::map<std::string, std::map<std::string, std::string>> settings;  ///< By plugin, then key.
+  LogOptions log;
+
+  /// Throws for an unknown key or a malformed value.
+  void set(std::string_view key, std::string_view value);
+};
+
+}  // namespace tenon::core

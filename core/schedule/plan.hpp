@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "loader/backend.hpp"
+#include "schedule/bound_graph.hpp"
+#include "schedule/lowering.hpp"
+#include "schedule/partitions.hpp"
+
+namespace tenon::core {
+
+/// One way to share a graph out among backends. It holds for any sizes.
+struct Placement {
+  Lowering lowering;
+  std::vector<Partition> partitions;
+  std::vector<NodeId> nodes;  ///< Those of all the partitions, in the graph's order.
+};
+
+struct Refusal {
+  uint32_t backend;
+  std::string reason;
+
+  bool operator==(const Refusal&) const = default;
+};
+
+/// Where a value that passes between partitions is during a run.
+struct Place {
+  enum class Kind : uint8_t { Input, Output, Arena };
+
+  Kind kind;
+  uint64_t position;  ///< The number of the graph's input or output, or the offset in the arena.
+};
+
+struct CompiledPartition {
+  Program program;
+  std::vector<ValueId> inputs;
+  uint64_t workspace_offset = 0;  ///< In the arena, unless the backend has its own memory.
+};
+
+/// A stage, placed and compiled for one set of sizes. Immutable, and shared between sessions.
+struct Plan {
+  std::shared_ptr<const Placement> placement;
+  std::unique_ptr<const BoundGraph> bound;
+  std::map<Subject, std::vector<Refusal>> refusals;
+  std::vector<CompiledPartition> partitions;
+  std::vector<Place> places;  ///< By value.
+  uint64_t arena_bytes = 0;
+};
+
+}  // namespace tenon::core

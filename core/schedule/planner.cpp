@@ -1,0 +1,190 @@
+// Every node starts on the first backend. The graph is lowered for that choice and each backend is
+// asked about exactly the nodes that it would get; what it refuses moves on, and so on until
+// nothing is refused. Lowerings are remembered, so a new size only evaluates, asks and compiles,
+// and a plan never depends on which sizes came before.
+#include "schedule/planner.hpp"
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "graph/decompositions.hpp"
+#include "graph/errors.hpp"
+#include "schedule/arena_layout.hpp"
+
+namespace tenon::core {
+namespace {
+
+constexpr size_t kPlacementsKept = 8;
+constexpr size_t kPlansKept = 32;
+constexpr size_t kRefusalsListed = 10;
+
+}  // namespace
+
+/// The search for one plan.
+class Planner::Attempt {
+ public:
+  Attempt(Planner& planner, const PlanKey& key, CallContext call)
+      : planner_(planner),
+        backends_(planner.context_.backends),
+        key_(key),
+        call_(call),
+        choices_(subject_count(planner.graph_)) {}
+
+  Plan run() && {
+    do {
+      bind();
+    } while (!ask_backends() || !compile());
+    lay_out_arena(plan_, backends_);
+    return std::move(plan_);
+  }
+
+ private:
+  const Lowering& lowering() const { return plan_.placement->lowering; }
+
+  void bind() {
+    plan_.partitions.clear();
+    plan_.placement = planner_.placement_for(choices_);
+    moved_.clear();
+    try {
+      plan_.bound = std::make_unique<BoundGraph>(lowering().graph, key_.inputs, key_.symbols);
+    } catch (const Error&) {
+      // This throws the same complaint with shapes in the model's own layout.
+      const BoundGraph original(planner_.graph_, key_.inputs, key_.symbols);
+      throw;
+    }
+  }
+
+  bool ask_backends() {
+    const std::vector<NodeId>& nodes = plan_.placement->nodes;
+    const GraphView view(*plan_.bound, nodes, {});
+    for (uint32_t i = 0; i < nodes.size(); ++i) {
+      Backend& backend = backends_[lowering().origins[nodes[i]].backend];
+      if (const std::optional<std::string> reason = backend.refusal(view.graph(), i)) {
+        move_on(nodes[i], *reason, true);
+      }
+    }
+    return moved_.empty();
+  }
+
+  bool compile() {
+    check_strictness();
+    const std::shared_ptr<const Plan> earlier = planner_.plans_.latest();
+    const bool is_alike = earlier && earlier->placement == plan_.placement;
+    for (const Partition& partition : plan_.placement->partitions) {
+      const GraphView view(*plan_.bound, partition.nodes, partition.outputs);
+      const Program* from =
+          is_alike ? &earlier->partitions[plan_.partitions.size()].program : nullptr;
+      try {
+        plan_.partitions.push_back({backends_[partition.backend].compile(
+                                        view.graph(), planner_.context_.fuse, from, call_),
+                                    view.inputs()});
+      } catch (const Error& error) {
+        if (error.status() == TENON_CANCELLED || partition.backend + 1 == backends_.size()) {
+          throw in_context(backends_[partition.backend].name(), error);
+        }
+        for (const NodeId node : partition.nodes) {
+          move_on(node, fmt::format("compiling failed: {}", error.what()), false);
+        }
+        return false;
+      }
+    }
+    return true;
+  }
+
+  /// A refused composite is first offered in parts. If a part is refused, the whole moves on.
+  void move_on(NodeId id, const std::string& reason, bool may_decompose) {
+    const Node& node = lowering().graph.nodes[id];
+    const auto [subject, backend] = lowering().origins[id];
+    if (!moved_.insert(subject).second) {
+      return;
+    }
+    Choice& choice = choices_[subject];
+    if (may_decompose && !choice.is_decomposed && is_composite(node.op)) {
+      choice.is_decomposed = true;
+      reason_for_whole_[subject] = reason;
+      return;
+    }
+    const bool is_part = choice.is_decomposed && may_decompose;
+    plan_.refusals[subject].push_back({backend, is_part ? reason_for_whole_[subject] : reason});
+    choice = {backend + 1, false};
+    if (choice.backend == backends_.size()) {
+      throw unsupported("no backend can run {}: {}", node.label(), reasons(subject));
+    }
+  }
+
+  std::string reasons(Subject subject) {
+    const std::vector<Refusal>& refusals = plan_.refusals[subject];
+    return refusals.empty() ? "it converts a value for a node that fell back"
+                            : join(refusals, "; ", [&](const Refusal& refusal) {
+                                return backends_[refusal.backend].name() + ": " + refusal.reason;
+                              });
+  }
+
+  void check_strictness() {
+    if (!planner_.context_.strict) {
+      return;
+    }
+    size_t count = 0;
+    std::set<std::pair<Op, std::string>> kinds;
+    std::string listing;
+    for (const NodeId id : plan_.placement->nodes) {
+      const Node& node = lowering().graph.nodes[id];
+      const auto [subject, backend] = lowering().origins[id];
+      if (backends_.entries[backend].is_requested) {
+        continue;
+      }
+      ++count;
+      if (kinds.size() < kRefusalsListed && kinds.emplace(node.op, reasons(subject)).second) {
+        listing += fmt::format("\n  {}: {}", node.label(), reasons(subject));
+      }
+    }
+    if (count != 0) {
+      throw unsupported(
+          "strict mode forbids falling back, and the listed backends decline {} {}:{}", count,
+          count == 1 ? "node" : "nodes, such as", listing);
+    }
+  }
+
+  Planner& planner_;
+  const BackendList& backends_;
+  const PlanKey& key_;
+  CallContext call_;
+  std::vector<Choice> choices_;
+  std::set<Subject> moved_;  ///< In this round.
+  std::map<Subject, std::string> reason_for_whole_;
+  Plan plan_;
+};
+
+Planner::Planner(Graph graph, const PlanningContext& context)
+    : graph_(std::move(graph)),
+      context_(context),
+      placements_(kPlacementsKept),
+      plans_(kPlansKept) {}
+
+std::shared_ptr<const Placement> Planner::placement_for(const std::vector<Choice>& choices) {
+  return placements_.find_or_make(choices, [&] {
+    std::vector<uint32_t> layouts;
+    for (const ListedBackend& entry : context_.backends.entries) {
+      layouts.push_back(entry.backend->device().layout);
+    }
+    auto placement = std::make_shared<Placement>();
+    placement->lowering = lower(graph_, choices, layouts, context_.evaluator);
+    placement->partitions = form_partitions(placement->lowering);
+    const std::vector<Node>& nodes = placement->lowering.graph.nodes;
+    for (NodeId id = 0; id < nodes.size(); ++id) {
+      if (nodes[id].op != Op::Sizes) {
+        placement->nodes.push_back(id);
+      }
+    }
+    return placement;
+  });
+}
+
+std::shared_ptr<const Plan> Planner::plan_for(const PlanKey& key, CallContext call) {
+  const std::lock_guard lock(mutex_);
+  return plans_.find_or_make(
+      key, [&] { return std::make_shared<const Plan>(Attempt(*this, key, call).run()); });
+}
+
+}  // namespace tenon::core

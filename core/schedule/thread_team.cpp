@@ -1,0 +1,177 @@
+// The only file that uses TBB.
+#include "schedule/thread_team.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <thread>
+#include <vector>
+
+#include <tbb/info.h>
+#include <tbb/task_arena.h>
+#include <tbb/task_group.h>
+
+namespace tenon::core {
+namespace {
+
+constexpr size_t kCacheLine = 64;
+
+/// After this long without a loop, a worker goes back to the pool.
+constexpr std::chrono::milliseconds kPatience{2};
+
+/// Spins, now and then offering the core to a thread that may be the one awaited.
+class Spinner {
+ public:
+  /// Returns true each time that it has yielded.
+  bool spin() {
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    asm volatile("yield");
+#endif
+    if (++spins_ % 1024 != 0) {
+      return false;
+    }
+    std::this_thread::yield();
+    return true;
+  }
+
+ private:
+  uint32_t spins_ = 0;
+};
+
+}  // namespace
+
+class ThreadTeam::State {
+ public:
+  explicit State(uint32_t threads) : arena_(static_cast<int>(threads)), shares_(threads) {}
+
+  void parallel_for(size_t count, Body body, void* context) {
+    const size_t threads = shares_.size();
+    for (size_t worker = 0; worker < threads; ++worker) {
+      shares_[worker].next.store((count * worker + threads - 1) / threads,
+                                 std::memory_order_relaxed);
+      shares_[worker].end = (count * (worker + 1) + threads - 1) / threads;
+    }
+    body_ = body;
+    context_ = context;
+    ++epoch_;
+    if (summoned_.load(std::memory_order_acquire) + 1 < threads) {
+      summon();
+    }
+    work(0);
+    ++epoch_;
+    for (Spinner spinner; working_ != 0;) {
+      spinner.spin();
+    }
+  }
+
+  void dismiss() {
+    if (has_tasks_) {
+      is_dismissed_ = true;
+      arena_.execute([&] { tasks_.wait(); });
+      is_dismissed_ = false;
+      has_tasks_ = false;
+    }
+  }
+
+ private:
+  struct alignas(kCacheLine) Share {
+    std::atomic<size_t> next{0};
+    size_t end = 0;
+    std::atomic<bool> is_summoned{false};
+  };
+
+  void summon() {
+    has_tasks_ = true;
+    arena_.execute([&] {
+      for (uint32_t worker = 1; worker < shares_.size(); ++worker) {
+        if (!shares_[worker].is_summoned.exchange(true)) {
+          ++summoned_;
+          tasks_.run([this, worker] { serve(worker); });
+        }
+      }
+    });
+  }
+
+  void work(uint32_t worker) {
+    for (size_t i = 0; i < shares_.size(); ++i) {
+      Share& share = shares_[(worker + i) % shares_.size()];
+      while (share.next.load(std::memory_order_relaxed) < share.end) {
+        const size_t index = share.next.fetch_add(1, std::memory_order_relaxed);
+        if (index < share.end) {
+          body_(context_, index, worker);
+        }
+      }
+    }
+  }
+
+  /// Waits for an open loop other than `served`; 0 means that the worker should leave.
+  uint64_t await_loop(uint64_t served) const {
+    const auto deadline = std::chrono::steady_clock::now() + kPatience;
+    for (Spinner spinner; !is_dismissed_;) {
+      if (const uint64_t epoch = epoch_; epoch % 2 == 1 && epoch != served) {
+        return epoch;
+      }
+      if (spinner.spin() && std::chrono::steady_clock::now() > deadline) {
+        break;
+      }
+    }
+    return 0;
+  }
+
+  void serve(uint32_t worker) {
+    for (uint64_t epoch = await_loop(0); epoch != 0; epoch = await_loop(epoch)) {
+      // Either the caller sees this count and waits, or this worker sees that the loop has closed.
+      ++working_;
+      if (epoch_ == epoch) {
+        work(worker);
+      }
+      --working_;
+    }
+    shares_[worker].is_summoned = false;
+    --summoned_;
+  }
+
+  tbb::task_arena arena_;
+  tbb::task_group tasks_;
+  bool has_tasks_ = false;
+  std::vector<Share> shares_;
+
+  alignas(kCacheLine) std::atomic<uint64_t> epoch_{0};  ///< Odd while a loop is open.
+  std::atomic<bool> is_dismissed_{false};
+  std::atomic<uint32_t> summoned_{0};
+  Body body_ = nullptr;
+  void* context_ = nullptr;
+
+  alignas(kCacheLine) std::atomic<uint32_t> working_{0};
+};
+
+uint32_t available_threads() {
+  return static_cast<uint32_t>(std::max(1, tbb::info::default_concurrency()));
+}
+
+ThreadTeam::ThreadTeam(uint32_t threads)
+    : state_(threads > 1 ? std::make_unique<State>(threads) : nullptr) {}
+
+ThreadTeam::~ThreadTeam() {
+  dismiss();
+}
+
+void ThreadTeam::parallel_for(size_t count, Body body, void* context) noexcept {
+  if (state_ && count > 1) {
+    state_->parallel_for(count, body, context);
+    return;
+  }
+  for (size_t index = 0; index < count; ++index) {
+    body(context, index, 0);
+  }
+}
+
+void ThreadTeam::dismiss() noexcept {
+  if (state_) {
+    state_->dismiss();
+  }
+}
+
+}  // namespace tenon::core

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <set>
+#include <span>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "schedule/backend_list.hpp"
+#include "schedule/plan.hpp"
+
+namespace tenon::core {
+
+/// docs/api.md explains the fields.
+struct TracedStep {
+  std::vector<std::string> nodes;
+  std::vector<Op> ops;
+  uint32_t backend = 0;
+  std::string kernel;
+  std::string precision;
+  std::vector<Refusal> declined;
+  Extents shape;
+  double flops = 0;
+  uint64_t bytes = 0;
+  double ms = 0;
+  uint64_t calls = 0;
+};
+
+/// What one run did.
+class Trace {
+ public:
+  /// Notes one run of a partition. `stage` tells apart the stages that plans are for.
+  void record(const void* stage, const Plan& plan, size_t partition, const Backend& backend,
+              std::span<const tenon_event> events, double ms);
+
+  std::vector<TracedStep> steps;
+  size_t partition_count() const { return partitions_.size(); }
+  uint64_t arena_bytes = 0;
+  uint64_t packed_bytes = 0;
+  double plan_ms = 0;
+  double total_ms = 0;
+
+ private:
+  std::map<std::tuple<const void*, size_t, size_t, std::string>, size_t> index_of_step_;
+  std::set<std::pair<const void*, size_t>> partitions_;
+  std::set<std::shared_ptr<const PackedWeights>> weights_;
+};
+
+}  // namespace tenon::core

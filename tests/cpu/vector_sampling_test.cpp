@@ -192,5 +192,43 @@ KERNEL_TEST(resize_layouts, "Resize grows and shrinks several axes, in either la
   check_resize(kernels, {9, 8, 7}, {4, 5, 3});
 }
 
+KERNEL_TEST(grid_edges, "GridSample reads zeros or the border outside, in either mode") {
+  const Tensor x{DType::Float32, {1, 1, 2, 2}, {1, 2, 3, 4}};
+  const Tensor grid{DType::Float32, {1, 1, 4, 2}, {0, 0, 1, -1, -0.25, 0.5, 1e30, 0.5}};
+  const auto sample = [&](const char* mode, const char* padding, int64_t aligns,
+                          std::vector<Number> y) {
+    check(kernels,
+          {Op::GridSample,
+           {x, grid},
+           {{"mode", mode}, {"padding", padding}, {"align_corners", Index{aligns}}}},
+          {DType::Float32, {1, 1, 1, 4}, std::move(y)});
+  };
+  sample("linear", "zeros", 0, {2.5, 0.5, 3.25, 0});
+  sample("linear", "border", 0, {2.5, 2, 3.25, 4});
+  sample("linear", "zeros", 1, {2.5, 2, 2.875, 0});
+  sample("nearest", "zeros", 0, {1, 0, 3, 0});
+  sample("nearest", "border", 1, {1, 2, 3, 4});
+}
+
+KERNEL_TEST(grid_planes, "GridSample gives a plane's own value at each point, for every channel") {
+  const auto plane = [](const Index& p, Number row, Number column) {
+    return 10 * p[0] + p[1] * row - column;
+  };
+  const Tensor x =
+      tabulate(DType::Float32, {2, 5, 9, 17}, [&](const Index& p) { return plane(p, p[2], p[3]); });
+  Tensor grid = random_tensor({2, 23, 31, 2});
+  for (Number& coordinate : grid.elements) {
+    coordinate /= 4;
+  }
+  check(kernels,
+        {Op::GridSample,
+         {x, grid},
+         {{"mode", "linear"}, {"padding", "zeros"}, {"align_corners", Index{1}}}},
+        tabulate(DType::Float32, {2, 5, 23, 31}, [&](const Index& p) {
+          return plane(p, 4 * (grid.at({p[0], p[2], p[3], 1}) + 1),
+                       8 * (grid.at({p[0], p[2], p[3], 0}) + 1));
+        }));
+}
+
 }  // namespace
 }  // namespace tenon::test::vector

@@ -6,6 +6,7 @@ add_library(tenon_cpu_vector STATIC
   elementwise.cpp
   function.cpp
   gather_runs.cpp
+  grid_sample.cpp
   indexing.cpp
   movement.cpp
   normalize.cpp
@@ -19,9 +20,10 @@ add_library(tenon_cpu_vector STATIC
 target_include_directories(tenon_cpu_vector PUBLIC ..)
 target_link_libraries(tenon_cpu_vector PUBLIC Tenon::sdk)
 
-# These let the compiler vectorize the plain loops, and change no result.
+# These let the compiler vectorize the plain loops, and change no result. Clang warns of each loop
+# that it leaves alone.
 set_source_files_properties(baseline.cpp PROPERTIES
-  COMPILE_OPTIONS "-fopenmp-simd;-fno-trapping-math")
+  COMPILE_OPTIONS "-fopenmp-simd;-fno-trapping-math;$<$<CXX_COMPILER_ID:Clang>:-Wno-pass-failed>")
 
 # Only Highway's headers are used: its library holds the dispatch, which is global to a process.
 find_path(TENON_HIGHWAY_INCLUDE_DIR hwy/highway.h REQUIRED)

@@ -60,6 +60,8 @@ sdk::Answer supports_pool(const sdk::Node& node);
 void lower_pool(sdk::StepBuilder& steps, const Kernels& kernels, const sdk::Node& node);
 sdk::Answer supports_resize(const sdk::Node& node);
 void lower_resize(sdk::StepBuilder& steps, const Kernels& kernels, const sdk::Node& node);
+sdk::Answer supports_grid_sample(const sdk::Node& node);
+void lower_grid_sample(sdk::StepBuilder& steps, const Kernels& kernels, const sdk::Node& node);
 
 void lower_gather(sdk::StepBuilder& steps, const Kernels& kernels, const sdk::Node& node);
 sdk::Answer supports_scatter(const sdk::Node& node);

@@ -50,6 +50,8 @@ Family family_of(Op op) {
       return {supports_pool, lower_pool};
     case Op::Resize:
       return {supports_resize, lower_resize};
+    case Op::GridSample:
+      return {supports_grid_sample, lower_grid_sample};
     case Op::Gather:
     case Op::GatherElements:
     case Op::GatherND:

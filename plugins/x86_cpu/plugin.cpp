@@ -9,8 +9,8 @@
 
 #include <tenon/sdk/backend.hpp>
 
-#include "lowering.hpp"
 #include "tables.hpp"
+#include "widening.hpp"
 
 namespace tenon::cpu::x86 {
 namespace {
@@ -93,9 +93,11 @@ class Backend {
 
   Backend(sdk::Host host, const sdk::Config& config) : target_(make_target(host, config)) {}
 
-  sdk::Answer supports(const sdk::Node& node) const { return cpu::supports(node); }
+  sdk::Answer supports(const sdk::Node& node) const { return supports_widened(node); }
 
-  void compile(sdk::StepBuilder& steps, bool fuse) const { lower_partition(steps, target_, fuse); }
+  sdk::Program compile(sdk::Host host, sdk::Graph graph, bool fuse) const {
+    return compile_widened(host, graph, target_, fuse);
+  }
 
  private:
   Target target_;

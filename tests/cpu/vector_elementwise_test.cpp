@@ -322,6 +322,8 @@ KERNEL_TEST(casts, "Cast rounds, saturates and wraps as the operator declares") 
   cast(row_of({257, -1, 0x1p40}, DType::Int64), row_of({1, 255, 0}, DType::UInt8));
   cast(row_of({2049, 2051, 65519, 65520, 0x1p-25, 0x1.8p-24, kNaN}),
        row_of({2048, 2052, 65504, kInfinity, 0, 0x1p-23, kNaN}, DType::Float16));
+  cast(row_of({257, 259, kNaN}), row_of({256, 260, kNaN}, DType::BFloat16));
+  cast(row_of({-1.5, 0x1p100}, DType::BFloat16), row_of({-1.5, 0x1p100}));
   const std::vector types{DType::Float32, DType::Float64, DType::Int8, DType::UInt8,
                           DType::Int32,   DType::Int64,   DType::Bool};
   for (const DType from : types) {

@@ -12,6 +12,7 @@ add_library(tenon_cpu STATIC
   panels.cpp
   product.cpp
   recurrent.cpp
+  widening.cpp
   winograd_conv.cpp)
 target_include_directories(tenon_cpu PUBLIC .)
 target_link_libraries(tenon_cpu PUBLIC tenon_cpu_vector Tenon::sdk)

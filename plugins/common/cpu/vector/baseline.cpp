@@ -220,6 +220,12 @@ ElementwiseKernel with_cast_type(DType dtype, const Find& find) {
 }
 
 ElementwiseKernel find_cast(DType from, DType to) {
+  if (from == DType::BFloat16 && to == DType::Float32) {
+    return map<cast<BFloat16, float>>;
+  }
+  if (from == DType::Float32 && to == DType::BFloat16) {
+    return map<cast<float, BFloat16>>;
+  }
   return with_cast_type(from, [to]<typename From>(From) {
     return with_cast_type(to,
                           []<typename To>(To) -> ElementwiseKernel { return map<cast<From, To>>; });

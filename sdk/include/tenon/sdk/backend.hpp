@@ -12,7 +12,8 @@
 //   const tenon_plugin* tenon_plugin_entry() { return tenon::sdk::plugin_table<MyBackend>(); }
 //
 // Any of them may throw. `supports` sees only the operators, attributes and choices that this SDK
-// declares; the rest are declined before it.
+// declares; the rest are declined before it. A backend that rewrites the graph before it builds the
+// steps has `Program compile(Host host, Graph graph, bool fuse) const` instead.
 #pragma once
 
 #include <cstdint>
@@ -125,12 +126,21 @@ struct Adapter {
     return TENON_OK;
   }
 
+  static Program make_program(const Backend& backend, Host host, Graph graph, bool fuse) {
+    if constexpr (requires { backend.compile(host, graph, fuse); }) {
+      return backend.compile(host, graph, fuse);
+    } else {
+      StepBuilder steps(host, graph);
+      backend.compile(steps, fuse);
+      return std::move(steps).finish();
+    }
+  }
+
   static tenon_status compile(const tenon_host* host, tenon_backend* backend,
                               const tenon_partition* partition, tenon_compiled* result) {
     return guarded(host, [&] {
-      StepBuilder steps{Host(host), Graph(*partition->graph)};
-      backend_of(backend).compile(steps, partition->fuse != 0);
-      auto program = std::make_unique<Program>(std::move(steps).finish());
+      auto program = std::make_unique<Program>(make_program(
+          backend_of(backend), Host(host), Graph(*partition->graph), partition->fuse != 0));
       tenon_compiled compiled{};
       compiled.workspace_bytes = program->workspace_bytes;
       compiled.program = reinterpret_cast<tenon_program*>(program.release());

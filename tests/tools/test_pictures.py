@@ -33,10 +33,17 @@ def as_pillow_shows(file):
     return np.asarray(ImageOps.exif_transpose(Image.open(file)).convert("RGB"))
 
 
-def assert_resized_alike(actual, expected):
+def assert_rounded_alike(actual, expected):
     """Pillow's weights are in fixed point, so a few samples round the other way."""
     assert_allclose(actual, np.asarray(expected), atol=1)
     assert np.mean(actual != np.asarray(expected)) < 0.05
+
+
+def assert_resized_alike(actual, picture, size, box=None):
+    """Which axis Pillow filters first depends on its version and the sizes; Tenon's is fixed."""
+    assert_allclose(actual, np.asarray(picture.resize(size, Image.BILINEAR).crop(box)), atol=1)
+    across = picture.resize((size[0], picture.height), Image.BILINEAR)
+    assert_rounded_alike(actual, across.resize(size, Image.BILINEAR).crop(box))
 
 
 def handmade_png(width, height, depth, colour_type, interlace, rows):
@@ -138,17 +145,16 @@ def test_damaged_exif_data_leaves_the_picture_as_stored(work):
 def test_the_default_is_imagenets_resize_crop_and_normalisation(work, size, resized, corner):
     picture = noise(*size)
     left, top = corner
-    expected = picture.resize(resized, Image.BILINEAR).crop((left, top, left + 224, top + 224))
     received = work.received(saved(work, picture), [1, 3, 224, 224])
     restored = (received[0].transpose(1, 2, 0) * STD + MEAN) * 255
     assert_allclose(restored, np.round(restored), atol=1e-3)
-    assert_resized_alike(np.round(restored), expected)
+    assert_resized_alike(np.round(restored), picture, resized, (left, top, left + 224, top + 224))
 
 
 @pytest.mark.parametrize("size", [(5, 9), (23, 37), (61, 100), (2, 80)])
 def test_stretching_matches_pillow(work, size):
     received = pixels(work, saved(work, noise()), "--resize", "stretch", size=size)
-    assert_resized_alike(received, noise().resize(size[::-1], Image.BILINEAR))
+    assert_resized_alike(received, noise(), size[::-1])
 
 
 def test_a_crop_fraction_of_one_keeps_the_whole_shorter_side(work):
@@ -175,7 +181,7 @@ def test_the_default_normalisation_follows_its_colours_in_bgr(work):
 
 def test_a_one_channel_input_gets_the_luma(work):
     received = work.received(saved(work, noise()), [1, 1, "h", "w"], dtype=np.uint8)
-    assert_resized_alike(received[0, 0].astype(int), noise().convert("L"))
+    assert_rounded_alike(received[0, 0].astype(int), noise().convert("L"))
 
 
 @pytest.mark.parametrize(

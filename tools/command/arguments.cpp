@@ -161,7 +161,7 @@ struct Subcommand {
 constexpr std::array<Subcommand, 6> kSubcommands{{
     {"run", "Run a model once and summarise its outputs",
      "resnet50.onnx -i cat.jpg --labels classes.txt", run_command, add_run_options},
-    {"bench", "Time whole runs", "roberta.onnx --shape input_ids=1,128 --threads 2", bench_command,
+    {"bench", "Time whole runs", "model.onnx --shape image=1,3,224,224 --threads 2", bench_command,
      add_timing_options},
     {"explain", "Show what runs where, and why not elsewhere", "resnet50.onnx", explain_command,
      nullptr},

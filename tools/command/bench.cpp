@@ -23,7 +23,7 @@ Outcome bench_command(const Settings& settings) {
   table.add({decimal_text(ms.min), decimal_text(ms.median), decimal_text(ms.mean),
              decimal_text(ms.p99), decimal_text(ms.max)});
   const std::string text = fmt::format(
-      "{}Milliseconds a run, over {} after {} to warm up:\n{}\n{}"
+      "{}Time in ms, over {} (after {} to warm up):\n{}\n{}"
       "Loading took {} ms, and the first run, which compiles, {} ms.\nPeak memory was {}.\n",
       job.inputs_text(), counted(times.size(), "run"), settings.repetition.warmup + 1, table.text(),
       trace.placement_text(), decimal_text(job.load_ms()), decimal_text(first_ms),

@@ -121,7 +121,7 @@ Outcome list_findings(const std::vector<Finding>& findings, Table table) {
                               {"relative_error", comparison.relative_error},
                               {"worst", comparison.worst.empty() ? Json() : comparison.worst}});
     if (step != nullptr) {
-      cells.insert(cells.end(), {step->ops_text(), step->backend, step->kernel});
+      cells.insert(cells.end(), {step->ops_text(), step->backend, step->kernel_lines()});
       item = item.with({{"nodes", step->report["nodes"]},
                         {"ops", step->ops},
                         {"backend", step->backend},

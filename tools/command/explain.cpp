@@ -57,7 +57,7 @@ Outcome explain_command(const Settings& settings) {
   size_t number = 0;
   for (const Step& step : trace.steps) {
     table.add({std::to_string(++number), step.ops_text(), step.backend + refusals.add(step),
-               step.kernel, step.report["precision"].text(), step.shape_text(), step.name});
+               step.kernel_lines(), step.report["precision"].text(), step.shape_text(), step.name});
   }
 
   std::string text = job.inputs_text();

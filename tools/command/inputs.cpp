@@ -130,14 +130,22 @@ std::optional<Shape> wanted_shape(const Request& request) {
   return Shape(request.declared.extents().begin(), request.declared.extents().end());
 }
 
-/// Plausible sizes for a batch, a picture and a sequence, to show the option's form.
+/// A plausible size for a batch, a picture or a sequence, to show the option's form.
+int64_t example_extent(const Shape& shape, size_t axis) {
+  if (shape[axis] >= 0) {
+    return shape[axis];
+  }
+  const bool is_batch = axis == 0 || (axis == 1 && shape[0] > 1);
+  if (is_batch || shape.size() != 4) {
+    return is_batch ? 1 : 128;
+  }
+  return axis == 1 && shape[3] != 3 ? 3 : 224;
+}
+
 std::string example_extents(const Shape& shape) {
-  std::vector<std::string> extents;
+  std::vector<std::string> extents(shape.size());
   for (size_t axis = 0; axis < shape.size(); ++axis) {
-    int64_t guess = shape.size() == 4 ? 224 : 128;
-    guess = shape.size() == 4 && axis == 1 && shape[3] != 3 ? 3 : guess;
-    guess = axis == 0 ? 1 : guess;
-    extents.push_back(std::to_string(shape[axis] < 0 ? guess : shape[axis]));
+    extents[axis] = std::to_string(example_extent(shape, axis));
   }
   return join(extents, ",");
 }

@@ -12,9 +12,9 @@ namespace {
 
 std::string device_text(size_t index, const Json& device) {
   const std::string driver = device["driver"].text();
-  return fmt::format("  device {}  {} ({}; layout: {}{})\n", index, device["name"].text(),
+  return fmt::format("  device {}  {}; {}; layout {}{}\n", index, device["name"].text(),
                      join(device["precisions"].texts()), device["layout"].text(),
-                     driver.empty() ? "" : "; driver: " + driver);
+                     driver.empty() ? "" : "; driver " + driver);
 }
 
 std::string plugin_text(const Json& plugin) {

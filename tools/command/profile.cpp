@@ -99,7 +99,7 @@ Outcome each_step(const std::vector<TimedStep>& steps, const Cost& total) {
   std::vector<Json> items;
   for (const auto& [step, times, cost] : steps) {
     table.add(cost.cells(
-        total, {step.ops_text(), step.backend, step.kernel, step.shape_text(), step.name}));
+        total, {step.ops_text(), step.backend, step.kernel_lines(), step.shape_text(), step.name}));
     items.push_back(cost.add_to(step.report, total));
   }
   return {table.text(), items};

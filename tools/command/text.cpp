@@ -35,7 +35,13 @@ Table::Table(std::vector<std::string> headings) {
 
 void Table::add(std::vector<std::string> cells) {
   cells.resize(aligns_right_.size());
-  rows_.push_back(std::move(cells));
+  do {
+    std::vector<std::string>& row = rows_.emplace_back();
+    for (std::string& cell : cells) {
+      row.push_back(cell.substr(0, cell.find('\n')));
+      cell.erase(0, row.back().size() + 1);
+    }
+  } while (!std::ranges::all_of(cells, [](const std::string& cell) { return cell.empty(); }));
 }
 
 std::string Table::text() const {

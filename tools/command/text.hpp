@@ -13,6 +13,7 @@ class Table {
   /// A heading that begins with ">" aligns its column to the right.
   explicit Table(std::vector<std::string> headings);
 
+  /// A cell may have several lines.
   void add(std::vector<std::string> cells);
 
   /// Indented by two spaces, with a newline after each row.

@@ -17,11 +17,20 @@ Step::Step(const Json& step)
       kernel(step["kernel"].text()) {}
 
 std::string Step::ops_text() const {
-  constexpr size_t kMostShown = 4;
+  constexpr size_t kMostShown = 6;
   if (ops.size() <= kMostShown) {
     return join(ops, "+");
   }
-  return fmt::format("{}+{}+{} more", ops[0], ops[1], ops.size() - 2);
+  return fmt::format("{}+{}+{}+({} more)", ops[0], ops[1], ops[2], ops.size() - 3);
+}
+
+std::string Step::kernel_lines() const {
+  constexpr size_t kLongestLine = 32;
+  std::string text;
+  for (const char letter : kernel) {
+    text += letter == '+' && kernel.size() > kLongestLine ? "\n +" : std::string(1, letter);
+  }
+  return text;
 }
 
 std::string Step::shape_text() const {

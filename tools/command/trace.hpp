@@ -20,6 +20,9 @@ struct Step {
 
   /// Such as "Conv+Add+Relu", shortened if there are many.
   std::string ops_text() const;
+
+  /// With each part of a fused kernel on a line of its own.
+  std::string kernel_lines() const;
   std::string shape_text() const;
 };
 

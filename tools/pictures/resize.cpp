@@ -47,7 +47,7 @@ std::vector<Filter> make_filters(size_t source, size_t resized, size_t start, si
 
 }  // namespace
 
-// Like Pillow, this filters along rows, rounds, and then filters along columns.
+// Like Pillow, this rounds between filtering along rows and along columns.
 Picture resize(const Picture& picture, const Window& window) {
   const size_t channels = picture.channels;
   Picture result{.white = picture.white, .had_alpha = picture.had_alpha};

@@ -100,6 +100,10 @@ class Extractor {
 
  private:
   ValueId add_value(ValueId value, NodeId producer) {
+    // Lowering may add a Reshape to any value's shape.
+    for (const Dim& extent : whole_.values[value].shape) {
+      symbols_.insert(extent.symbols().begin(), extent.symbols().end());
+    }
     part_.values.emplace_back(whole_.values[value]).producer = producer;
     return local_[value] = static_cast<ValueId>(part_.values.size() - 1);
   }

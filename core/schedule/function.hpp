@@ -16,7 +16,7 @@ struct Stage {
   std::vector<ValueId> outputs;
 
   std::unique_ptr<Planner> planner;
-  std::vector<SymbolId> symbols;  ///< Those that the nodes' attributes use.
+  std::vector<SymbolId> symbols;  ///< Those in the nodes' attributes and the values' shapes.
 
   const Node* control = nullptr;
   std::vector<Function> bodies;

@@ -93,6 +93,22 @@ Items lower_in_place(Call& call, const GraphProto& graph, const Items& arguments
   return lower_with(scope, graph, arguments);
 }
 
+Var fail_if(Call& call, const Dim& condition, Var value, std::string_view message) {
+  if (condition == 0) {
+    return value;
+  }
+  Graph failing;
+  failing.failure = message;
+  Body passing(call);
+  const Var inner = passing.pass(value);
+  Builder& builder = call.builder();
+  std::vector<ValueId> inputs = ids_of(passing.passed());
+  inputs.insert(inputs.begin(), builder.sizes({condition}, {}, DType::Bool));
+  const std::vector<ValueId> results =
+      builder.add_if(std::move(inputs), std::move(failing), std::move(passing).finish({inner}));
+  return Var(builder, results.front()).reshape(value.shape());
+}
+
 Vars build_loop(Call& call, Var trips, Var condition, const Vars& initial, const LoopStep& step) {
   std::vector<Extents> extents;
   for (const Var value : initial) {

@@ -34,6 +34,9 @@ class Body {
 /// Lowers one of the node's graphs in the node's own place.
 Items lower_in_place(Call& call, const GraphProto& graph, const Items& arguments);
 
+/// `value`, but the run fails with `message` where `condition` is not 0.
+Var fail_if(Call& call, const Dim& condition, Var value, std::string_view message);
+
 /// Given the iteration, the condition and the carried values, it gives the next condition, the
 /// next carried values and any scanned values. It may be called more than once, with new bodies.
 using LoopStep = std::function<Vars(Body&, const Vars&)>;

@@ -151,6 +151,11 @@ Results resize(Call& call) {
   } else if (scales) {
     call.allow({"keep_aspect_ratio_policy"});  // It applies only to sizes.
     resampling.scale(x, place_on_axes(Dims(x.rank(), float_to_bits(1)), axes, bits_of(scales)));
+    // Opset 19 brought in the fractional length that a scale gives. Before it, as in PyTorch, the
+    // corners that are aligned are those of the result.
+    if (call.opset() < 19 && resampling.coordinates == "align_corners" && !resampling.antialias) {
+      std::ranges::fill(resampling.scales, float_to_bits(0));
+    }
   } else {
     throw invalid("it has neither scales nor sizes");
   }

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "formats/onnx/axes.hpp"
+#include "formats/onnx/body.hpp"
 #include "formats/onnx/rules.hpp"
 #include "graph/errors.hpp"
 
@@ -90,21 +91,43 @@ Results flatten(Call& call) {
       {product(std::span(extents).first(axis)), product(std::span(extents).subspan(axis))});
 }
 
+/// Whether fixing the extents of the inputs would make it a constant.
+bool follows_from_inputs(const Graph& graph, const Dim& dim) {
+  return std::ranges::all_of(dim.symbols(), [&](SymbolId id) {
+    const Symbol& symbol = graph.symbols[id];
+    return symbol.kind == Symbol::Kind::Extent && graph.values[symbol.value].producer == kNoNode;
+  });
+}
+
+/// A rank cannot depend on data, so an axis whose extent does is kept, and must not come to 1.
+Var squeeze_all(Call& call, Var x) {
+  Shape kept;
+  Dim changes_rank = 0;
+  for (const Dim& extent : x.shape()) {
+    const Dim is_one = equal(extent, 1);
+    if (!follows_from_inputs(call.builder().graph(), is_one)) {
+      changes_rank = max(changes_rank, is_one);
+    } else if (fixed(is_one, "which axes have extent 1") != 0) {
+      continue;
+    }
+    kept.push_back(extent);
+  }
+  return fail_if(call, changes_rank, x.reshape(kept),
+                 "an extent that depends on data is 1, which would change the rank of this "
+                 "Squeeze's result; export the model with the axes stated");
+}
+
 Results squeeze(Call& call) {
   const Var x = call.input(0);
   const Shape extents = x.shape();
-  Dims axes = normalize_axes(call.list("axes", 1).value_or(Dims()), extents.size());
+  const Dims axes = normalize_axes(call.list("axes", 1).value_or(Dims()), extents.size());
   for (const Dim& axis : axes) {
     if (equal(entry_at(extents, axis), 1) == 0) {
       throw invalid("cannot remove axis {} of {}", axis.to_string(), to_string(extents));
     }
   }
   if (axes.empty()) {
-    for (int64_t axis = 0; axis < std::ssize(extents); ++axis) {
-      if (fixed(equal(x.extent(axis), 1), "which axes have extent 1") != 0) {
-        axes.emplace_back(axis);
-      }
-    }
+    return squeeze_all(call, x);
   }
   return x.reshape(remove_axes(extents, axes));
 }

@@ -17,6 +17,21 @@ constexpr int kMaxDepth = 100;
 /// The node that computes each of a graph's own values, or kGiven.
 using Producers = std::unordered_map<std::string_view, size_t>;
 
+/// Tools that resize a model append Constant nodes under names that are already in use, and ONNX
+/// Runtime lets the last one stand for all.
+void drop_superseded_constants(GraphProto& graph) {
+  std::unordered_set<std::string_view> names;
+  for (size_t i = graph.nodes.size(); i-- > 0;) {
+    NodeProto& node = graph.nodes[i];
+    if (node.op == "Constant" && node.outputs.size() == 1 &&
+        !names.insert(node.outputs[0]).second) {
+      node.outputs.clear();
+    }
+  }
+  std::erase_if(graph.initializers,
+                [&](const TensorProto& initializer) { return names.contains(initializer.name); });
+}
+
 Producers find_producers(const GraphProto& graph) {
   Producers producers;
   for (const ValueInfoProto& input : graph.inputs) {
@@ -167,6 +182,7 @@ Preparation::Summary Preparation::prepare_graph(GraphProto& graph, int depth) {
   if (depth + summary.depth > kMaxDepth) {
     throw unsupported("its functions and graphs are nested more than {} deep", kMaxDepth);
   }
+  drop_superseded_constants(graph);
   const Producers producers = find_producers(graph);
   const auto use = [&](std::string_view name) {
     if (!name.empty() && !producers.contains(name)) {

@@ -181,7 +181,9 @@ def test_weights_in_typed_fields_are_read(library, dtype):
 
 def test_any_nonzero_byte_of_a_bool_is_true(library):
     model = make_model([node("Cast", "w", to=TensorProto.FLOAT)], {})
-    model.graph.initializer.add(name="w", data_type=TensorProto.BOOL, dims=[3], raw_data=b"\0\2\377")
+    model.graph.initializer.add(
+        name="w", data_type=TensorProto.BOOL, dims=[3], raw_data=b"\0\2\377"
+    )
     assert_same(run(library, model, []), [f32(0, 1, 1)])
 
 

@@ -19,7 +19,7 @@ from onnx_graphs import (
 
 
 def pool_1d(x, kernel, stride, pads, combine):
-    """With ceil_mode, along the last axis. `combine` gets the taps inside x and the padded count."""
+    """With ceil_mode, along the last axis. `combine` gets x's taps and the padded count."""
     size = x.shape[-1]
     count = -((size + sum(pads) - kernel) // -stride) + 1
     starts = [i * stride - pads[0] for i in range(count) if i * stride - pads[0] < size]
@@ -46,7 +46,9 @@ def test_ceil_mode_neither_counts_nor_starts_past_the_padding(library, kind, sha
     for kernel, stride, pads in [(3, 2, (1, 1)), (3, 3, (1, 1)), (2, 3, (0, 1)), (3, 2, (2, 0))]:
         y = x
         for axis in range(2, x.ndim):
-            y = np.moveaxis(pool_1d(np.moveaxis(y, axis, -1), kernel, stride, pads, combine), -1, axis)
+            y = np.moveaxis(
+                pool_1d(np.moveaxis(y, axis, -1), kernel, stride, pads, combine), -1, axis
+            )
         window = {"kernel_shape": [kernel] * rank, "strides": [stride] * rank}
         pool = node(op, "x", ceil_mode=1, pads=np.repeat(pads, rank), **window, **attributes)
         check(library, [pool], {"x": x}, expected=[y], opset=22)
@@ -183,8 +185,13 @@ def test_quantized_conv_pads_narrow_groups_with_the_zero_point(
     factor = (np.float32(0.02) * scales / np.float32(0.11)).reshape(-1, 1, 1)
     y = np.clip(np.rint(sums.astype(np.float32) * factor) + 130, 0, 255).astype(np.uint8)
     constants = {
-        **{"xs": np.float32(0.02), "xz": np.uint8(117), "ys": np.float32(0.11)},
-        **{"w": weights, "ws": scales, "wz": np.zeros_like(scales, np.int8), "yz": np.uint8(130)},
+        "xs": np.float32(0.02),
+        "xz": np.uint8(117),
+        "ys": np.float32(0.11),
+        "w": weights,
+        "ws": scales,
+        "wz": np.zeros_like(scales, np.int8),
+        "yz": np.uint8(130),
     }
     conv = node("QLinearConv", "x xs xz w ws wz ys yz", group=groups, pads=[1] * 4)
     check(library, [conv], {"x": x}, "y", constants, expected=[y])

@@ -22,7 +22,10 @@ from onnx_graphs import (
 from tenon_ctypes import TenonError
 
 X = floats(3, 4)
-COUNTERS = [helper.make_tensor_value_info("i", INT64, []), helper.make_tensor_value_info("go", BOOL, [])]
+COUNTERS = [
+    helper.make_tensor_value_info("i", INT64, []),
+    helper.make_tensor_value_info("go", BOOL, []),
+]
 KEEP_GOING = node("Identity", "go", "again")
 
 
@@ -129,7 +132,9 @@ def test_a_loop_over_a_sequence_is_written_out_for_each_size(library):
         node("SplitToSequence", "x", "rows", keepdims=0),
         node("SequenceLength", "rows", "n"),
         node("SequenceEmpty", "", "none"),
-        node("Loop", "n yes none", "all", body=make_graph(steps, [*COUNTERS, "done"], "again more")),
+        node(
+            "Loop", "n yes none", "all", body=make_graph(steps, [*COUNTERS, "done"], "again more")
+        ),
         node("ConcatFromSequence", "all", axis=1, new_axis=1),
     ]
     session = session_of(library, nodes, {"x": X}, {"yes": np.True_})

@@ -40,6 +40,7 @@ class SloppyBackend {
   }
 
   void compile(StepBuilder& steps, bool /*fuse*/) const {
+    steps.host().log(TENON_LOG_INFO, "cutting corners");
     for (uint32_t i = 0; i < steps.graph().node_count(); ++i) {
       add_step(steps, steps.graph().node(i));
     }

@@ -100,8 +100,11 @@ def test_progress_is_shown_only_on_a_terminal(work):
     os.close(terminal)
 
 
-def test_verbose_shows_the_log(work):
-    assert "info: " in work.tenon("explain", work.subtraction(), "-v").stderr
+def test_verbose_shows_the_log(work, faulty):
+    model = work.model([node("Neg", ["x"], "y")], [value("x", [2])], [value("y", [2])])
+    arguments = ["explain", model, *faulty("sloppy"), "--backend", "sloppy"]
+    assert "cutting corners" not in work.tenon(*arguments).stderr
+    assert re.search("info: .*cutting corners", work.tenon(*arguments, "-v").stderr)
 
 
 def test_options_may_come_before_the_model(work):

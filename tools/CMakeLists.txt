@@ -41,7 +41,8 @@ if(TARGET tenon)
     command/ranking.cpp
     command/run.cpp
     command/text.cpp
-    command/trace.cpp)
+    command/trace.cpp
+    command/watched_run.cpp)
   target_link_libraries(tenon_command PRIVATE tenon_tools CLI11::CLI11 nlohmann_json::nlohmann_json)
   # The command spends its time in the library, so its own code is built for a quick build.
   target_compile_options(tenon_command PRIVATE $<$<CONFIG:Release>:-O1>)

@@ -32,6 +32,7 @@ def test_each_command_has_help_with_an_example(tenon, command):
         ("", "name a command"),
         ("frobnicate", '"frobnicate" is not a command'),
         ("run", "MODEL"),
+        ("-v plugins", "the command must come first"),
         ("run m.onnx --colour", "no option --colour"),
         ("run m.onnx -i a.npy b.npy", '"b.npy" is one argument too many'),
         ("run m.onnx --threads -1", "--threads"),

@@ -98,3 +98,26 @@ def test_fused_steps_in_another_layout_are_compared_as_they_run(work, cpu_plugin
         ["conv1_node", "relu1_node"],
         ["conv2_node", "y_node"],
     ]
+
+
+def test_a_step_that_converts_for_a_fused_one_does_not_split_it(work, cpu_plugin):
+    nodes = [node("MatMul", ["x", "w"], "product"), node("Relu", ["product"], "y")]
+    ends = [[value(name, [8, 8], np.float16)] for name in "xy"]
+    model = work.model(nodes, *ends, w=np.full((8, 8), 0.1, np.float16))
+    report = work.tenon.json("diff", model, "--backend", cpu_plugin, "--strict")
+    assert [layer["nodes"] for layer in report["layers"]] == [["product_node", "y_node"]]
+    assert report["tolerance"] == 1e-2
+
+
+@pytest.mark.parametrize("side", ["--backend", "--against"])
+def test_a_missing_backend_is_not_replaced_by_its_fallback(tenon, chain, side):
+    assert "nothing to compare" in tenon("diff", chain, side, "npu", status=1).stderr
+
+
+def test_a_tiny_error_near_zero_is_forgiven_in_a_layer_but_not_in_an_output(work, sloppy):
+    nodes = [node("Abs", ["x"], "abs"), node("Neg", ["abs"], "y")]
+    model = work.model(nodes, [value("x", [1])], [value("y", [1])])
+    arguments = ["-i", work.array(np.float32([1e-6])), *sloppy, "-O", "sloppy.error=1e-7"]
+    report = work.tenon.json("diff", model, *arguments, status=1)
+    assert [layer["agrees"] for layer in report["layers"]] == [True, True]
+    assert report["first_mismatch"] == "y"

@@ -134,11 +134,12 @@ void add_timing_options(const Section& section, Settings& settings) {
 void add_diff_options(const Section& section, Settings& settings) {
   section.option("--against", "BACKEND", "What to compare with (default: reference)",
                  [&](Value value) { settings.against = value.text; });
-  section.option("--tolerance", "T",
-                 "The relative L2 error allowed (default: 1e-4,\nor 1e-2 with half precision)",
-                 [&](Value value) {
-                   settings.tolerance = value.number(0, kLargest, "a number of 0 or more");
-                 });
+  section.option(
+      "--tolerance", "T",
+      "The relative L2 error allowed (default: 1e-4,\n1e-2 in half precision, 5e-2 if quantized)",
+      [&](Value value) {
+        settings.tolerance = value.number(0, kLargest, "a number of 0 or more");
+      });
 }
 
 void add_plugins_options(const Section& section, Settings& settings) {
@@ -237,6 +238,9 @@ Invocation parse_arguments(int count, const char* const* arguments) {
                        Json::object({{"version", tenon_version()}})}};
   } catch (const CLI::ExtrasError&) {
     const std::string extra = app.remaining(true).front();
+    if (!app.remaining().empty()) {
+      refuse_usage(app, fmt::format("the command must come first, before {}", extra));
+    }
     refuse_usage(app, extra.starts_with('-')
                           ? fmt::format("there is no option {}", extra)
                           : fmt::format("\"{}\" is one argument too many; each input needs its "

@@ -1,60 +1,17 @@
 #include <algorithm>
-#include <map>
 #include <optional>
-
-#include <fmt/core.h>
 
 #include "tools/command/backends.hpp"
 #include "tools/command/commands.hpp"
 #include "tools/command/console.hpp"
 #include "tools/command/job.hpp"
 #include "tools/command/text.hpp"
+#include "tools/command/watched_run.hpp"
+#include "tools/failure.hpp"
 #include "tools/tensors/comparison.hpp"
 
 namespace tenon::tools {
 namespace {
-
-/// A run of the model in which the last node of each of `steps` is watched.
-class WatchedRun {
- public:
-  WatchedRun(const Settings& settings, const Placement& placement, const std::vector<Step>& steps,
-             const Job& job)
-      : model_(settings.model, watching(library_options(placement, settings.verbosity), steps)),
-        session_(model_),
-        trace_(session_.trace(job.inputs())) {
-    for (size_t i = job.model().output_count(); i < model_.output_count(); ++i) {
-      watched_.emplace(model_.output(i).name, i);
-    }
-  }
-
-  const Trace& trace() const { return trace_; }
-  TensorView output(size_t index) const { return session_.output(index); }
-
-  /// Absent past the step's last result, and if the library cannot watch the step.
-  std::optional<TensorView> result(const Step& step, size_t index) const {
-    const std::string suffix = index == 0 ? "" : fmt::format(":{}", index);
-    const auto found = watched_.find(last_node(step) + suffix);
-    return found == watched_.end() ? std::nullopt : std::optional(output(found->second));
-  }
-
- private:
-  static std::string last_node(const Step& step) {
-    const std::vector<std::string> nodes = step.report["nodes"].texts();
-    return nodes.empty() ? step.name : nodes.back();
-  }
-
-  static Options watching(Options options, const std::vector<Step>& steps) {
-    for (const Step& step : steps) {
-      options.set("watch", last_node(step));
-    }
-    return options;
-  }
-
-  Model model_;
-  Session session_;
-  Trace trace_;
-  std::map<std::string, size_t> watched_;
-};
 
 /// One of the tested backend's steps, or with a null `step`, one of the model's outputs.
 struct Finding {
@@ -74,33 +31,45 @@ Placement standard_placement(const Settings& settings) {
   return placement;
 }
 
-std::vector<Step> tested_steps(const Trace& trace) {
-  std::vector<Step> steps;
-  for (const Step& step : trace.steps) {
-    const auto backend = std::ranges::find(trace.backends, step.backend, &BackendUse::name);
-    if (backend != trace.backends.end() && backend->requested) {
-      steps.push_back(step);
-    }
+/// Otherwise a missing backend's fallback would be compared in its place, and agree.
+void check_available(const Trace& trace, const std::string& backend) {
+  const auto is_requested = [](const Json& entry) { return entry["requested"].is_true(); };
+  if (std::ranges::none_of(trace.report["backends"].items(), is_requested)) {
+    fail("no {} backend is available, so there is nothing to compare; see `tenon plugins`",
+         backend);
   }
-  return steps;
+  if (std::ranges::none_of(trace.backends, &BackendUse::requested)) {
+    print_warning(
+        fmt::format("{} ran no step, so this says nothing of it; see `tenon explain`", backend));
+  }
 }
 
-double default_tolerance(const Trace& tested, const Trace& standard) {
-  const auto is_half = [](const Step& step) {
+/// The coarsest rounding in a run sets how far two right answers can be apart.
+double default_tolerance(const Trace& trace, const Model& model) {
+  bool has_half = false;
+  for (const Step& step : trace.steps) {
     const std::string precision = step.report["precision"].text();
-    return precision == "fp16" || precision == "bf16";
-  };
-  const bool has_half =
-      std::ranges::any_of(tested.steps, is_half) || std::ranges::any_of(standard.steps, is_half);
+    has_half = has_half || precision == "fp16" || precision == "bf16";
+    if (std::ranges::count(step.ops, "Quantize") > 0) {
+      return 5e-2;
+    }
+  }
+  for (size_t i = 0; i < model.output_count(); ++i) {
+    const DType dtype = model.output(i).type();
+    has_half = has_half || dtype == DType::Float16 || dtype == DType::BFloat16;
+  }
   return has_half ? 1e-2 : 1e-4;
 }
 
 /// The worst of the step's results; absent if it could not be watched.
 std::optional<Comparison> compare_step(const Step& step, const WatchedRun& tested,
                                        const WatchedRun& standard, double tolerance) {
+  // A result that is the small remainder of a cancellation, such as the mean of centred values,
+  // has a large relative error on any backend.
+  const Tolerance allowed{.relative = tolerance, .absolute = std::min(tolerance / 100, 1e-4)};
   std::optional<Comparison> worst;
   for (size_t i = 0; tested.result(step, i) && standard.result(step, i); ++i) {
-    const Comparison next = compare(*tested.result(step, i), *standard.result(step, i), tolerance);
+    const Comparison next = compare(*tested.result(step, i), *standard.result(step, i), allowed);
     if (!worst || !next.agrees || next.relative_error > worst->relative_error) {
       worst = next;
     }
@@ -122,7 +91,7 @@ Outcome list_findings(const std::vector<Finding>& findings, Table table) {
                               {"worst", comparison.worst.empty() ? Json() : comparison.worst}});
     if (step != nullptr) {
       cells.insert(cells.end(), {step->ops_text(), step->backend, step->kernel_lines()});
-      item = item.with({{"nodes", step->report["nodes"]},
+      item = item.with({{"nodes", step->nodes},
                         {"ops", step->ops},
                         {"backend", step->backend},
                         {"kernel", step->kernel}});
@@ -164,16 +133,15 @@ Outcome diff_command(const Settings& settings) {
   check_plugins_load(library_options(against, 0), against.backend, settings.probe_timeout_s);
   Job job(settings, MissingInputs::Generate);
   const Trace trace = job.trace();
-  const std::vector<Step> steps = tested_steps(trace);
-  if (steps.empty()) {
-    print_warning(fmt::format("{} ran no step, so this says nothing of it; see `tenon explain`",
-                              settings.placement.backend));
-  }
+  check_available(trace, settings.placement.backend);
+  const std::vector<Step> steps = steps_to_watch(trace);
 
   const WatchedRun tested(settings, settings.placement, steps, job);
   show_progress(fmt::format("Running on {}...", against.backend));
   const WatchedRun standard(settings, against, steps, job);
-  const double tolerance = settings.tolerance.value_or(default_tolerance(trace, standard.trace()));
+  check_available(standard.trace(), against.backend);
+  const double tolerance = settings.tolerance.value_or(std::max(
+      default_tolerance(trace, job.model()), default_tolerance(standard.trace(), job.model())));
 
   std::vector<Finding> layers;
   for (const Step& step : steps) {
@@ -186,7 +154,7 @@ Outcome diff_command(const Settings& settings) {
   outputs.reserve(job.model().output_count());
   for (size_t i = 0; i < job.model().output_count(); ++i) {
     outputs.push_back({job.model().output(i).name, nullptr,
-                       compare(job.session().output(i), standard.output(i), tolerance)});
+                       compare(job.session().output(i), standard.output(i), {tolerance})});
   }
 
   const Outcome layer_list =
@@ -202,7 +170,7 @@ Outcome diff_command(const Settings& settings) {
       fmt::format("Compared {} and {}, allowing a relative L2 error of {:g}.\n",
                   counted(layers.size(), "layer"), counted(outputs.size(), "output"), tolerance);
   if (unwatched > 0) {
-    text += fmt::format("{} could not be watched (added transposes, or inside If and Loop).\n",
+    text += fmt::format("{} could not be watched (such as added transposes, and loop bodies).\n",
                         counted(unwatched, "step"));
   }
   text += mismatch != nullptr ? mismatch_text(*mismatch) : "They agree.\n";

@@ -12,6 +12,7 @@ namespace tenon::tools {
 Step::Step(const Json& step)
     : report(step),
       name(step["name"].text()),
+      nodes(step["nodes"].texts()),
       ops(step["ops"].texts()),
       backend(step["backend"].text()),
       kernel(step["kernel"].text()) {}

@@ -12,6 +12,7 @@ namespace tenon::tools {
 struct Step {
   Json report;
   std::string name;
+  std::vector<std::string> nodes;
   std::vector<std::string> ops;
   std::string backend;
   std::string kernel;

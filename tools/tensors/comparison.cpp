@@ -29,7 +29,7 @@ std::string difference_text(const TensorView& actual, const TensorView& expected
 
 }  // namespace
 
-Comparison compare(const TensorView& actual, const TensorView& expected, double tolerance) {
+Comparison compare(const TensorView& actual, const TensorView& expected, Tolerance tolerance) {
   const DType dtype = expected.type();
   if (actual.type() != dtype || !std::ranges::equal(actual.extents(), expected.extents())) {
     return {
@@ -68,8 +68,8 @@ Comparison compare(const TensorView& actual, const TensorView& expected, double 
       expected_squares == 0 ? kInfinity
                             : static_cast<double>(std::sqrt(error_squares / expected_squares));
   const bool is_rounded = is_float(dtype) || dtype == DType::Int8 || dtype == DType::UInt8;
-  return {is_rounded && relative_error <= tolerance, relative_error,
-          difference_text(actual, expected, worst)};
+  const bool is_close = relative_error <= tolerance.relative || greatest <= tolerance.absolute;
+  return {is_rounded && is_close, relative_error, difference_text(actual, expected, worst)};
 }
 
 }  // namespace tenon::tools

@@ -14,8 +14,14 @@ struct Comparison {
   std::string worst;  ///< The greatest difference, in words; empty if there is none.
 };
 
-/// Floats, and 8-bit integers (which usually stand for rounded reals), agree up to a relative error
-/// of `tolerance`. Wider integers and bools must be equal.
-Comparison compare(const TensorView& actual, const TensorView& expected, double tolerance);
+/// Either bound suffices.
+struct Tolerance {
+  double relative = 0;
+  double absolute = 0;  ///< For every element.
+};
+
+/// The tolerance is for floats, and for 8-bit integers, which usually stand for rounded reals.
+/// Wider integers and bools must be equal.
+Comparison compare(const TensorView& actual, const TensorView& expected, Tolerance tolerance);
 
 }  // namespace tenon::tools

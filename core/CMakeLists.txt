@@ -33,7 +33,14 @@ add_library(tenon_core STATIC
   memory/buffer.cpp
   memory/planner.cpp
   memory/weight_store.cpp
+  passes/absorb_transposes.cpp
+  passes/fold_batch_norm.cpp
   passes/fold_constants.cpp
+  passes/fold_pads.cpp
+  passes/merge_duplicates.cpp
+  passes/polynomial_form.cpp
+  passes/recognize_activations.cpp
+  passes/recognize_norms.cpp
   passes/simplify.cpp
   schedule/arena_layout.cpp
   schedule/backend_list.cpp

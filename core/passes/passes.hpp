@@ -6,7 +6,27 @@
 
 namespace tenon::core {
 
+/// Turns a Transpose of a MatMul operand's last two axes into that operand's flag. It runs before
+/// folding, so that a transposed weight is never copied.
+void absorb_transposes(Rewriter& rewriter);
+
 /// Computes the nodes whose inputs are all constants.
 void fold_constants(Rewriter& rewriter);
+
+/// Keeps one of several nodes that compute the same from the same.
+void merge_duplicates(Rewriter& rewriter);
+
+/// Moves zero padding into the Conv that reads it.
+void fold_pads(Rewriter& rewriter);
+
+/// Finds SiLU, HardSwish, HardSigmoid and GELU, however their arithmetic is spelt.
+void recognize_activations(Rewriter& rewriter);
+
+/// Finds LayerNorm and RmsNorm written as reductions.
+void recognize_norms(Rewriter& rewriter);
+
+/// Moves constant per-channel scales and shifts, which is what BatchNorm is, into the weights and
+/// bias of the convolution or normalisation before them.
+void fold_batch_norm(Rewriter& rewriter);
 
 }  // namespace tenon::core

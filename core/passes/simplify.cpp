@@ -14,7 +14,13 @@ struct Pass {
 };
 
 constexpr std::array kPasses{
+    Pass{"absorb_transposes", absorb_transposes},
     Pass{"fold_constants", fold_constants},
+    Pass{"merge_duplicates", merge_duplicates},
+    Pass{"fold_pads", fold_pads},
+    Pass{"recognize_activations", recognize_activations},
+    Pass{"recognize_norms", recognize_norms},
+    Pass{"fold_batch_norm", fold_batch_norm},
 };
 
 }  // namespace

@@ -1,0 +1,75 @@
+// The scale and bias that follow a normalisation are left to fold_batch_norm.
+#include "passes/matching.hpp"
+#include "passes/passes.hpp"
+#include "passes/polynomial_form.hpp"
+
+namespace tenon::core {
+namespace {
+
+/// The value of which `mean` is the mean over the last axis.
+std::optional<ValueId> averaged(const Graph& graph, ValueId mean) {
+  const Node* node = graph.producer(mean, Op::ReduceMean);
+  const Dims last{static_cast<int64_t>(graph.values[mean].shape.size()) - 1};
+  return node != nullptr && node->integers("axes") == last ? std::optional(node->inputs[0])
+                                                           : std::nullopt;
+}
+
+/// The value whose square root `root` is, or with `is_inverse` the reciprocal of that.
+std::optional<ValueId> radicand(const Graph& graph, ValueId root, bool is_inverse) {
+  if (const Node* power = graph.producer(root, Op::Pow)) {
+    const bool matches = scalar_of(graph, power->inputs[1]) == (is_inverse ? -0.5 : 0.5);
+    return matches ? std::optional(power->inputs[0]) : std::nullopt;
+  }
+  if (is_inverse) {
+    const Node* division = graph.producer(root, Op::Div);
+    const bool matches = division != nullptr && scalar_of(graph, division->inputs[0]) == 1.0;
+    return matches ? radicand(graph, division->inputs[1], false) : std::nullopt;
+  }
+  const Node* node = graph.producer(root, Op::Sqrt);
+  return node != nullptr ? std::optional(node->inputs[0]) : std::nullopt;
+}
+
+/// The epsilon, if `sum` is mean(x^2) + epsilon.
+std::optional<double> epsilon_of(const Graph& graph, ValueId sum, ValueId x) {
+  const Node* addition = graph.producer(sum, Op::Add);
+  for (size_t side = 0; addition != nullptr && side < 2; ++side) {
+    const std::optional<ValueId> squares = averaged(graph, addition->inputs[side]);
+    const auto form = squares ? expand(graph, *squares, x, kNoValue) : std::nullopt;
+    if (form && form->is_near({{{{0, 0, 1, 0}, {}}}}, DType::Float64)) {
+      return scalar_of(graph, addition->inputs[1 - side]);
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<ValueId> recognize(Rewriter& rewriter, ValueId x, ValueId root, bool is_inverse) {
+  const Graph& graph = rewriter.source();
+  const std::optional<ValueId> sum = radicand(graph, root, is_inverse);
+  const std::optional<double> epsilon = sum ? epsilon_of(graph, *sum, x) : std::nullopt;
+  if (!epsilon || static_cast<float>(*epsilon) != *epsilon) {
+    return std::nullopt;
+  }
+  const Node* centering = graph.producer(x, Op::Sub);
+  const bool is_centered =
+      centering != nullptr && averaged(graph, centering->inputs[1]) == centering->inputs[0];
+  return rewriter.add(is_centered ? Op::LayerNorm : Op::RmsNorm,
+                      {rewriter.map(is_centered ? centering->inputs[0] : x)},
+                      {attribute::real("epsilon", static_cast<float>(*epsilon))});
+}
+
+}  // namespace
+
+void recognize_norms(Rewriter& rewriter) {
+  replace_or_copy(rewriter, [&](const Node& node) -> std::optional<ValueId> {
+    if (node.op == Op::Div) {
+      return recognize(rewriter, node.inputs[0], node.inputs[1], false);
+    }
+    if (node.op != Op::Mul) {
+      return std::nullopt;
+    }
+    const std::optional<ValueId> found = recognize(rewriter, node.inputs[0], node.inputs[1], true);
+    return found ? found : recognize(rewriter, node.inputs[1], node.inputs[0], true);
+  });
+}
+
+}  // namespace tenon::core

@@ -34,6 +34,9 @@ class Opener {
         options_(options),
         log_(log),
         catalog_(options.offered_plugins, options.plugin_folders) {
+    for (const PluginLocation& location : catalog_.plugins()) {
+      log.write(TENON_LOG_DEBUG, fmt::format("found {} {}", location.name, location.path));
+    }
     check_settings(options, catalog_);
   }
 
@@ -93,6 +96,8 @@ class Opener {
     }
     try {
       std::unique_ptr<Backend> backend = open(plugin, is_requested);
+      log_.write(TENON_LOG_INFO,
+                 fmt::format("opened {} on {}", plugin.name(), backend->device().name));
       list_.entries.emplace_back(std::move(backend), is_requested);
       return true;
     } catch (const Error& error) {

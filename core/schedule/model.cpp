@@ -43,7 +43,7 @@ Model::Model(Source source, Options options)
       log_(options_.log),
       backends_(options_, log_),
       evaluator_(backends_.reference()),
-      context_{backends_, evaluator_, options_.strict, !options_.disabled.contains("fusion")},
+      context_{backends_, evaluator_, log_, options_.strict, !options_.disabled.contains("fusion")},
       variants_(kVariantsKept),
       warnings_(backends_.warnings) {
   for (const std::string& warning : warnings_) {

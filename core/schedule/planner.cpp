@@ -11,6 +11,7 @@
 #include "graph/decompositions.hpp"
 #include "graph/errors.hpp"
 #include "schedule/arena_layout.hpp"
+#include "schedule/stopwatch.hpp"
 
 namespace tenon::core {
 namespace {
@@ -183,8 +184,16 @@ std::shared_ptr<const Placement> Planner::placement_for(const std::vector<Choice
 
 std::shared_ptr<const Plan> Planner::plan_for(const PlanKey& key, CallContext call) {
   const std::lock_guard lock(mutex_);
-  return plans_.find_or_make(
-      key, [&] { return std::make_shared<const Plan>(Attempt(*this, key, call).run()); });
+  return plans_.find_or_make(key, [&] {
+    const Stopwatch stopwatch;
+    auto plan = std::make_shared<const Plan>(Attempt(*this, key, call).run());
+    const std::string sizes = join(key.inputs, ", ", [](const Extents& x) { return to_string(x); });
+    context_.log.write(
+        TENON_LOG_INFO,
+        fmt::format("planned for {} in {:.2f} ms; partitions: {}, arena: {} bytes", sizes,
+                    stopwatch.ms(), plan->partitions.size(), plan->arena_bytes));
+    return plan;
+  });
 }
 
 }  // namespace tenon::core

@@ -15,6 +15,7 @@ namespace tenon::core {
 struct PlanningContext {
   const BackendList& backends;
   Evaluator& evaluator;
+  const Log& log;
   bool strict;
   bool fuse;
 };

@@ -129,7 +129,7 @@ KERNEL_TEST(powers, "Pow agrees with pow, and is vectorized for the common const
   const Tensor x = whole_range();
   for (const double exponent : {2.0, 3.0, -1.0, 0.5, -0.5, 1.75}) {
     const std::string name =
-        check(kernels, {Op::Pow, {x, {DType::Float32, {1}, {exponent}, true}}},
+        check(kernels, {Op::Pow, {x, constant(row_of({exponent}))}},
               map(x, [=](double base) { return std::pow(base, exponent); }), {2 * kUlp, 0x1p-149});
     CHECK(name.ends_with(exponent == 1.75 ? "baseline" : kernels.instruction_set));
   }
@@ -357,6 +357,25 @@ KERNEL_TEST(quantization, "Quantize rounds to even and saturates, and Dequantize
     check(kernels, {Op::Dequantize, {stored, scales, zero}}, real);
     if (dtype != DType::Int32) {
       check(kernels, {Op::Quantize, {real, scales, zero}}, stored);
+    }
+  }
+}
+
+KERNEL_TEST(per_tensor, "a constant scale and zero point convert 8-bit rows of every length") {
+  const Tensor scale = constant(row_of({0.375}));
+  for (const DType dtype : {DType::Int8, DType::UInt8}) {
+    const Tensor zero = constant(row_of({5}, dtype));
+    const double lowest = dtype == DType::Int8 ? -128 : 0;
+    for (int64_t length = 0; length <= 33; ++length) {
+      const Tensor x = length == 0 ? whole_range() : random_tensor({length});
+      Tensor stored = map(x, [=](double value) {
+        const double steps = std::nearbyint(static_cast<float>(value) / 0.375F);
+        return std::isnan(value) ? 5 : clamp(steps + 5, lowest, lowest + 255);
+      });
+      const Tensor real = map(stored, [](double value) { return (value - 5) * 0.375; });
+      stored.dtype = dtype;
+      CHECK(check(kernels, {Op::Quantize, {x, scale, zero}}, stored).ends_with(kernels.instruction_set));
+      CHECK(check(kernels, {Op::Dequantize, {stored, scale, zero}}, real).ends_with(kernels.instruction_set));
     }
   }
 }

@@ -35,6 +35,11 @@ Tensor random_tensor(const Index& shape, DType dtype = DType::Float32);
 
 Tensor row_of(std::vector<Number> elements, DType dtype = DType::Float32);
 
+inline Tensor constant(Tensor tensor) {
+  tensor.is_constant = true;
+  return tensor;
+}
+
 struct Attribute {
   const char* name;
   std::variant<Index, std::vector<float>, std::string> value;

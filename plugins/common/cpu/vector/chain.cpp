@@ -9,7 +9,8 @@ Link make_link(const Kernels& kernels, Function function, float alpha, float bet
 }
 
 bool is_chainable(const sdk::Node& node) {
-  return node.op() != Op::Cast && find_function(node).has_value();
+  return find_function(node) && node.input(0).dtype() == DType::Float32 &&
+ node.output().dtype() == DType::Float32;
 }
 
 Link make_link(const Kernels& kernels, const sdk::Node& node, size_t chained_input) {

@@ -42,8 +42,12 @@ constexpr auto kExponents = std::to_array<std::pair<float, Function>>({
     {-0.5F, Function::ReciprocalRoot},
 });
 
+bool is_constant_scalar(const sdk::Value& value) {
+  return value.is_constant() && value.count() == 1;
+}
+
 std::optional<FunctionCall> find_power(const sdk::Value& exponent) {
-  if (exponent.is_constant() && exponent.count() == 1) {
+  if (is_constant_scalar(exponent)) {
     for (const auto& [value, function] : kExponents) {
       if (value == *exponent.data<float>()) {
         return FunctionCall{function};
@@ -63,11 +67,30 @@ std::optional<FunctionCall> find_cast(DType from, DType to) {
   return std::nullopt;
 }
 
+std::optional<FunctionCall> find_quantization(const sdk::Node& node) {
+  const sdk::Value scale = node.input(1);
+  const sdk::Value zero_point = node.input(2);
+  if (scale.dtype() != DType::Float32 || size_of(zero_point.dtype()) != 1 ||
+      !is_constant_scalar(scale) || !is_constant_scalar(zero_point)) {
+    return std::nullopt;
+  }
+  const bool quantizes = node.op() == Op::Quantize;
+  if (zero_point.dtype() == DType::Int8) {
+    return FunctionCall{quantizes ? Function::ToInt8 : Function::FromInt8, *scale.data<float>(),
+                        static_cast<float>(*zero_point.data<int8_t>())};
+  }
+  return FunctionCall{quantizes ? Function::ToUInt8 : Function::FromUInt8, *scale.data<float>(),
+                      static_cast<float>(*zero_point.data<uint8_t>())};
+}
+
 }  // namespace
 
 std::optional<FunctionCall> find_function(const sdk::Node& node) {
   if (node.op() == Op::Cast) {
     return find_cast(node.input(0).dtype(), node.output().dtype());
+  }
+  if (node.op() == Op::Quantize || node.op() == Op::Dequantize) {
+    return find_quantization(node);
   }
   if (node.output().dtype() != DType::Float32) {
     return std::nullopt;

@@ -1,6 +1,7 @@
 // The gathers and scatters. Each first turns its indices into byte offsets, checking them, and then
 // moves runs of bytes.
 #include <cstring>
+#include <numeric>
 #include <utility>
 
 #include "arithmetic.hpp"
@@ -10,6 +11,9 @@
 
 namespace tenon::cpu::vector {
 namespace {
+
+/// Bounds the time that resolving constant indices adds to compiling, and a program's size.
+constexpr size_t kMostKnownOffsets = size_t{1} << 16;
 
 [[noreturn]] void reject_index(int64_t index, size_t extent) {
   const std::string range = extent == 0 ? "its axis is empty"
@@ -35,7 +39,9 @@ class Locator {
     count_ = count_positions(positions_);
     merge_axes(positions_);
     line_ = take_last(positions_);
-    offsets_ = steps.scratch(count_ * sizeof(size_t));
+    if (!locate_ahead(node.input(1))) {
+      offsets_ = steps.scratch(count_ * sizeof(size_t));
+    }
   }
 
   size_t count() const { return count_; }
@@ -43,12 +49,11 @@ class Locator {
 
   /// Throws if an index is out of range.
   std::span<const size_t> locate(const sdk::Frame& frame) const {
-    auto* offsets = frame.data<size_t>(offsets_);
-    if (is_wide_) {
-      locate(frame.data<const int64_t>(indices_), offsets);
-    } else {
-      locate(frame.data<const int32_t>(indices_), offsets);
+    if (!known_offsets_.empty()) {
+      return known_offsets_;
     }
+    auto* offsets = frame.data<size_t>(offsets_);
+    locate(frame.data<const void>(indices_), offsets);
     return {offsets, count_};
   }
 
@@ -88,8 +93,43 @@ class Locator {
     run_bytes_ = size_of(node.input(0).dtype());
   }
 
+  /// Constant indices are resolved once. Exporters spell the assignment to a slice as a scatter to
+  /// each of its elements, which this turns back into long runs.
+  bool locate_ahead(const sdk::Value& indices) {
+    if (!indices.is_constant() || count_ == 0 || count_ > kMostKnownOffsets) {
+      return false;
+    }
+    std::vector<size_t> offsets(count_);
+    try {
+      locate(indices.data(), offsets.data());
+    } catch (const Error&) {
+      return false;  // It is the run that must fail.
+    }
+    size_t group = count_;
+    for (size_t i = 1; i < count_ && group > 1; ++i) {
+      if (offsets[i] != offsets[i - 1] + run_bytes_) {
+        group = std::gcd(group, i);
+      }
+    }
+    count_ /= group;
+    run_bytes_ *= group;
+    known_offsets_.resize(count_);
+    for (size_t i = 0; i < count_; ++i) {
+      known_offsets_[i] = offsets[i * group];
+    }
+    return true;
+  }
+
+  void locate(const void* indices, size_t* offsets) const {
+    if (is_wide_) {
+      locate_typed(static_cast<const int64_t*>(indices), offsets);
+    } else {
+      locate_typed(static_cast<const int32_t*>(indices), offsets);
+    }
+  }
+
   template <typename Index>
-  void locate(const Index* indices, size_t* offsets) const {
+  void locate_typed(const Index* indices, size_t* offsets) const {
     const Axis<1> line = line_;
     Odometer odometer(positions_, 0);
     for (size_t done = 0; done < count_; done += line.extent, odometer.advance()) {
@@ -114,6 +154,7 @@ class Locator {
   std::vector<Axis<1>> indexed_;    ///< The axes of x that one tuple of indices runs over.
   std::vector<Axis<1>> positions_;  ///< The axes of the tuples, with how each moves through x.
   Axis<1> line_;                    ///< The innermost of those.
+  std::vector<size_t> known_offsets_;
   size_t count_ = 0;
   size_t run_bytes_ = 0;
 };

@@ -43,6 +43,10 @@ enum class Function : uint8_t {
   ReciprocalRoot,  ///< pow(x, -0.5).
   FromHalf,        ///< x is float16.
   ToHalf,          ///< y is float16.
+  FromInt8,  ///< Dequantize, with scale alpha and zero point beta.
+  FromUInt8,
+  ToInt8,  ///< Quantize, likewise.
+  ToUInt8,
   Add,
   Sub,
   Mul,

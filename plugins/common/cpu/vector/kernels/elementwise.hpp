@@ -1,6 +1,7 @@
 // The kernel of each Function.
 #pragma once
 
+#include "convert.hpp"
 #include "math.hpp"
 
 namespace tenon::cpu::vector::TENON_ISA {
@@ -66,37 +67,6 @@ HWY_FLATTEN bool binary(const ElementwisePass& pass) {
     binary_rows<Apply, true, false>(pass);
   } else {
     binary_rows<Apply, true, true>(pass);
-  }
-  return true;
-}
-
-HWY_INLINE void convert_vector(const hwy::float16_t* x, float* y) {
-  const hn::Rebind<hwy::float16_t, decltype(kFloats)> halves;
-  hn::StoreU(hn::PromoteTo(kFloats, hn::LoadU(halves, x)), kFloats, y);
-}
-
-HWY_INLINE void convert_vector(const float* x, hwy::float16_t* y) {
-  const hn::Rebind<hwy::float16_t, decltype(kFloats)> halves;
-  hn::StoreU(hn::DemoteTo(halves, hn::LoadU(kFloats, x)), halves, y);
-}
-
-template <typename From, typename To>
-bool convert(const ElementwisePass& given) {
-  const ElementwisePass pass = given;
-  for (size_t row = 0; row < pass.rows; ++row) {
-    const From* x = static_cast<const From*>(pass.a.data) + row * pass.a.row_stride;
-    To* y = static_cast<To*>(pass.y) + row * pass.y_stride;
-    size_t i = 0;
-    for (; i + kLanes <= pass.columns; i += kLanes) {
-      convert_vector(x + i, y + i);
-    }
-    if (i < pass.columns) {
-      From from[kLanes] = {};
-      To to[kLanes];
-      __builtin_memcpy(from, x + i, (pass.columns - i) * sizeof(From));
-      convert_vector(from, to);
-      __builtin_memcpy(y + i, to, (pass.columns - i) * sizeof(To));
-    }
   }
   return true;
 }
@@ -223,6 +193,10 @@ inline ElementwiseKernel find_elementwise(Function function) {
     case Function::ReciprocalRoot: return unary<reciprocal_root>;
     case Function::FromHalf: return convert<hwy::float16_t, float>;
     case Function::ToHalf: return convert<float, hwy::float16_t>;
+    case Function::FromInt8: return convert<int8_t, float>;
+    case Function::ToInt8: return convert<float, int8_t>;
+    case Function::FromUInt8: return convert<uint8_t, float>;
+    case Function::ToUInt8: return convert<float, uint8_t>;
     case Function::Add: return binary<add>;
     case Function::Sub: return binary<subtract>;
     case Function::Mul: return binary<multiply>;

@@ -19,9 +19,10 @@ struct Normalizer {
   }
 };
 
-/// The row's remainder stays in a register, since a load after a masked store stalls.
+/// The row's remainder stays in a register, since a load after a masked store stalls. The row
+/// `next` is fetched while the exponentials keep the core busy.
 template <bool Logarithmic>
-HWY_INLINE void softmax_row(const float* x, float* y, size_t length) {
+HWY_INLINE void softmax_row(const float* x, const float* next, float* y, size_t length) {
   using Last = Normalizer<Logarithmic>;
   const size_t whole = length - length % kLanes;
   const Partial rest{length - whole};
@@ -38,6 +39,7 @@ HWY_INLINE void softmax_row(const float* x, float* y, size_t length) {
   for (size_t begin = 0; begin < whole; begin += kChunk) {
     Floats chunk_total = splat(0);
     fill_row(y + begin, smaller(kChunk, whole - begin), [&](size_t i, auto lanes) {
+      __builtin_prefetch(next + begin + i);
       const Floats shifted = lanes.load(x + begin + i) - peak;
       const Floats power = decay(shifted);
       chunk_total += power;
@@ -125,7 +127,8 @@ HWY_FLATTEN void softmax_contiguous(const AxisPass& given) {
     return;
   }
   for (size_t row = 0; row < pass.outer; ++row) {
-    softmax_row<Logarithmic>(x + row * pass.length, y + row * pass.length, pass.length);
+    const float* next = x + smaller(row + 1, pass.outer - 1) * pass.length;
+    softmax_row<Logarithmic>(x + row * pass.length, next, y + row * pass.length, pass.length);
   }
 }
 

@@ -1,0 +1,28 @@
+add_library(tenon_core_harness OBJECT harness.cpp)
+target_link_libraries(tenon_core_harness PUBLIC tenon_core)
+target_include_directories(tenon_core_harness PUBLIC ${PROJECT_SOURCE_DIR})
+add_dependencies(tenon_core_harness tenon_reference)
+
+tenon_add_test(core
+  builder_test.cpp
+  dim_test.cpp
+  memory_test.cpp
+  passes_test.cpp
+  placement_test.cpp
+  plugin_abi_test.cpp
+  proxy_plugin.cpp
+  session_test.cpp
+  thread_team_test.cpp
+  ../sdk/half_test.cpp
+  ../sdk/step_builder_test.cpp)
+target_link_libraries(core_test PRIVATE tenon_core_harness tenon_core)
+
+# A program of its own, because it replaces malloc, which the sanitizers do too.
+if(NOT CMAKE_CXX_FLAGS_DEBUG MATCHES "-fsanitize")
+  tenon_add_test(footprint allocation_counter.cpp footprint_test.cpp)
+  target_link_libraries(footprint_test PRIVATE tenon_core_harness tenon_core)
+  set_target_properties(footprint_test PROPERTIES ENABLE_EXPORTS ON)
+  if(TARGET tenon_x86_cpu)
+    add_dependencies(footprint_test tenon_x86_cpu)
+  endif()
+endif()

@@ -4,6 +4,7 @@ import argparse
 import json
 import os
 import shlex
+import signal
 import subprocess
 import sys
 from collections import Counter
@@ -126,6 +127,8 @@ def main() -> None:
     if arguments.picture and not arguments.picture.is_file():
         sys.exit(f"error: there is no file {arguments.picture}; name a PNG or JPEG picture")
     model, picture = choose(arguments.cache, arguments.picture, offline=arguments.offline)
+    # With the downloads over, a closed pipe is only a reader that has seen enough.
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     demonstrate(arguments.tenon, model, picture)
 
 

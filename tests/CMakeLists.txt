@@ -17,6 +17,7 @@ function(tenon_add_test name)
   add_test(NAME ${name} COMMAND ${name}_test)
 endfunction()
 
+add_subdirectory(reference)
 add_subdirectory(core)
 add_subdirectory(differential)
 if(TENON_BUILD_TOOLS)

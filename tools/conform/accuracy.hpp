@@ -1,0 +1,42 @@
+// How far a correct implementation of each operator may be from the exact result.
+#pragma once
+
+#include <vector>
+
+#include "data.hpp"
+
+namespace tenon::conform {
+
+/// The error that one node may add to a float result y, in units of `tolerance`. Integer and bool
+/// results are always exact.
+enum class Accuracy : uint8_t {
+  Exact,        ///< None.
+  Relative,     ///< |y|
+  Exponential,  ///< |y| (1 + |log |y||), since an error in the exponent is amplified.
+  Absolute,     ///< |y| + 1/4, for functions that are computed as a difference from 1.
+  Sum,          ///< |y|, after each operand has changed by its own magnitude.
+  Mixing,       ///< As Sum, plus the root mean square of the result: many terms, in any order.
+  Winograd,     ///< As Mixing, with 4 times the root mean square: for 3x3 convolutions of stride 1.
+  Arbitrary,    ///< Only the type and the shape are defined.
+};
+
+Accuracy accuracy_of(const Graph& graph, const Node& node);
+
+/// By value: whether some node on the way to it is not exact.
+std::vector<bool> find_inexact_values(const Graph& graph);
+
+/// Whether a rounding error in an input can change the result by a jump. Such a node is only ever
+/// given operands that are exact, so its result can be held to be exact too, ties included.
+bool is_discontinuous(const Graph& graph, const Node& node);
+
+/// The unit of error: 2^-20 (8 units in the last place) for float32, 2^-46 for float64, and one
+/// unit in the last place for the 16-bit floats. 0 for the other types.
+double tolerance(DType dtype);
+
+/// Results below this may be flushed to zero by a node that is not exact.
+double least_normal(DType dtype);
+
+/// A result may be this many times further off than was seen with errors of `tolerance`.
+inline constexpr double kMargin = 4;
+
+}  // namespace tenon::conform

@@ -1,0 +1,103 @@
+#include "expectation.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "interpreter.hpp"
+
+namespace tenon::conform {
+namespace {
+
+/// Each is run in both directions, so that an error is seen even just below a Relu's corner.
+constexpr uint64_t kNoiseSeeds = 4;
+
+double distance(double a, double b) {
+  if (a == b || (std::isnan(a) && std::isnan(b))) {
+    return 0;
+  }
+  return std::isnan(a - b) ? std::numeric_limits<double>::infinity() : std::abs(a - b);
+}
+
+/// Errors of a few units in the last place can cancel in every trial by chance.
+std::vector<double> least_bounds(const Tensor& tensor, double unit) {
+  std::vector<double> bounds(is_float(tensor.dtype()) ? tensor.count() : 0);
+  for (int64_t i = 0; i < std::ssize(bounds); ++i) {
+    const double magnitude = std::abs(tensor.as_double(i));
+    bounds[i] = std::isfinite(magnitude) ? kMargin * unit * magnitude : 0;
+  }
+  return bounds;
+}
+
+void widen(Expectation& expectation, const Tensor& disturbed) {
+  for (int64_t i = 0; i < std::ssize(expectation.bounds); ++i) {
+    const double moved = distance(expectation.tensor.as_double(i), disturbed.as_double(i));
+    expectation.bounds[i] = std::max(expectation.bounds[i], kMargin * moved);
+  }
+}
+
+std::string coordinates_of(int64_t index, const Extents& extents) {
+  std::string text;
+  for (size_t axis = extents.size(); axis-- > 0;) {
+    text.insert(0, fmt::format("{}{}", axis == 0 ? "" : ", ", index % extents[axis]));
+    index /= extents[axis];
+  }
+  return "[" + text + "]";
+}
+
+std::string element_of(const Tensor& tensor, int64_t index) {
+  return is_float(tensor.dtype()) ? fmt::format("{:.9g}", tensor.as_double(index))
+                                  : std::to_string(tensor.as_integer(index));
+}
+
+}  // namespace
+
+std::optional<std::string> Expectation::mismatch(const Tensor& actual) const {
+  if (actual.dtype() != tensor.dtype() || actual.extents() != tensor.extents()) {
+    return fmt::format("it is {} {}, but should be {} {}", name_of(actual.dtype()),
+                       core::to_string(actual.extents()), name_of(tensor.dtype()),
+                       core::to_string(tensor.extents()));
+  }
+  int64_t first = 0;
+  int64_t wrong = 0;
+  for (int64_t i = tensor.count(); i-- > 0;) {
+    const bool holds = is_float(tensor.dtype())
+                           ? distance(tensor.as_double(i), actual.as_double(i)) <= bounds[i]
+                           : tensor.as_integer(i) == actual.as_integer(i);
+    first = holds ? first : i;
+    wrong += holds ? 0 : 1;
+  }
+  if (wrong == 0) {
+    return std::nullopt;
+  }
+  return fmt::format("{} of {} elements are wrong; {} is {}, but should be {} to within {:.3g}",
+                     wrong, tensor.count(), coordinates_of(first, tensor.extents()),
+                     element_of(actual, first), element_of(tensor, first),
+                     bounds.empty() ? 0 : bounds[first]);
+}
+
+std::vector<Expectation> expect(core::Evaluator& reference, const Graph& graph,
+                                std::span<const Tensor> inputs) {
+  const std::vector<bool> inexact = find_inexact_values(graph);
+  bool is_exact = true;
+  std::vector<Expectation> expectations;
+  for (Tensor& output : Interpreter(reference).run(graph, inputs)) {
+    const bool has_errors = inexact[graph.outputs[expectations.size()]];
+    is_exact = is_exact && !has_errors;
+    std::vector<double> bounds = least_bounds(output, has_errors ? tolerance(output.dtype()) : 0);
+    expectations.push_back({std::move(output), std::move(bounds)});
+  }
+  for (uint64_t trial = 0; !is_exact && trial < 2 * kNoiseSeeds; ++trial) {
+    Noise noise(trial / 2, trial % 2 == 0 ? 1 : -1);
+    const std::vector<Tensor> outputs = Interpreter(reference, &noise).run(graph, inputs);
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      widen(expectations[i], outputs[i]);
+    }
+  }
+  return expectations;
+}
+
+}  // namespace tenon::conform

@@ -1,0 +1,34 @@
+// What a graph's outputs should be, and how far from that each element may lie.
+//
+// One tolerance for a whole output is either too tight where terms cancel or a function is steep,
+// or too lax everywhere else. So the graph is run several more times with each node making the
+// errors that accuracy.hpp permits, and an element may be kMargin times further off than it moved.
+// Whatever only exact nodes lead to must be equal.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "data.hpp"
+#include "graph/evaluator.hpp"
+
+namespace tenon::conform {
+
+struct Expectation {
+  Tensor tensor;
+  /// One for each element of a float tensor. It is infinite where rounding decides whether the
+  /// element is finite at all.
+  std::vector<double> bounds;
+
+  /// Describes the first element that is out of bounds, or a wrong type or shape. NaN equals NaN,
+  /// and the two zeros are equal.
+  std::optional<std::string> mismatch(const Tensor& actual) const;
+};
+
+/// One for each output of the graph.
+std::vector<Expectation> expect(core::Evaluator& reference, const Graph& graph,
+                                std::span<const Tensor> inputs);
+
+}  // namespace tenon::conform

@@ -1,0 +1,65 @@
+#include "noise.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+namespace tenon::conform {
+namespace {
+
+std::vector<double> doubles_of(const Tensor& tensor) {
+  std::vector<double> values(tensor.count());
+  for (int64_t i = 0; i < tensor.count(); ++i) {
+    values[i] = tensor.as_double(i);
+  }
+  return values;
+}
+
+double root_mean_square(const std::vector<double>& values) {
+  double sum = 0;
+  for (const double value : values) {
+    sum += std::isfinite(value) ? value * value : 0;
+  }
+  return std::sqrt(sum / std::max(static_cast<double>(values.size()), 1.0));
+}
+
+}  // namespace
+
+/// At least 1 in size, so that rounding to the tensor's type cannot undo it.
+double Noise::draw() {
+  const double number = random_.real(-0.5, 0.5);
+  return sign_ * (number + std::copysign(1.0, number));
+}
+
+void Noise::disturb_operand(Accuracy accuracy, Tensor& operand) {
+  if (accuracy == Accuracy::Sum || accuracy == Accuracy::Mixing || accuracy == Accuracy::Winograd) {
+    disturb_result(Accuracy::Relative, operand);
+  }
+}
+
+void Noise::disturb_result(Accuracy accuracy, Tensor& result) {
+  if (accuracy == Accuracy::Exact || !is_float(result.dtype())) {
+    return;
+  }
+  const double unit = tolerance(result.dtype());
+  const double least = least_normal(result.dtype());
+  std::vector<double> values = doubles_of(result);
+  double base = accuracy == Accuracy::Absolute ? 0.25 : 0;
+  if (accuracy == Accuracy::Mixing || accuracy == Accuracy::Winograd) {
+    base = (accuracy == Accuracy::Winograd ? 4 : 1) * root_mean_square(values);
+  }
+  for (double& value : values) {
+    const double direction = draw();
+    double magnitude = std::abs(value);
+    if (accuracy == Accuracy::Arbitrary) {
+      value = std::nan("");
+    } else if (std::isfinite(value)) {
+      magnitude *=
+          accuracy == Accuracy::Exponential ? 1 + std::abs(std::log(magnitude + least)) : 1;
+      value += direction * (unit * (magnitude + base) + (std::abs(value) < least ? least : 0));
+    }
+  }
+  result = Tensor::from_doubles(result.dtype(), result.extents(), values);
+}
+
+}  // namespace tenon::conform

@@ -12,7 +12,10 @@ namespace {
 
 struct Avx2 {
   using Vector = __m256;
-  using Mask = __m256i;
+  struct Mask {
+    __m256i lanes;
+    size_t count;
+  };
   static constexpr size_t kLanes = 8;
 
   static Vector broadcast(float value) { return _mm256_set1_ps(value); }
@@ -22,11 +25,28 @@ struct Avx2 {
 
   static Mask first_lanes(size_t count) {
     const __m256i lanes = _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7);
-    return _mm256_cmpgt_epi32(_mm256_set1_epi32(static_cast<int>(count)), lanes);
+    return {_mm256_cmpgt_epi32(_mm256_set1_epi32(static_cast<int>(count)), lanes), count};
   }
-  static Vector load(const float* source, Mask mask) { return _mm256_maskload_ps(source, mask); }
-  static void store(float* target, Vector value, Mask mask) {
-    _mm256_maskstore_ps(target, mask, value);
+  static Vector load(const float* source, Mask mask) {
+    return _mm256_maskload_ps(source, mask.lanes);
+  }
+
+  /// In pieces, since a masked store takes AMD's cores a dozen cycles or more.
+  TENON_INLINE static void store(float* target, Vector value, Mask mask) {
+    __m128 rest = _mm256_castps256_ps128(value);
+    if ((mask.count & 4) != 0) {
+      _mm_storeu_ps(target, rest);
+      rest = _mm256_extractf128_ps(value, 1);
+      target += 4;
+    }
+    if ((mask.count & 2) != 0) {
+      _mm_storeu_si64(target, _mm_castps_si128(rest));
+      rest = _mm_movehl_ps(rest, rest);
+      target += 2;
+    }
+    if ((mask.count & 1) != 0) {
+      _mm_store_ss(target, rest);
+    }
   }
 
   /// Given a NaN, the instructions return their second operand.

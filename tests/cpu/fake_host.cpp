@@ -210,6 +210,8 @@ Outcome check_against_reference(const TestGraph& graph, bool fuse) {
         CHECK(worst_error(actual.outputs[i], expected.outputs[i]) < 2e-5);
       }
     }
+    const auto& with_threads = outcomes[outcomes.size() - 2].outputs;
+    CHECK(std::ranges::equal(with_threads, outcomes[outcomes.size() - 3].outputs, same_bits));
   }
   return outcomes.front();
 }

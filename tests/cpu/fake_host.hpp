@@ -35,7 +35,8 @@ Outcome run_on_x86(const TestGraph& graph, const Machine& machine = {});
 
 /// Checks x86_cpu against the reference plugin for each instruction set that this processor has,
 /// with one thread and with several, and with caches so small that every matrix is cut into blocks.
-/// Returns the outcome with AVX2, one thread and ordinary caches.
+/// The number of threads must change no bit. Returns the outcome with AVX2, one thread and ordinary
+/// caches.
 Outcome check_against_reference(const TestGraph& graph, bool fuse = true);
 
 }  // namespace tenon::test

@@ -134,13 +134,51 @@ TEST_CASE("a value that is an output, or has a second reader, is not fused away"
   }
 }
 
-TEST_CASE("an operand that repeats along some rows only, or enlarges the result, ends a chain") {
+TEST_CASE("an epilogue's operands may repeat along any axes") {
   SKIP_WITHOUT_AVX2();
-  for (const Shape& operand : {Shape{1, 1, 15, 40}, Shape{2, 14, 15, 40}}) {
+  const Shape result{2, 3, 5, 40};
+  for (int64_t axes = 0; axes < 16; ++axes) {
+    Shape operand = result;
+    for (size_t axis = 0; axis < operand.size(); ++axis) {
+      operand[axis] = (axes >> axis & 1) != 0 ? 1 : operand[axis];
+    }
     TestGraph graph;
-    const uint32_t value = pointwise(graph, graph.input(kImage));
-    graph.output(graph.elementwise(Op::Add, {value, graph.input(operand)}));
-    CHECK(check_against_reference(graph).kernels.size() == 2);
+    uint32_t value = pointwise(graph, graph.input(result));
+    value = graph.elementwise(Op::Add, {value, graph.input(operand)});
+    value = graph.elementwise(Op::Mul, {graph.elementwise(Op::Tanh, {value}), graph.input(result)});
+    graph.output(graph.elementwise(Op::Sub, {graph.input({2, 3, 5, 1}), value}));
+    CHECK(check_against_reference(graph).kernels.size() == 1);
+  }
+}
+
+TEST_CASE("an operand that enlarges the result ends a chain") {
+  SKIP_WITHOUT_AVX2();
+  TestGraph graph;
+  const uint32_t value = pointwise(graph, graph.input(kImage));
+  graph.output(graph.elementwise(Op::Add, {value, graph.input({2, 14, 15, 40})}));
+  CHECK(check_against_reference(graph).kernels.size() == 2);
+}
+
+TEST_CASE("large attention is one step, with its scale and mask and with shared keys") {
+  SKIP_WITHOUT_AVX2();
+  const Shape scores{2, 3, 130, 101};
+  for (const int64_t variant : {0, 1, 2}) {
+    TestGraph graph;
+    const auto multiply = [&](uint32_t a, const Shape& b, const Shape& result, int64_t turned) {
+      return graph.node(Op::MatMul, {a, graph.input(b)}, {result},
+                        {{"transpose_a", Shape{0}}, {"transpose_b", Shape{turned}}});
+    };
+    const Shape keys = variant == 0 ? Shape{2, 3, 20, 101} : Shape{2, 1, 101, 20};
+    uint32_t value = multiply(graph.input({2, 3, 130, 20}), keys, scores, variant == 0 ? 0 : 1);
+    value = graph.elementwise(Op::Mul, {value, graph.constant({1, 1, 1, 1})});
+    value =
+        graph.elementwise(Op::Add, {value, graph.input({2, 1, variant == 0 ? 130 : 1, 101}, 4)});
+    value = graph.elementwise(Op::Softmax, {value}, {{"axis", Shape{3}}});
+    if (variant != 2) {
+      value = multiply(value, {2, variant == 0 ? 3 : 1, 101, 27}, {2, 3, 130, 27}, 0);
+    }
+    graph.output(graph.elementwise(Op::Add, {value, graph.input(graph.shape(value))}));
+    CHECK(check_against_reference(graph).kernels.size() == (variant == 2 ? 3 : 1));
   }
 }
 

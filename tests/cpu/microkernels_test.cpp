@@ -101,6 +101,25 @@ void check_gemm(const Microkernels& table, const GemmKernel& kernel) {
   }
 }
 
+void check_gemm_row(const GemmKernel& kernel, size_t depth, size_t variant) {
+  INFO(kernel.name, ": depth ", depth, ", variant ", variant);
+  std::mt19937 random(depth);
+  const size_t columns = kRowPanels * kernel.columns;
+  const GuardedFloats a(depth, random);
+  const GuardedFloats b(depth * columns, random);
+  const Result c(1, columns, variant, random);
+  kernel.run_row({a.data(), depth, b.data(), c.data(), c.stride, 1, columns, depth, c.finish},
+                 depth * kernel.columns);
+  REQUIRE(c.matches([&](size_t, size_t column) {
+    double sum = 0;
+    for (size_t k = 0; k < depth; ++k) {
+      sum += a[k] *
+             b[(column / kernel.columns * depth + k) * kernel.columns + column % kernel.columns];
+    }
+    return sum;
+  }));
+}
+
 double depthwise_weight(const Microkernels& table, const float* weights, size_t taps, size_t tap,
                         size_t channel) {
   return weights[(channel / table.lanes * taps + tap) * table.lanes + channel % table.lanes];
@@ -204,6 +223,9 @@ TEST_CASE("GEMM kernels multiply every remainder of their tiles") {
   for (const Microkernels* table : runnable_tables()) {
     for (const GemmKernel& kernel : std::span(table->gemm, table->gemm_count)) {
       check_gemm(*table, kernel);
+      for (size_t variant = 0; variant < 8; ++variant) {
+        check_gemm_row(kernel, variant, 7 - variant);
+      }
     }
   }
 }

@@ -55,8 +55,7 @@ class BandedConvs {
         depthwise_(steps, target, middle[0]),
         epilogue_(steps, target, middle,
                   after.empty() ? Epilogue::Mode::Apart : Epilogue::Mode::Inner) {
-    Target one_thread = target;
-    one_thread.threads = 1;
+    const Target one_thread = target.with_one_thread();
     size_t work_floats = depthwise_.scratch_floats();
     if (!before.empty()) {
       before_.emplace(steps, one_thread, before, Epilogue::Mode::Inner);

@@ -24,6 +24,26 @@ std::optional<vector::Operand> strides_over(const sdk::Value& operand, const sdk
   return std::nullopt;
 }
 
+/// How `operand` broadcasts over the axes before the last two, if those it has are adjacent.
+std::optional<OperandMatrices> matrices_over(const sdk::Value& operand, const sdk::Value& result) {
+  const size_t leading = result.rank() - 2;
+  OperandMatrices matrices{.floats = static_cast<size_t>(sdk::product(operand.shape().last(2)))};
+  size_t axis = leading;
+  for (; axis > 0 && operand.extent(axis - 1) == 1; --axis) {
+    matrices.repeat *= result.extent(axis - 1);
+  }
+  for (; axis > 0 && operand.extent(axis - 1) == result.extent(axis - 1); --axis) {
+    matrices.count *= result.extent(axis - 1);
+  }
+  return sdk::product(operand.shape().first(axis)) == 1 ? std::optional(matrices) : std::nullopt;
+}
+
+vector::Operand strides_in_matrix(const sdk::Value& operand) {
+  const auto extents = operand.shape().last(2);
+  return {nullptr, extents[0] == 1 ? 0 : static_cast<size_t>(extents[1]),
+          extents[1] == 1 ? 0U : 1U};
+}
+
 /// The other operand of chain[position], if that is an Add.
 std::optional<sdk::Value> added_at(std::span<const sdk::Node> chain, size_t position) {
   if (position >= chain.size() || chain[position].op() != Op::Add) {
@@ -59,7 +79,32 @@ bool extends_epilogue(std::span<const sdk::Node> chain, const sdk::Node& next) {
     return false;
   }
   const auto operand = sdk::side_operand(next, running);
-  return !operand || strides_over(*operand, running);
+  return !operand || matrices_over(*operand, running);
+}
+
+void Output::apply_links(Range rows, Range columns) const {
+  if (link_count == 0) {
+    return;
+  }
+  if (matrix_rows == 0) {
+    vector::apply_chain({links.data(), link_count},
+                        {at(rows.begin, columns.begin), rows.size(), columns.size(), stride,
+                         rows.begin, columns.begin});
+    return;
+  }
+  auto placed = links;
+  while (rows.begin < rows.end) {
+    const size_t matrix = rows.begin / matrix_rows;
+    const size_t end = std::min(rows.end, (matrix + 1) * matrix_rows);
+    for (size_t i = 0; i < link_count; ++i) {
+      const size_t offset = matrix / matrices[i].repeat % matrices[i].count * matrices[i].floats;
+      placed[i].operand.data = static_cast<const float*>(links[i].operand.data) + offset;
+    }
+    vector::apply_chain({placed.data(), link_count},
+                        {at(rows.begin, columns.begin), end - rows.begin, columns.size(), stride,
+                         rows.begin % matrix_rows, columns.begin});
+    rows.begin = end;
+  }
 }
 
 Epilogue::Epilogue(sdk::StepBuilder& steps, const Target& target, std::span<const sdk::Node> chain,
@@ -68,12 +113,20 @@ Epilogue::Epilogue(sdk::StepBuilder& steps, const Target& target, std::span<cons
   const sdk::Value result = chain.back().output();
   unbound_.stride = result.shape().back();
   size_t position = mode == Mode::BiasOnly ? 1 : take_register_nodes(steps, chain, mode);
+  for (size_t i = position; i < chain.size(); ++i) {
+    const auto operand = sdk::side_operand(chain[i], chain[i - 1].output());
+    if (operand && !strides_over(*operand, result)) {
+      unbound_.matrix_rows = result.extent(result.rank() - 2);
+    }
+  }
   for (; position < chain.size(); ++position) {
     const sdk::Node& node = chain[position];
     const sdk::Value running = chain[position - 1].output();
     vector::Link link = vector::make_link(*target.vectors, node, sdk::chained_input(node, running));
     if (const auto operand = sdk::side_operand(node, running)) {
-      link.operand = *strides_over(*operand, running);
+      link.operand =
+          unbound_.matrix_rows == 0 ? *strides_over(*operand, result) : strides_in_matrix(*operand);
+      unbound_.matrices[unbound_.link_count] = *matrices_over(*operand, result);
       operands_[unbound_.link_count] = steps.read(*operand);
     }
     unbound_.links[unbound_.link_count++] = link;

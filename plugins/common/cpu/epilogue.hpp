@@ -16,6 +16,14 @@
 
 namespace tenon::cpu {
 
+/// Which of an operand's matrices goes with which of the result's, where a matrix is the last two
+/// axes: for matrix m it is m / repeat % count.
+struct OperandMatrices {
+  size_t repeat = 1;
+  size_t count = 1;
+  size_t floats = 0;  ///< In one of them.
+};
+
 /// Where a step's results go during one run, and what happens to them on the way.
 struct Output {
   float* data = nullptr;
@@ -24,6 +32,10 @@ struct Output {
   Finish finish;         ///< For row 0 and column 0.
   std::array<vector::Link, vector::kMaxChainLength> links{};
   size_t link_count = 0;
+  /// 0 if each link's strides hold for all the rows. Otherwise they hold within a matrix of this
+  /// many, as for an attention mask that the heads share.
+  size_t matrix_rows = 0;
+  std::array<OperandMatrices, vector::kMaxChainLength> matrices{};
 
   float* at(size_t row, size_t column) const { return data + (row - first_row) * stride + column; }
 
@@ -39,13 +51,7 @@ struct Output {
   }
 
   /// Does the rest to elements that a microkernel has finished.
-  void apply_links(Range rows, Range columns) const {
-    if (link_count != 0) {
-      vector::apply_chain({links.data(), link_count},
-                          {at(rows.begin, columns.begin), rows.size(), columns.size(), stride,
-                           rows.begin, columns.begin});
-    }
-  }
+  void apply_links(Range rows, Range columns) const;
 };
 
 /// Whether an epilogue can take `next` after `chain`, which begins with its head.

@@ -45,6 +45,9 @@ bool extends(const Target& target, Nodes chain, const sdk::Node& next) {
   if (sdk::has_only_empty_outputs(head)) {
     return false;
   }
+  if (head.op() == Op::MatMul && (next.op() == Op::Softmax || chain.back().op() == Op::Softmax)) {
+    return extends_attention(target, chain, next);
+  }
   if (takes_epilogue(head.op())) {
     return next.op() == Op::Conv ? extends_bands(target, chain, next)
                                  : extends_epilogue(last_stage(chain), next);
@@ -52,6 +55,18 @@ bool extends(const Target& target, Nodes chain, const sdk::Node& next) {
   return vector::starts_chain(head) && chain.size() <= vector::kMaxChainLength &&
          vector::is_chainable(next) &&
          std::ranges::equal(next.output().shape(), head.output().shape());
+}
+
+void lower_product(sdk::StepBuilder& steps, const Target& target, Nodes chain) {
+  if (last_stage(chain).size() != chain.size()) {
+    lower_attention(steps, target, chain);
+  } else if (chain.back().op() == Op::Softmax) {
+    // No second MatMul followed.
+    lower_mat_mul(steps, target, chain.first(chain.size() - 1));
+    vector::lower(steps, *target.vectors, chain.back());
+  } else {
+    lower_mat_mul(steps, target, chain);
+  }
 }
 
 void lower_conv(sdk::StepBuilder& steps, const Target& target, Nodes chain) {
@@ -75,7 +90,7 @@ void lower_chain(sdk::StepBuilder& steps, const Target& target, Nodes chain) {
   if (head.op() == Op::Reshape) {
     steps.alias(head);
   } else if (head.op() == Op::MatMul) {
-    lower_mat_mul(steps, target, chain);
+    lower_product(steps, target, chain);
   } else if (head.op() == Op::Conv) {
     lower_conv(steps, target, chain);
   } else if (head.op() == Op::ConvTranspose) {

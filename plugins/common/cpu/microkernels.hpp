@@ -36,11 +36,16 @@ struct GemmCall {
   size_t upcoming_count;
 };
 
+inline constexpr size_t kRowPanels = 4;
+
 struct GemmKernel {
   const char* name;
   size_t rows;  ///< The tile that it keeps in registers.
   size_t columns;
   void (*run)(const GemmCall& call);
+  /// The same bits for one row and kRowPanels full panels, which lie `panel_stride` apart. One
+  /// panel alone has too few sums to hide their latency, and is only one stream from memory.
+  void (*run_row)(const GemmCall& call, size_t panel_stride);
 };
 
 inline constexpr size_t kMaxSlidingHeight = 7;

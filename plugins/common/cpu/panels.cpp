@@ -68,8 +68,8 @@ Weights pack_matrices(sdk::StepBuilder& steps, const sdk::Value& source, const P
   const auto pack = [panels, transposed](const float* from, float* packed, size_t part) {
     const size_t matrix = part / panels.count();
     from += matrix * panels.depth * panels.columns;
-    panels.pack({from, transposed ? 1 : panels.columns, transposed ? panels.depth : 1},
-                {0, panels.depth}, part % panels.count(), packed + matrix * panels.floats());
+    panels.pack(panels.dense(from, transposed), {0, panels.depth}, part % panels.count(),
+                packed + matrix * panels.floats());
   };
   return {steps,
           source,

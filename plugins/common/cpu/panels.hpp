@@ -39,6 +39,11 @@ struct Panels {
   /// Where row `k` of the panel that begins at `column` is.
   size_t offset(size_t k, size_t column) const { return column * depth + k * width_at(column); }
 
+  /// An unpacked matrix of these extents, or its transpose.
+  StridedMatrix dense(const float* data, bool transposed) const {
+    return {data, transposed ? 1 : columns, transposed ? depth : 1};
+  }
+
   /// Other extents, for the same kernel.
   Panels resized(size_t depth_extent, size_t column_count) const;
 

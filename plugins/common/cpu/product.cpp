@@ -4,36 +4,58 @@
 #include <limits>
 
 namespace tenon::cpu {
+namespace {
+
+/// Weights come from main memory, so the panel that is needed next is fetched during this one.
+void foresee(GemmCall& call, const Operands& operands, size_t k, size_t column) {
+  const Panels& panels = operands.panels;
+  call.upcoming_count = 0;
+  if (column < panels.columns && k < panels.depth) {
+    call.upcoming = operands.b + panels.offset(k, column);
+    call.upcoming_count = std::min(call.depth, panels.depth - k) * panels.width_at(column);
+  }
+}
+
+}  // namespace
 
 Product::Product(const Target& target, const ProductShape& shape)
     : panels_(shape.panels), batches_(shape.batches), link_floats_(target.l1_floats / 2) {
-  const GemmKernel& kernel = *panels_.kernel;
-  depth_ = Split::at_most(panels_.depth, kLineFloats, 1024);
-  const size_t depth = std::max<size_t>(1, depth_.largest());
-  const size_t a_floats = target.l2_floats * (shape.copies_a ? 4 : 8) / 16;
-  const size_t b_floats =
-      shape.copies_b ? target.l2_floats / 4 : depth * panels_.count() * kernel.columns;
-  columns_ = Split::at_most(panels_.columns, kernel.columns, b_floats / depth);
-
-  // Where B stays in the second cache, a few rows at a time meet all of it, which walks A and the
-  // result in address order. Otherwise as many rows as that cache holds meet each panel.
-  const bool b_stays = depth * columns_.largest() <= target.l2_floats * 4 / 16;
-  strip_rows_ = b_stays ? 16 * kernel.rows : shape.rows;
-  const bool copies_strips = shape.copies_a && !shape.copies_b && b_stays && depth_.parts() == 1;
-  const size_t most_rows =
-      copies_strips ? std::max(strip_rows_, target.l2_floats * 2 / 16 / depth) : a_floats / depth;
-  rows_ = Split::at_most(shape.rows, kernel.rows, most_rows);
-
-  const double work =
-      static_cast<double>(shape.batches * std::max<size_t>(shape.rows, 4)) * panels_.floats();
-  threads_ = threads_for(work, target.threads);
+  const auto work = static_cast<double>(batches_ * std::max<size_t>(shape.rows, 4));
+  threads_ = threads_for(work * panels_.floats(), target.threads);
+  fit_caches(target, shape);
   if (threads_ > 1) {
     share_out(shape);
+    leave_tasks_to_steal(shape);
   }
-
+  const size_t depth = std::max<size_t>(1, depth_.largest());
   copy_stride_ = round_up(depth, kLineFloats);
   a_scratch_floats_ = shape.copies_a ? rows_.largest() * copy_stride_ : 0;
   b_scratch_floats_ = shape.copies_b ? panels_.resized(depth, columns_.largest()).floats() : 0;
+}
+
+void Product::fit_caches(const Target& target, const ProductShape& shape) {
+  const GemmKernel& kernel = *panels_.kernel;
+  // Each part of the depth costs a pass over the result, and the second cache feeds the kernel
+  // nearly as well as the first, so a panel may overflow the first. One row reuses no weight.
+  const bool streams = shape.rows == 1 && !shape.copies_b;
+  const size_t panel_floats = streams ? target.l2_floats : 8 * target.l1_floats / 4;
+  depth_ = Split::at_most(panels_.depth, kLineFloats, panel_floats / kernel.columns);
+  const size_t depth = std::max<size_t>(1, depth_.largest());
+  columns_ = shape.copies_b
+                 ? Split::at_most(panels_.columns, kernel.columns, target.l2_floats / 4 / depth)
+                 : Split(panels_.columns, kernel.columns, 1);
+
+  // Where B stays in the second cache, a strip of rows at a time meets all of it, which walks A and
+  // the result in address order. Otherwise as many rows as that cache holds meet each panel.
+  const bool b_stays = depth * columns_.largest() <= target.l2_floats / 4;
+  strip_rows_ = b_stays ? 16 * kernel.rows : shape.rows;
+  size_t most_rows = target.l2_floats / 2 / depth;
+  if (shape.copies_a) {
+    // However many threads there are, their copies take about as much room as the result.
+    const size_t share = shape.rows * panels_.columns / threads_ / depth;
+    most_rows = std::min(most_rows / (b_stays ? 4 : 2), std::max(share, 12 * kernel.rows));
+  }
+  rows_ = Split::at_most(shape.rows, kernel.rows, most_rows);
 }
 
 /// Cuts the blocks further, in the way that leaves the busiest thread the least to do.
@@ -63,7 +85,25 @@ void Product::share_out(const ProductShape& shape) {
       }
     }
   }
+}
+
+/// Cores differ in speed, by design or because of their neighbours. Halves the blocks while that
+/// adds no traffic to speak of, so that a thread which is done early finds something to take over.
+void Product::leave_tasks_to_steal(const ProductShape& shape) {
+  constexpr size_t kLeastExtent = 96;
+  const GemmKernel& kernel = *panels_.kernel;
   shares_columns_ = panels_.columns > shape.rows;
+  while (batches_ * rows_.parts() * columns_.parts() < 6 * threads_) {
+    const bool cuts_columns = shares_columns_ && !shape.copies_a && rows_.parts() == 1;
+    const bool cuts_rows = strip_rows_ < shape.rows && !shape.copies_b;
+    if (cuts_columns && columns_.largest() >= 2 * kLeastExtent) {
+      columns_ = Split(panels_.columns, kernel.columns, 2 * columns_.parts());
+    } else if (cuts_rows && rows_.largest() >= 2 * kLeastExtent) {
+      rows_ = Split(shape.rows, kernel.rows, 2 * rows_.parts());
+    } else {
+      break;
+    }
+  }
 }
 
 Block Product::block_of(size_t task) const {
@@ -103,7 +143,9 @@ void Product::multiply_rows(const Block& block, const Operands& operands, const 
     const size_t b_column = operands.b_column + done;
     call.b = operands.b + panels.offset(operands.b_depth, b_column);
     call.c = output.at(row, first_column + done);
-    call.columns = std::min(width, block.columns.size() - done);
+    const size_t left = block.columns.size() - done;
+    const bool is_wide = call.rows == 1 && left >= kRowPanels * width;
+    call.columns = is_wide ? kRowPanels * width : std::min(width, left);
     call.finish = output.finish_at(row, first_column + done);
     if (block.depth.begin != 0) {
       call.finish.bias = nullptr;
@@ -112,17 +154,16 @@ void Product::multiply_rows(const Block& block, const Operands& operands, const 
     call.finish.clamps = call.finish.clamps && is_last;
     done += call.columns;
 
-    // Weights come from main memory, so the panel that is needed next is fetched during this one.
-    const bool turns = done == block.columns.size() && !is_last;
-    const size_t next_column = turns ? operands.b_column : b_column + width;
-    const size_t next_depth = turns ? operands.b_depth + call.depth : operands.b_depth;
-    call.upcoming_count = 0;
-    if (rows.begin == 0 && next_column < panels.columns && next_depth < panels.depth) {
-      call.upcoming = operands.b + panels.offset(next_depth, next_column);
-      call.upcoming_count =
-          std::min(call.depth, panels.depth - next_depth) * panels.width_at(next_column);
+    if (is_wide) {
+      panels.kernel->run_row(call, width * panels.depth);
+    } else {
+      if (rows.begin == 0) {
+        const bool turns = done == block.columns.size() && !is_last;
+        foresee(call, operands, turns ? operands.b_depth + call.depth : operands.b_depth,
+                turns ? operands.b_column : b_column + width);
+      }
+      panels.kernel->run(call);
     }
-    panels.kernel->run(call);
 
     if (is_last && (done == block.columns.size() || (done - linked) * call.rows >= link_floats_)) {
       output.apply_links({row, row + call.rows}, {first_column + linked, first_column + done});

@@ -65,7 +65,9 @@ class Product {
   const Panels& panels() const { return panels_; }
 
  private:
+  void fit_caches(const Target& target, const ProductShape& shape);
   void share_out(const ProductShape& shape);
+  void leave_tasks_to_steal(const ProductShape& shape);
   void multiply(const Block& block, const Operands& operands, const Output& output) const;
   void multiply_rows(const Block& block, const Operands& operands, const Output& output,
                      Range rows) const;

@@ -19,6 +19,13 @@ struct Target {
     l2_floats = (cpu.cache_bytes[1] != 0 ? cpu.cache_bytes[1] : 512 << 10) / sizeof(float);
   }
 
+  /// For work inside one task.
+  Target with_one_thread() const {
+    Target result = *this;
+    result.threads = 1;
+    return result;
+  }
+
   const Microkernels* microkernels;
   const vector::Kernels* vectors;
   size_t threads;

@@ -114,10 +114,12 @@ class WinogradConv {
         threads_for(static_cast<double>(tiles) * layout_.zeros_offset(), target.threads);
     const size_t tile_rows = layout_.panels.kernel->rows;
 
-    // Each block reads all the filters, so it has enough tiles to hide that even if they overflow
-    // the cache.
+    // A block fits the cache, and all threads' blocks take no more room than the operands. But each
+    // block reads all the filters, so it has enough tiles to hide that, whatever room they take.
     const size_t tile_floats = layout_.points * (shape_.channels + layout_.slab_width);
-    const size_t most = std::max(3 * tile_rows, target.l2_floats * 8 / 16 / tile_floats);
+    const size_t room = shape_.output_pixels() * (shape_.channels + shape_.outputs) / threads;
+    const size_t fitting = std::min(target.l2_floats * 8 / 16, room) / tile_floats;
+    const size_t most = std::max(3 * tile_rows, fitting);
     size_t blocks = divide_up(tiles, most);
     // Threads take different tiles while that leaves each enough of them, and else different slabs.
     size_t slab_parts = 1;

@@ -60,10 +60,18 @@ class GemmTile {
 
   template <typename Last>
   TENON_INLINE void start(const float* bias, Last last) {
-    static constexpr float kZeros[kWidth] = {};
-    for_each_sum(bias != nullptr ? bias : kZeros, 0, last,
-                 [](Vector& sum, const float* place, size_t, auto lanes)
-                     TENON_INLINE { sum = lanes.load(place); });
+#pragma GCC unroll 4
+    for (size_t v = 0; v < Vectors; ++v) {
+      Vector first = Isa::broadcast(0);
+      if (bias != nullptr) {
+        first =
+            v + 1 < Vectors ? Isa::load(bias + v * Isa::kLanes) : last.load(bias + v * Isa::kLanes);
+      }
+#pragma GCC unroll 16
+      for (size_t r = 0; r < Rows; ++r) {
+        sums_[r][v] = first;
+      }
+    }
   }
 
   /// Returns the row after the tile's.
@@ -167,9 +175,30 @@ void gemm(const GemmCall& call) {
   });
 }
 
+template <typename Isa, size_t Vectors>
+void gemm_row(const GemmCall& call, size_t panel_stride) {
+  using Vector = typename Isa::Vector;
+  constexpr size_t kSums = kRowPanels * Vectors;
+  Vector sums[kSums];
+#pragma GCC unroll 16
+  for (size_t i = 0; i < kSums; ++i) {
+    sums[i] = load_bias<Isa>(call.finish, i * Isa::kLanes, AllLanes<Isa>{});
+  }
+  for (size_t k = 0; k < call.depth; ++k) {
+    const Vector value = Isa::broadcast(call.a[k]);
+    const float* b = call.b + k * Vectors * Isa::kLanes;
+#pragma GCC unroll 16
+    for (size_t i = 0; i < kSums; ++i) {
+      const float* weights = b + i / Vectors * panel_stride + i % Vectors * Isa::kLanes;
+      sums[i] = Isa::multiply_add(value, Isa::load(weights), sums[i]);
+    }
+  }
+  Finisher<Isa>(call.finish).store_all(call.c, 0, Isa::kLanes, sums, AllLanes<Isa>{});
+}
+
 template <typename Isa, size_t Rows, size_t Vectors>
 constexpr GemmKernel gemm_kernel(const char* name) {
-  return {name, Rows, Vectors * Isa::kLanes, gemm<Isa, Rows, Vectors>};
+  return {name, Rows, Vectors * Isa::kLanes, gemm<Isa, Rows, Vectors>, gemm_row<Isa, Vectors>};
 }
 
 }  // namespace tenon::cpu::x86

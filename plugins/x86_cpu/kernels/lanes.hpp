@@ -64,13 +64,15 @@ struct AllLanes {
   void store(float* target, typename Isa::Vector value) const { Isa::store(target, value); }
 };
 
-/// Touches only the first few floats.
+/// Touches only the first few floats: at least one, and fewer than a vector.
 template <typename Isa>
 struct FirstLanes {
   explicit FirstLanes(size_t count) : mask(Isa::first_lanes(count)) {}
 
   typename Isa::Vector load(const float* source) const { return Isa::load(source, mask); }
-  void store(float* target, typename Isa::Vector value) const { Isa::store(target, value, mask); }
+  TENON_INLINE void store(float* target, typename Isa::Vector value) const {
+    Isa::store(target, value, mask);
+  }
 
   typename Isa::Mask mask;
 };

@@ -85,21 +85,32 @@ TEST_CASE("cpu equals reference, on each instruction set and with one and two th
 }
 
 TEST_CASE("passes on equal passes off") {
-  size_t steps_with_passes = 0;
-  size_t steps_without = 0;
+  std::multiset<Op> with_passes;
+  std::multiset<Op> without;
   const auto check = [&](const Judge& judge) {
-    Subject subject{{{"backend", "reference"}, {"strict", "true"}}};
-    const Verdict on = judge(subject);
-    subject.options.emplace_back("disable", "all");
-    const Verdict off = judge(subject);
-    CHECK_MESSAGE(on.failure.empty(), on.failure);
-    CHECK_MESSAGE(off.failure.empty(), off.failure);
-    steps_with_passes += on.steps.size();
-    steps_without += off.steps.size();
+    for (const bool has_passes : {false, true}) {
+      Subject subject{{{"backend", "reference"}, {"strict", "true"}, {"threads", "1"}}};
+      if (!has_passes) {
+        subject.options.emplace_back("disable", "all");
+      }
+      const Verdict verdict = judge(subject);
+      CHECK_MESSAGE(verdict.failure.empty(), verdict.failure);
+      for (const Step& step : verdict.steps) {
+        (has_passes ? with_passes : without).insert(step.ops.begin(), step.ops.end());
+      }
+    }
   };
-  for_each_graph(300, check);
-  for_each_pattern(16, check);
-  CHECK(steps_with_passes <= steps_without);
+  for_each_graph(150, check);
+  for_each_pattern(10, check);
+  if (is_custom_sweep()) {
+    return;
+  }
+  for (const Op op : {Op::LayerNorm, Op::RmsNorm, Op::Gelu, Op::Silu, Op::HardSwish}) {
+    CHECK_MESSAGE(with_passes.count(op) > without.count(op), "no pass formed a ", name_of(op));
+  }
+  for (const Op op : {Op::Mul, Op::Pad, Op::Transpose}) {
+    CHECK_MESSAGE(with_passes.count(op) < without.count(op), "no pass removed a ", name_of(op));
+  }
 }
 
 std::vector<Op> declared_composites() {

@@ -1,3 +1,3 @@
-tenon_add_test(reference elementwise_test.cpp structured_test.cpp one_node.cpp)
+tenon_add_test(reference allocation_test.cpp elementwise_test.cpp structured_test.cpp one_node.cpp)
 target_link_libraries(reference_test PRIVATE tenon_conform)
 add_dependencies(reference_test tenon_reference)

@@ -203,6 +203,25 @@ void linear_layers(Draft& draft) {
   }
 }
 
+/// Transposes that a MatMul can take in, and products that differ in nothing, or in one thing.
+void transposed_products(Draft& draft) {
+  Random& random = draft.random();
+  const int64_t side = draw_extent(random, 20);
+  const Shape shape{side, side, side};
+  const ValueId a = draft.input(kFloat, shape);
+  const ValueId b = draft.operand(kFloat, shape, Domain::weights(side), 0.5);
+  const auto perhaps_transposed = [&](ValueId x) {
+    const Dims permutation =
+        random.chance(0.7) ? Dims{0, 2, 1} : core::to_shape(random.permutation(3));
+    return random.chance(0.3) ? x : perhaps_exposed(draft, add_transpose(draft, x, permutation));
+  };
+  for (int product = 0; product < 2; ++product) {
+    const ValueId left = perhaps_transposed(a);
+    const ValueId right = perhaps_transposed(b);
+    add_chain(draft, add_mat_mul(draft, left, right, random.chance(0.3)), 2, 2);
+  }
+}
+
 void attention(Draft& draft) {
   Random& random = draft.random();
   const int64_t heads = random.between(1, 4);
@@ -243,6 +262,7 @@ constexpr auto kPatterns = std::to_array<Pattern>({
     {"pad_before_window", pad_before_window},
     {"between_convs", between_convs},
     {"linear_layers", linear_layers},
+    {"transposed_products", transposed_products},
     {"attention", attention},
 });
 

@@ -51,16 +51,20 @@ Runner::Runner(const Graph& graph, const Subject& subject)
 
 Runner::~Runner() = default;
 
-std::vector<Tensor> Runner::run(std::span<const Tensor> inputs, std::vector<Step>* steps) {
+std::vector<tenon_tensor> views_of(std::span<const Tensor> tensors) {
   std::vector<tenon_tensor> views;
-  views.reserve(inputs.size());
-  for (const Tensor& input : inputs) {
-    views.push_back({nullptr, input.data(), input.extents().data(),
-                     static_cast<int32_t>(input.extents().size()),
-                     static_cast<tenon_dtype>(input.dtype())});
+  views.reserve(tensors.size());
+  for (const Tensor& tensor : tensors) {
+    views.push_back({nullptr, tensor.data(), tensor.extents().data(),
+                     static_cast<int32_t>(tensor.extents().size()),
+                     static_cast<tenon_dtype>(tensor.dtype())});
   }
+  return views;
+}
+
+std::vector<Tensor> Runner::run(std::span<const Tensor> inputs, std::vector<Step>* steps) {
   core::Trace trace;
-  session_->run(views, steps != nullptr ? &trace : nullptr);
+  session_->run(views_of(inputs), steps != nullptr ? &trace : nullptr);
   for (size_t i = 0; steps != nullptr && i < trace.steps.size(); ++i) {
     const core::TracedStep& step = trace.steps[i];
     steps->push_back({session_->model().backends()[step.backend].name(), step.kernel, step.ops});

@@ -6,6 +6,8 @@
 #include <utility>
 #include <vector>
 
+#include <tenon/tenon.h>
+
 #include "data.hpp"
 #include "graph/evaluator.hpp"
 
@@ -36,9 +38,14 @@ class Runner {
   /// Appends what ran to `steps`, unless that is null.
   std::vector<Tensor> run(std::span<const Tensor> inputs, std::vector<Step>* steps = nullptr);
 
+  core::Session& session() { return *session_; }
+
  private:
   std::unique_ptr<core::Session> session_;
 };
+
+/// The tensors as a session takes them.
+std::vector<tenon_tensor> views_of(std::span<const Tensor> tensors);
 
 /// Computes nodes on the reference plugin.
 std::unique_ptr<core::Evaluator> open_reference();

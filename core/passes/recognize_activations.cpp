@@ -69,6 +69,10 @@ std::optional<ValueId> recognize_around(Rewriter& rewriter, ValueId result, cons
     return found && found->is_near(wanted, graph.values[result].dtype);
   };
   for (const Spelling& spelling : spellings_around(gate)) {
+    // Its attribute is a float, which is too coarse a sixth for float64.
+    if (spelling.op == Op::HardSigmoid && graph.values[result].dtype == DType::Float64) {
+      continue;
+    }
     for (const ValueId x : arithmetic_sources(graph, gate.inputs[0])) {
       if (is(expand(graph, gate.inputs[0], x, kNoValue), spelling.argument) &&
           is(expand(graph, result, x, gate.outputs[0]), spelling.result)) {

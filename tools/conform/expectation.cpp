@@ -49,7 +49,8 @@ std::string coordinates_of(int64_t index, const Extents& extents) {
 }
 
 std::string element_of(const Tensor& tensor, int64_t index) {
-  return is_float(tensor.dtype()) ? fmt::format("{:.9g}", tensor.as_double(index))
+  const int digits = tensor.dtype() == DType::Float64 ? 17 : 9;
+  return is_float(tensor.dtype()) ? fmt::format("{:.{}g}", tensor.as_double(index), digits)
                                   : std::to_string(tensor.as_integer(index));
 }
 

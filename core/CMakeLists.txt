@@ -14,6 +14,7 @@ add_library(tenon_core STATIC
   graph/dim_functions.cpp
   graph/folding.cpp
   graph/graph.cpp
+  graph/provenance.cpp
   graph/rewriter.cpp
   graph/rule_context.cpp
   graph/shape_rules.cpp
@@ -37,11 +38,16 @@ add_library(tenon_core STATIC
   passes/fold_batch_norm.cpp
   passes/fold_constants.cpp
   passes/fold_pads.cpp
+  passes/hoist_scales.cpp
+  passes/matching.cpp
   passes/merge_duplicates.cpp
+  passes/merge_projections.cpp
   passes/polynomial_form.cpp
   passes/recognize_activations.cpp
+  passes/recognize_attention.cpp
   passes/recognize_norms.cpp
   passes/simplify.cpp
+  passes/unflatten_products.cpp
   schedule/arena_layout.cpp
   schedule/backend_list.cpp
   schedule/bound_graph.cpp

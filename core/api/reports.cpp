@@ -35,6 +35,8 @@ Json describe(const TracedStep& step, const BackendList& backends) {
     entry["reason"] = refusal.reason;
   }
   json["shape"] = step.shape;
+  json["replaces"] = step.replaces;
+  json["start_ms"] = step.start_ms;
   json["ms"] = step.ms;
   json["calls"] = step.calls;
   json["flops"] = step.flops;

@@ -33,8 +33,15 @@ class Parts {
     return builder_.add(op, {value}, {attribute::integers("axes", {axis})});
   }
 
+  Dim last_axis() const { return static_cast<int64_t>(builder_.rank(x)) - 1; }
   ValueId mean_of_last_axis(ValueId value) const {
-    return reduce(Op::ReduceMean, value, static_cast<int64_t>(builder_.rank(value)) - 1);
+    return reduce(Op::ReduceMean, value, last_axis());
+  }
+
+  ValueId product(ValueId a, ValueId b, bool transposes_b) const {
+    return builder_.add(
+        Op::MatMul, {a, b},
+        {attribute::flag("transpose_a", false), attribute::flag("transpose_b", transposes_b)});
   }
 
   ValueId ramp(double alpha, double beta) const {
@@ -88,12 +95,26 @@ ValueId gelu(const Parts& p) {
   return p(Op::Mul, p.x, gate);
 }
 
-ValueId softmax(const Parts& p) {
-  const Dim& axis = p.node.integer("axis");
-  const ValueId shifted = p(Op::Sub, p.x, p.reduce(Op::ReduceMax, p.x, axis));
+ValueId softmax_of(const Parts& p, ValueId x, const Dim& axis) {
+  const ValueId shifted = p(Op::Sub, x, p.reduce(Op::ReduceMax, x, axis));
   const ValueId powers = p(Op::Exp, shifted);
   const ValueId sum = p.reduce(Op::ReduceSum, powers, axis);
-  return p.node.op == Op::Softmax ? p(Op::Div, powers, sum) : p(Op::Sub, shifted, p(Op::Log, sum));
+  return p.node.op == Op::LogSoftmax ? p(Op::Sub, shifted, p(Op::Log, sum))
+                                     : p(Op::Div, powers, sum);
+}
+
+ValueId softmax(const Parts& p) {
+  return softmax_of(p, p.x, p.node.integer("axis"));
+}
+
+ValueId attention(const Parts& p) {
+  ValueId scores = p(Op::Mul, p.product(p.x, p.input(1), true), p.number(p.node.real("scale")));
+  scores = p.has(3) ? p(Op::Add, scores, p.input(3)) : scores;
+  ValueId weights = softmax_of(p, scores, p.last_axis());
+  if (p.node.flag("zero_nans")) {
+    weights = p(Op::Where, p(Op::Equal, weights, weights), weights, p.number(0));
+  }
+  return p.product(weights, p.input(2), false);
 }
 
 ValueId normalize(const Parts& p) {
@@ -107,7 +128,7 @@ ValueId normalize(const Parts& p) {
 
 using Decomposition = std::pair<Op, ValueId (*)(const Parts&)>;
 
-constexpr std::array<Decomposition, 10> kDecompositions{{
+constexpr std::array<Decomposition, 11> kDecompositions{{
     {Op::LeakyRelu, leaky_relu},
     {Op::PRelu, prelu},
     {Op::HardSigmoid, hard_sigmoid},
@@ -118,6 +139,7 @@ constexpr std::array<Decomposition, 10> kDecompositions{{
     {Op::LogSoftmax, softmax},
     {Op::LayerNorm, normalize},
     {Op::RmsNorm, normalize},
+    {Op::Attention, attention},
 }};
 
 }  // namespace

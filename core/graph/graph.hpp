@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -109,6 +110,10 @@ struct Graph {
   /// If not empty, this is a branch that is invalid for the model's sizes: it has no nodes and no
   /// outputs, and taking it fails the run with this message.
   std::string failure;
+
+  /// For a node's name, the names of the model's nodes that passes have merged into it. May be
+  /// null.
+  std::shared_ptr<const std::map<std::string, std::vector<std::string>>> replaced;
 
   /// The node that computes `value`, if there is one and it has that operator.
   const Node* producer(ValueId value, Op op) const;

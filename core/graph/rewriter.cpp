@@ -2,12 +2,15 @@
 
 #include <utility>
 
+#include "graph/provenance.hpp"
+
 namespace tenon::core {
 
 Rewriter::Rewriter(const Graph& source, Evaluator* evaluator)
     : Builder(evaluator), source_(source), mapped_(source.values.size(), kNoValue) {
   graph_.symbols = source.symbols;
   graph_.failure = source.failure;
+  graph_.replaced = source.replaced;
   for (const ValueId input : source.inputs) {
     mapped_[input] = append(source.values[input]);
     graph_.inputs.push_back(mapped_[input]);
@@ -62,7 +65,19 @@ Graph Rewriter::finish() && {
   for (size_t i = 0; i < source_.symbols.size(); ++i) {
     graph_.symbols[i].value = map(source_.symbols[i].value);
   }
-  return std::move(*this).Builder::finish();
+  std::vector<std::string> successors(source_.nodes.size());
+  for (size_t i = 0; i < successors.size(); ++i) {
+    const ValueId result = mapped_[source_.nodes[i].outputs.front()];
+    if (result != kNoValue && graph_.values[result].producer != kNoNode) {
+      successors[i] = graph_.nodes[graph_.values[result].producer].name;
+    }
+  }
+  for (auto& [node, name] : merged_) {
+    successors[node] = std::move(name);
+  }
+  Graph graph = std::move(*this).Builder::finish();
+  record_replacements(source_, std::move(successors), graph);
+  return graph;
 }
 
 }  // namespace tenon::core

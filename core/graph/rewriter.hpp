@@ -25,6 +25,10 @@ class Rewriter : public Builder {
   /// Adds a node like an old one, for these new inputs, and returns its results.
   std::vector<ValueId> add_like(const Node& old_node, std::vector<ValueId> inputs);
 
+  /// Says, for reports, that an old node's work is now part of the node being added. It is only
+  /// needed where `replace` and the node's readers would suggest another.
+  void note_merged(NodeId old_node) { merged_.emplace_back(old_node, node_name()); }
+
   /// From now on, computes large constants too, unless they are much larger than their operands.
   void set_folds_weights(bool folds) { folds_weights_ = folds; }
 
@@ -33,6 +37,7 @@ class Rewriter : public Builder {
  private:
   const Graph& source_;
   std::vector<ValueId> mapped_;
+  std::vector<std::pair<NodeId, std::string>> merged_;
 };
 
 }  // namespace tenon::core

@@ -115,6 +115,31 @@ Shapes mat_mul(const Context& context) {
   return {std::move(shape)};
 }
 
+Shapes attention(const Context& context) {
+  const Shape& query = context.shape(0, 2);
+  const size_t rank = query.size();
+  const Shape& key = context.shape(1, rank, rank);
+  const Shape& value = context.shape(2, rank, rank);
+  if (differs(query.back(), key.back()) || differs(key[rank - 2], value[rank - 2])) {
+    throw invalid("the query {}, key {} and value {} do not fit together", to_string(query),
+                  to_string(key), to_string(value));
+  }
+  Shape shape = query;
+  for (size_t i = 1; i < context.inputs.size() && context.has(i); ++i) {
+    std::ranges::copy(broadcast_axes(shape, context.shape(i, rank, rank), rank - 2), shape.begin());
+  }
+  if (context.has(3)) {
+    const Shape& mask = context.shape(3);
+    const auto misfits = [](const Dim& a, const Dim& b) { return differs(a, 1) && differs(a, b); };
+    if (misfits(mask[rank - 2], query[rank - 2]) || misfits(mask.back(), key[rank - 2])) {
+      throw invalid("the mask {} does not fit {} queries and {} keys", to_string(mask),
+                    query[rank - 2].to_string(), key[rank - 2].to_string());
+    }
+  }
+  shape.back() = value.back();
+  return {std::move(shape)};
+}
+
 Shapes det(const Context& context) {
   const Shape& shape = context.shape(0, 2);
   if (differs(shape.back(), shape[shape.size() - 2])) {

@@ -33,7 +33,7 @@ Library load_library(const std::string& path) {
   } catch (const std::system_error& error) {
     // The system's reason is inside Boost's text, before a meaningless error code.
     std::string_view reason = error.what();
-    constexpr std::string_view kMarker = "dlerror: ";
+    constexpr std::string_view kMarker = "dlerror system message: ";
     if (const size_t marker = reason.find(kMarker); marker != std::string_view::npos) {
       reason = reason.substr(marker + kMarker.size());
       reason = reason.substr(0, reason.rfind(')'));

@@ -8,24 +8,28 @@
 namespace tenon::core {
 namespace {
 
-/// The value that `operand` is with its last two axes swapped, apart from leading axes of extent 1.
-std::optional<ValueId> untransposed(const Graph& graph, ValueId operand) {
+/// The new value that `operand` is with its last two axes swapped. A Reshape of the leading axes
+/// may come after the swap.
+std::optional<ValueId> untransposed(Rewriter& rewriter, ValueId operand) {
+  const Graph& graph = rewriter.source();
   const Node* reshape = graph.producer(operand, Op::Reshape);
   const Node* transpose =
       graph.producer(reshape != nullptr ? reshape->inputs[0] : operand, Op::Transpose);
   if (transpose == nullptr) {
     return std::nullopt;
   }
-  Shape extended = graph.values[transpose->outputs[0]].shape;
-  const Shape& shape = graph.values[operand].shape;
-  if (extended.size() < 2 || extended.size() > shape.size()) {
+  Shape shape = graph.values[operand].shape;
+  const Shape& swapped = graph.values[transpose->outputs[0]].shape;
+  Extents permutation = to_extents(transpose->integers("permutation"));
+  if (permutation.size() < 2 || !std::equal(shape.end() - 2, shape.end(), swapped.end() - 2)) {
     return std::nullopt;
   }
-  extended.insert(extended.begin(), shape.size() - extended.size(), 1);
-  Extents permutation = to_extents(transpose->integers("permutation"));
   std::swap(permutation.back(), permutation[permutation.size() - 2]);
-  const bool matches = extended == shape && std::ranges::is_sorted(permutation);
-  return matches ? std::optional(transpose->inputs[0]) : std::nullopt;
+  if (!std::ranges::is_sorted(permutation)) {
+    return std::nullopt;
+  }
+  std::swap(shape.back(), shape[shape.size() - 2]);
+  return rewriter.reshape(rewriter.map(transpose->inputs[0]), std::move(shape));
 }
 
 }  // namespace
@@ -39,10 +43,8 @@ void absorb_transposes(Rewriter& rewriter) {
     std::vector<ValueId> inputs = rewriter.map_inputs(node);
     Attributes flags;
     for (size_t i = 0; i < kFlags.size(); ++i) {
-      const std::optional<ValueId> original = untransposed(rewriter.source(), node.inputs[i]);
-      if (original) {
-        inputs[i] = rewriter.with_rank(rewriter.map(*original), rewriter.rank(inputs[i]));
-      }
+      const std::optional<ValueId> original = untransposed(rewriter, node.inputs[i]);
+      inputs[i] = original.value_or(inputs[i]);
       flags.push_back(attribute::flag(kFlags[i], node.flag(kFlags[i]) != original.has_value()));
     }
     return rewriter.add(Op::MatMul, std::move(inputs), std::move(flags));

@@ -14,6 +14,29 @@ inline std::optional<double> scalar_of(const Graph& graph, ValueId value) {
   return constant && constant->count() == 1 ? std::optional(constant->as_double(0)) : std::nullopt;
 }
 
+/// A value times a constant.
+struct Scaled {
+  ValueId value;
+  double factor;
+};
+
+/// What `value` is, if it is a Mul or Div by a finite, nonzero scalar.
+std::optional<Scaled> as_scaled(const Graph& graph, ValueId value);
+
+/// A MatMul with constant weights that are one matrix, and the constant bias added to it, if any.
+struct Projection {
+  const Node* product;
+  const Node* addition;  ///< Or null.
+  ValueId bias;          ///< One entry a column, or kNoValue.
+};
+
+/// What `value` is the result of, if nothing else reads the product.
+std::optional<Projection> as_projection(const Graph& graph, std::span<const uint32_t> readers,
+                                        ValueId value);
+
+/// Swaps the last two axes.
+ValueId swap_last_axes(Builder& builder, ValueId value);
+
 /// Copies each node, unless replace(node) adds something in place of its one result and returns it.
 /// What a pattern leaves behind goes if nothing else reads it, so a shared value keeps its meaning.
 template <typename Replace>

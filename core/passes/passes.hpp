@@ -19,6 +19,10 @@ void merge_duplicates(Rewriter& rewriter);
 /// Moves zero padding into the Conv that reads it.
 void fold_pads(Rewriter& rewriter);
 
+/// Gives a product with constant weights the shape of the Reshape after it, so that what follows
+/// can join its epilogue.
+void unflatten_products(Rewriter& rewriter);
+
 /// Finds SiLU, HardSwish, HardSigmoid and GELU, however their arithmetic is spelt.
 void recognize_activations(Rewriter& rewriter);
 
@@ -28,5 +32,14 @@ void recognize_norms(Rewriter& rewriter);
 /// Moves constant per-channel scales and shifts, which is what BatchNorm is, into the weights and
 /// bias of the convolution or normalisation before them.
 void fold_batch_norm(Rewriter& rewriter);
+
+/// Moves scalar factors from the operands of a MatMul to its result, where they are an epilogue.
+void hoist_scales(Rewriter& rewriter);
+
+/// Finds MatMul, scales and masks, Softmax and MatMul.
+void recognize_attention(Rewriter& rewriter);
+
+/// Makes one MatMul of those that project one value to an Attention's query, key and value.
+void merge_projections(Rewriter& rewriter);
 
 }  // namespace tenon::core

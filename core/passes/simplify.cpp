@@ -1,5 +1,6 @@
 #include "passes/simplify.hpp"
 
+#include <algorithm>
 #include <array>
 #include <utility>
 
@@ -18,9 +19,14 @@ constexpr std::array kPasses{
     Pass{"fold_constants", fold_constants},
     Pass{"merge_duplicates", merge_duplicates},
     Pass{"fold_pads", fold_pads},
+    Pass{"unflatten_products", unflatten_products},
     Pass{"recognize_activations", recognize_activations},
     Pass{"recognize_norms", recognize_norms},
     Pass{"fold_batch_norm", fold_batch_norm},
+    Pass{"hoist_scales", hoist_scales},
+    Pass{"absorb_transposes", absorb_transposes},
+    Pass{"recognize_attention", recognize_attention},
+    Pass{"merge_projections", merge_projections},
 };
 
 }  // namespace
@@ -29,7 +35,9 @@ std::vector<std::string_view> pass_names() {
   std::vector<std::string_view> names;
   names.reserve(kPasses.size());
   for (const Pass& pass : kPasses) {
-    names.push_back(pass.name);
+    if (std::ranges::count(names, pass.name) == 0) {
+      names.push_back(pass.name);
+    }
   }
   return names;
 }

@@ -51,14 +51,12 @@ class Opener {
                  : add_plugin(Plugin(catalog_.find(name)), is_requested, reasons)) {
       return;
     }
-    if (reasons.empty()) {
-      reasons.push_back(fmt::format("no {} is in {}",
-                                    name == "cpu" ? "libtenon_*_cpu.so" : "plugin of that class",
-                                    join(catalog_.folders(), ", ")));
-    }
     const std::string problem =
-        fmt::format("{} is not available: {}",
-                    is_class ? "a " + name + " plugin" : "the plugin " + name, join(reasons, "; "));
+        reasons.empty()
+            ? fmt::format("there is no {} plugin{} in {}", name,
+                          name == "cpu" ? " (libtenon_*_cpu.so)" : "",
+                          join(catalog_.folders(), ", "))
+            : fmt::format("the backend {} is not usable ({})", name, join(reasons, "; "));
     if ((is_requested && options_.strict) || name == kReference) {
       throw unsupported("{}", problem);
     }
@@ -102,7 +100,7 @@ class Opener {
       return true;
     } catch (const Error& error) {
       if (error.status() == TENON_INVALID) {
-        throw in_context(plugin.name(), error);
+        throw in_context("cannot open " + plugin.name(), error);
       }
       reasons.push_back(fmt::format("{}: {}", plugin.name(), error.what()));
       return false;

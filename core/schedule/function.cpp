@@ -83,6 +83,7 @@ class Stager {
 class Extractor {
  public:
   Extractor(const Graph& whole, Stage& stage) : whole_(whole), stage_(stage) {
+    part_.replaced = whole.replaced;
     part_.symbols.resize(whole.symbols.size(), {Symbol::Kind::Extent, kNoValue, 0});
   }
 

@@ -74,10 +74,8 @@ class Lowerer : private Rewriter {
 
   ValueId duplicate(ValueId value, ValueId old_value) {
     const TensorType type{dtype(value), shape(value)};
-    // A Reshape would need symbols that the stage, which is cut before lowering, may not read.
-    Node node{Op::Transpose, source().values[old_value].name + "/copy", {value}, {}, {}, {}};
-    const auto order = natural_order(rank(value));
-    node.attributes = {attribute::integers("permutation", Dims(order.begin(), order.end()))};
+    Node node{Op::Reshape, source().values[old_value].name + "/copy", {value}, {}, {}, {}};
+    node.attributes = {attribute::integers("shape", type.shape)};
     const ValueId result = append(std::move(node), {type}).front();
     credit(subject_of_value(old_value), 0);
     return result;

@@ -114,9 +114,9 @@ class PlanRunner : public StageRunner {
     }
     std::vector<tenon_event> events;
     events.reserve(partition.nodes.size());
-    const Stopwatch stopwatch;
+    const double start_ms = resources.trace->clock.ms();
     backend.run(run, {&resources.team, &resources.is_cancelled, &events});
-    resources.trace->record(&stage_, *plan_, index, backend, events, stopwatch.ms());
+    resources.trace->record(&stage_, *plan_, index, backend, events, start_ms);
   }
 
   const Stage& stage_;

@@ -114,25 +114,24 @@ class Planner::Attempt {
     }
   }
 
-  std::string reasons(Subject subject) {
-    const std::vector<Refusal>& refusals = plan_.refusals[subject];
-    return refusals.empty() ? "it converts a value for a node that fell back"
-                            : join(refusals, "; ", [&](const Refusal& refusal) {
-                                return backends_[refusal.backend].name() + ": " + refusal.reason;
-                              });
+  std::string reasons(Subject subject) const {
+    return join(plan_.refusals.at(subject), "; ", [&](const Refusal& refusal) {
+      return backends_[refusal.backend].name() + ": " + refusal.reason;
+    });
   }
 
   void check_strictness() {
     if (!planner_.context_.strict) {
       return;
     }
+    // A transpose that merely follows a refused node to its fallback has no refusal of its own.
     size_t count = 0;
     std::set<std::pair<Op, std::string>> kinds;
     std::string listing;
     for (const NodeId id : plan_.placement->nodes) {
       const Node& node = lowering().graph.nodes[id];
       const auto [subject, backend] = lowering().origins[id];
-      if (backends_.entries[backend].is_requested) {
+      if (backends_.entries[backend].is_requested || !plan_.refusals.contains(subject)) {
         continue;
       }
       ++count;

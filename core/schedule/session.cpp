@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "schedule/inputs.hpp"
-#include "schedule/stopwatch.hpp"
 #include "schedule/trace.hpp"
 
 namespace tenon::core {
@@ -52,7 +51,6 @@ std::unique_ptr<Session::Running> Session::select_function() {
 }
 
 void Session::run(std::span<const tenon_tensor> inputs, Trace* trace) {
-  const Stopwatch stopwatch;
   const RunScope scope(resources_, trace);
   try {
     match_inputs(model_->inputs(), inputs, matched_);
@@ -78,7 +76,7 @@ void Session::run(std::span<const tenon_tensor> inputs, Trace* trace) {
   }
   model_->note_finished_run();
   if (trace != nullptr) {
-    trace->total_ms = stopwatch.ms();
+    trace->total_ms = trace->clock.ms();
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <ranges>
 #include <utility>
 
 namespace tenon::core {
@@ -38,6 +39,12 @@ double count_flops(const BoundGraph& bound, const Node& node) {
       const Extents& a = bound.extents(node.inputs[0]);
       return 2 * count(node.outputs[0]) * a[a.size() - (node.flag("transpose_a") ? 2 : 1)];
     }
+    case Op::Attention: {
+      const Extents& key = bound.extents(node.inputs[1]);
+      const double columns = bound.extents(node.outputs[0]).back();
+      const double rows = count(node.outputs[0]) / std::max(columns, 1.0);
+      return 2 * rows * key[key.size() - 2] * (key.back() + columns);
+    }
     case Op::Rnn:
     case Op::Gru:
     case Op::Lstm: {
@@ -68,6 +75,11 @@ TracedStep summarize(const Plan& plan, const Partition& partition,
     const Node& node = bound.graph().nodes[id];
     step.nodes.push_back(node.name);
     step.ops.push_back(node.op);
+    if (const auto& replaced = bound.graph().replaced; replaced && replaced->contains(node.name)) {
+      std::ranges::copy_if(
+          replaced->at(node.name), std::back_inserter(step.replaces),
+          [&](const std::string& name) { return std::ranges::count(step.replaces, name) == 0; });
+    }
     step.shape = bound.extents(node.outputs[0]);
     step.flops += count_flops(bound, node);
     read.insert(node.inputs.begin(), node.inputs.end());
@@ -98,7 +110,8 @@ std::vector<StepDescription> as_one_step(const Partition& partition) {
 }  // namespace
 
 void Trace::record(const void* stage, const Plan& plan, size_t partition, const Backend& backend,
-                   std::span<const tenon_event> events, double ms) {
+                   std::span<const tenon_event> events, double start_ms) {
+  const double ms = clock.ms() - start_ms;
   const Program& program = plan.partitions[partition].program;
   const Partition& nodes = plan.placement->partitions[partition];
   partitions_.emplace(stage, partition);
@@ -110,8 +123,10 @@ void Trace::record(const void* stage, const Plan& plan, size_t partition, const 
   const std::vector<StepDescription> described =
       backend.describe(program).value_or(as_one_step(nodes));
   std::vector<double> times(described.size(), events.empty() && described.size() == 1 ? ms : 0);
-  for (const tenon_event& event : events) {
+  std::vector<double> starts(described.size(), start_ms);
+  for (const tenon_event& event : std::views::reverse(events)) {
     if (event.step < times.size()) {
+      starts[event.step] = start_ms + static_cast<double>(event.start_ns) * 1e-6;
       times[event.step] += static_cast<double>(event.duration_ns) * 1e-6;
     }
   }
@@ -120,6 +135,7 @@ void Trace::record(const void* stage, const Plan& plan, size_t partition, const 
         index_of_step_.try_emplace({stage, partition, i, described[i].kernel}, steps.size());
     if (is_new) {
       steps.push_back(summarize(plan, nodes, described[i]));
+      steps.back().start_ms = starts[i];
     }
     steps[entry->second].ms += times[i];
     ++steps[entry->second].calls;

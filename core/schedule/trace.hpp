@@ -11,6 +11,7 @@
 
 #include "schedule/backend_list.hpp"
 #include "schedule/plan.hpp"
+#include "schedule/stopwatch.hpp"
 
 namespace tenon::core {
 
@@ -18,6 +19,7 @@ namespace tenon::core {
 struct TracedStep {
   std::vector<std::string> nodes;
   std::vector<Op> ops;
+  std::vector<std::string> replaces;
   uint32_t backend = 0;
   std::string kernel;
   std::string precision;
@@ -25,6 +27,7 @@ struct TracedStep {
   Extents shape;
   double flops = 0;
   uint64_t bytes = 0;
+  double start_ms = 0;
   double ms = 0;
   uint64_t calls = 0;
 };
@@ -32,9 +35,12 @@ struct TracedStep {
 /// What one run did.
 class Trace {
  public:
-  /// Notes one run of a partition. `stage` tells apart the stages that plans are for.
+  /// Notes a run of a partition that has just ended. `stage` tells apart the stages that plans are
+  /// for.
   void record(const void* stage, const Plan& plan, size_t partition, const Backend& backend,
-              std::span<const tenon_event> events, double ms);
+              std::span<const tenon_event> events, double start_ms);
+
+  Stopwatch clock;  ///< Started with the run.
 
   std::vector<TracedStep> steps;
   size_t partition_count() const { return partitions_.size(); }

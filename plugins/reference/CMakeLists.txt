@@ -1,4 +1,5 @@
 tenon_add_plugin(reference
+  attention.cpp
   binary.cpp
   elements.cpp
   indexing.cpp

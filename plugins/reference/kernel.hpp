@@ -103,6 +103,8 @@ class Call {
 /// Only called if some output has an element.
 using Kernel = std::function<void(const Call&)>;
 
+// attention.cpp
+Kernel attention_kernel(StepBuilder& steps, const Node& node);
 // binary.cpp
 Kernel broadcast_kernel(StepBuilder& steps, const Node& node);
 // indexing.cpp

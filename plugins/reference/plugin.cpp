@@ -45,6 +45,7 @@ constexpr auto kFamilies = std::to_array<Family>({
     {"along_axis", along_axis_kernel},
     {"normalize", normalize_kernel},
     {"mat_mul", mat_mul_kernel},
+    {"attention", attention_kernel},
     {"conv", conv_kernel},
     {"conv_transpose", conv_kernel},
     {"det", det_kernel},

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 #include <optional>
+#include <tuple>
 
 #include "tools/command/text.hpp"
 #include "tools/failure.hpp"
@@ -69,9 +70,11 @@ Scores softmax(Scores scores) {
 std::vector<size_t> best_classes(const Scores& scores) {
   std::vector<size_t> order(scores.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, [&](size_t a, size_t b) {
-    return scores[a] > scores[b] || (std::isnan(scores[b]) && !std::isnan(scores[a]));
-  });
+  const auto rank = [&](size_t index) {
+    const bool is_nan = std::isnan(scores[index]);
+    return std::tuple(is_nan, is_nan ? 0 : -scores[index], index);
+  };
+  std::ranges::sort(order, {}, rank);
   order.resize(std::min(order.size(), kTopCount));
   return order;
 }

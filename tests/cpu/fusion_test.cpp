@@ -211,7 +211,7 @@ TEST_CASE("the options and the CPU's features choose the kernels") {
   CHECK(kernel({}).ends_with((real_features() & TENON_CPU_AVX512) != 0 ? "_avx512" : "_avx2"));
   CHECK(kernel({.features = TENON_CPU_AVX2}).ends_with("_avx2"));
   CHECK(kernel({.isa = "avx2"}).starts_with("winograd"));
-  CHECK(kernel({.winograd = "off"}).starts_with("windows+gemm"));
+  CHECK(kernel({.winograd = "off"}).starts_with("segments+gemm"));
   CHECK_THROWS_WITH(kernel({.isa = "avx512", .features = TENON_CPU_AVX2}),
                     doctest::Contains("avx512, which this CPU lacks"));
   CHECK_THROWS_WITH(kernel({.isa = "sse"}), doctest::Contains("set it to auto, avx2 or avx512"));

@@ -91,15 +91,22 @@ TEST_CASE("Conv takes any window along one, two or three axes, in groups") {
   std::mt19937 random(2);
   for (int i = 0; i < 120; ++i) {
     const int64_t channels = pick(random, {1, 2, 3, 8, 21});
-    const int64_t outputs = pick(random, {1, 7, 16, 24, 35});
+    const int64_t outputs = pick(random, {1, 7, 16, 24, 35, 70, 140});
     check_conv(random_conv(random, channels, outputs, pick(random, {1, 1, 1, 2, 3})));
   }
 }
 
 TEST_CASE("Conv cuts a deep window anywhere") {
   SKIP_WITHOUT_AVX2();
-  CHECK(check_conv({{1, 9, 8, 150}, 40, {3, 3}, {2, 2}, {1, 1, 1, 1}}).starts_with("windows+"));
-  check_conv({{1, 6, 7, 202}, 40, {3, 3}, {1, 1}, {2, 2, 2, 2}, {2, 2}, 2});
+  CHECK(check_conv({{1, 9, 8, 150}, 140, {3, 3}, {2, 2}, {1, 1, 1, 1}}).starts_with("windows+"));
+  check_conv({{1, 6, 7, 202}, 260, {3, 3}, {1, 1}, {2, 2, 2, 2}, {2, 2}, 2});
+}
+
+TEST_CASE("a Conv with few outputs in a group reads its windows in place") {
+  SKIP_WITHOUT_AVX2();
+  CHECK(check_conv({{2, 31, 700, 3}, 32, {3, 3}, {2, 2}, {1, 1, 1, 1}}).starts_with("segments+"));
+  CHECK(check_conv({{1, 20, 9, 32}, 32, {3, 3}, {1, 1}, {1, 1, 1, 1}, {}, 8})
+            .starts_with("segments+"));
 }
 
 TEST_CASE("a pointwise Conv copies nothing") {
@@ -153,6 +160,8 @@ TEST_CASE("ConvTranspose takes any window along one, two or three axes, in group
     }
     CHECK(check_conv(conv, Op::ConvTranspose).starts_with("taps+"));
   }
+  const ConvCase depthwise{{2, 5, 13, 19}, 19, {4, 4}, {2, 2}, {1, 1, 1, 1}, {}, 19};
+  CHECK(check_conv(depthwise, Op::ConvTranspose).starts_with("taps+depthwise"));
 }
 
 /// `extras` are a bias, first states and a length for each sequence.

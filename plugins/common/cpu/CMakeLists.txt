@@ -10,6 +10,7 @@ add_library(tenon_cpu STATIC
   epilogue.cpp
   lowering.cpp
   mat_mul.cpp
+  narrow_conv.cpp
   panels.cpp
   product.cpp
   recurrent.cpp

@@ -59,7 +59,7 @@ class BandedConvs {
     size_t work_floats = depthwise_.scratch_floats();
     if (!before.empty()) {
       before_.emplace(steps, one_thread, before, Epilogue::Mode::Inner);
-      work_floats = std::max(work_floats, before_->conv.product().scratch_floats());
+      work_floats = std::max(work_floats, before_->conv.scratch_floats());
     }
     if (!after.empty()) {
       after_.emplace(steps, one_thread, after, Epilogue::Mode::Apart);
@@ -136,7 +136,7 @@ class BandedConvs {
         depthwise_.compute(stages.middle, row, {0, width}, work);
       }
       if (after_) {
-        after_->conv.compute_pixels(stages.after, {band.begin * width, band.end * width}, work);
+        after_->conv.compute_rows(stages.after, band, work);
       }
     }
   }
@@ -160,7 +160,7 @@ class BandedConvs {
       const size_t end = std::min(rows.end, rows.begin + ring_rows_ - place);
       data.output.data = ring + place * width * data.output.stride;
       data.output.first_row = rows.begin * width;
-      before_->conv.compute_pixels(data, {rows.begin * width, end * width}, work);
+      before_->conv.compute_rows(data, {rows.begin, end}, work);
       rows.begin = end;
     }
   }

@@ -30,6 +30,11 @@ inline Range within(Range range, Range bounds) {
   return {begin, std::clamp(range.end, begin, bounds.end)};
 }
 
+/// How many windows from `window` on can be computed together: the rest of `run`, or it alone.
+inline size_t alike_from(size_t window, Range run) {
+  return window >= run.begin && window < run.end ? run.end - window : 1;
+}
+
 struct ConvAxis {
   size_t input = 1;
   size_t output = 1;
@@ -89,6 +94,8 @@ struct ConvShape {
   size_t output_rows() const { return images * depth.output * height.output; }
   size_t output_pixels() const { return output_rows() * width.output; }
   size_t input_pixels() const { return images * depth.input * height.input * width.input; }
+  /// Whether what the taps along a row read is one run of memory.
+  bool has_adjacent_taps() const { return groups == 1 && width.dilation == 1; }
   bool is_pointwise() const {
     return depth.is_identity() && height.is_identity() && width.is_identity();
   }

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "conv_shape.hpp"
+#include "depthwise_conv.hpp"
 #include "epilogue.hpp"
 #include "matrix_operators.hpp"
 #include "panels.hpp"
@@ -40,7 +41,10 @@ class ConvTranspose {
       : shape_(chain[0]),
         panels_(*target.microkernels, shape_.group_channels(), shape_.group_outputs()),
         x_(steps.read(chain[0].input(0))),
-        weights_(pack_filters(steps, chain[0].input(1), shape_, panels_)),
+        is_depthwise_(shape_.groups > 1 && panels_.depth == 1 && panels_.columns == 1),
+        weights_(is_depthwise_
+                     ? pack_depthwise(steps, chain[0].input(1), target.microkernels->lanes)
+                     : pack_filters(steps, chain[0].input(1), shape_, panels_)),
         epilogue_(steps, target, chain, Epilogue::Mode::BiasOnly) {
     const double work = static_cast<double>(shape_.input_pixels() * shape_.taps()) *
                         static_cast<double>(shape_.groups * panels_.floats());
@@ -54,7 +58,10 @@ class ConvTranspose {
     tasks_ = Tasks(steps, shape_.output_rows() * spans_.parts(), threads, 0);
   }
 
-  std::string kernel() const { return std::string("taps+") + panels_.kernel->name; }
+  std::string kernel() const {
+    return std::string("taps+") +
+           (is_depthwise_ ? panels_.microkernels->depthwise.name : panels_.kernel->name);
+  }
 
   void operator()(const sdk::Frame& frame) const {
     const auto* x = frame.data<const float>(x_);
@@ -64,12 +71,11 @@ class ConvTranspose {
       const size_t row = task / spans_.parts();
       const Range span = spans_[task % spans_.parts()];
       const size_t first = row * shape_.width.output + span.begin;
-      for (size_t pixel = first; pixel < first + span.size(); ++pixel) {
-        if (output.finish.bias != nullptr) {
-          std::copy_n(output.finish.bias, shape_.outputs, output.at(pixel, 0));
-        } else {
-          std::fill_n(output.at(pixel, 0), shape_.outputs, 0.0F);
-        }
+      if (output.finish.bias != nullptr) {
+        panels_.microkernels->copy({output.finish.bias, 0, output.at(first, 0), shape_.outputs,
+                                    span.size(), shape_.outputs});
+      } else {
+        std::fill_n(output.at(first, 0), span.size() * shape_.outputs, 0.0F);
       }
       add_rows(x, weights, shape_.row(row), span, output.at(first, 0));
       output.apply_links({first, first + span.size()}, {0, shape_.outputs});
@@ -79,7 +85,8 @@ class ConvTranspose {
  private:
   void add_rows(const float* x, const float* weights, const ConvRow& row, Range span,
                 float* result) const {
-    const size_t tap_floats = shape_.groups * panels_.floats();
+    const size_t tap_floats =
+        is_depthwise_ ? panels_.microkernels->lanes : shape_.groups * panels_.floats();
     for (size_t tap_z = 0; tap_z < shape_.depth.kernel; ++tap_z) {
       for (size_t tap_y = 0; tap_y < shape_.height.kernel; ++tap_y) {
         const size_t z = source_of(shape_.depth, row.z, tap_z);
@@ -106,12 +113,27 @@ class ConvTranspose {
       return;
     }
     result += (axis.position(sources.begin, tap) - begin) * shape_.outputs;
+    pixels += sources.begin * shape_.channels;
+    if (is_depthwise_) {
+      const DepthwiseTap only{pixels, 0};
+      panels_.microkernels->depthwise.run({&only,
+                                           1,
+                                           shape_.channels,
+                                           weights,
+                                           shape_.taps(),
+                                           result,
+                                           axis.stride * shape_.outputs,
+                                           sources.size(),
+                                           shape_.outputs,
+                                           {.addend = result}});
+      return;
+    }
     GemmCall call{.a_stride = shape_.channels,
                   .c_stride = axis.stride * shape_.outputs,
                   .rows = sources.size(),
                   .depth = panels_.depth};
     for (size_t group = 0; group < shape_.groups; ++group) {
-      call.a = pixels + sources.begin * shape_.channels + group * panels_.depth;
+      call.a = pixels + group * panels_.depth;
       for (size_t column = 0; column < panels_.columns; column += call.columns) {
         call.b = weights + group * panels_.floats() + panels_.offset(0, column);
         call.c = result + group * panels_.columns + column;
@@ -125,6 +147,7 @@ class ConvTranspose {
   ConvShape shape_;
   Panels panels_;
   sdk::Slot x_;
+  bool is_depthwise_;
   Weights weights_;
   Epilogue epilogue_;
   Split spans_;  ///< Of a row of the result.

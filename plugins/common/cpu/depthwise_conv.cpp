@@ -22,21 +22,6 @@ const SlidingKernel* find_sliding_kernel(const Microkernels& table, const ConvSh
   return nullptr;
 }
 
-Weights pack_depthwise(sdk::StepBuilder& steps, const sdk::Value& filters, size_t lanes) {
-  const size_t channels = filters.extent(0);
-  const size_t taps = sdk::product(filters.shape().subspan(1));
-  const auto pack = [=](const float* source, float* packed, size_t) {
-    for (size_t channel = 0; channel < channels; ++channel) {
-      float* first = packed + channel / lanes * lanes * taps + channel % lanes;
-      for (size_t tap = 0; tap < taps; ++tap) {
-        first[tap * lanes] = source[channel * taps + tap];
-      }
-    }
-  };
-  return {steps, filters, "depthwise " + std::to_string(lanes), round_up(channels, lanes) * taps,
-          1,     pack};
-}
-
 class DepthwiseStep {
  public:
   DepthwiseStep(sdk::StepBuilder& steps, const Target& target, Nodes chain)
@@ -97,6 +82,21 @@ class DepthwiseStep {
 
 }  // namespace
 
+Weights pack_depthwise(sdk::StepBuilder& steps, const sdk::Value& filters, size_t lanes) {
+  const size_t channels = filters.extent(0);
+  const size_t taps = sdk::product(filters.shape().subspan(1));
+  const auto pack = [=](const float* source, float* packed, size_t) {
+    for (size_t channel = 0; channel < channels; ++channel) {
+      float* first = packed + channel / lanes * lanes * taps + channel % lanes;
+      for (size_t tap = 0; tap < taps; ++tap) {
+        first[tap * lanes] = source[channel * taps + tap];
+      }
+    }
+  };
+  return {steps, filters, "depthwise " + std::to_string(lanes), round_up(channels, lanes) * taps,
+          1,     pack};
+}
+
 DepthwiseConv::DepthwiseConv(sdk::StepBuilder& steps, const Target& target, const sdk::Node& node)
     : shape_(node),
       microkernels_(target.microkernels),
@@ -115,15 +115,15 @@ void DepthwiseConv::compute(const Data& data, size_t row_index, Range windows,
   const ConvRow row = shape_.row(row_index);
   const size_t first_pixel = row_index * shape_.width.output;
   const bool slides = sliding_ != nullptr && shape_.depth.taps_inside(row.z).size() != 0;
-  const Range together = within(slides ? centred_windows_ : whole_windows_, windows);
+  const Range together = slides ? centred_windows_ : whole_windows_;
   for (size_t window = windows.begin; window < windows.end;) {
-    const bool is_run = window == together.begin && together.size() != 0;
-    if (is_run && slides) {
-      slide(data, row, first_pixel, together);
+    const Range run{window, std::min(window + alike_from(window, together), windows.end)};
+    if (slides && within(run, together).size() != 0) {
+      slide(data, row, first_pixel, run);
     } else {
-      sum_taps(data, row, first_pixel, is_run ? together : Range{window, window + 1}, taps);
+      sum_taps(data, row, first_pixel, run, taps);
     }
-    window += is_run ? together.size() : 1;
+    window = run.end;
   }
   data.output.apply_links({first_pixel + windows.begin, first_pixel + windows.end},
                           {0, shape_.outputs});

@@ -10,6 +10,9 @@ namespace tenon::cpu {
 
 inline constexpr size_t kAllRows = std::numeric_limits<size_t>::max();
 
+/// Packs filters of [channels, 1, taps...] for the depthwise kernels.
+Weights pack_depthwise(sdk::StepBuilder& steps, const sdk::Value& filters, size_t lanes);
+
 /// Convolution with one input channel for each output.
 class DepthwiseConv {
  public:

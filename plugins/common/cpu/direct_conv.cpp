@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "matrix_operators.hpp"
+#include "narrow_conv.hpp"
 
 namespace tenon::cpu {
 namespace {
@@ -16,7 +17,7 @@ class WindowCopier {
       : shape_(shape),
         copy_(microkernels.copy),
         channels_(shape.group_channels()),
-        segment_taps_(shape.groups == 1 && shape.width.dilation == 1 ? shape.width.kernel : 1) {}
+        segment_taps_(shape.has_adjacent_taps() ? shape.width.kernel : 1) {}
 
   void copy(const float* x, const Block& block, float* target, size_t stride) const {
     const size_t width = shape_.width.output;
@@ -120,45 +121,92 @@ Weights pack_filters(sdk::StepBuilder& steps, const sdk::Value& filters, const C
 }  // namespace
 
 DirectConv::DirectConv(sdk::StepBuilder& steps, const Target& target, const sdk::Node& node)
-    : shape_(node) {
-  const Panels panels(*target.microkernels, shape_.taps() * shape_.group_channels(),
-                      shape_.group_outputs());
-  copies_ = !shape_.is_pointwise() && panels.depth != 0;
-  weights_ = pack_filters(steps, node.input(1), shape_, panels);
-  product_ = Product(target, {shape_.groups, shape_.output_pixels(), panels, copies_});
+    : shape_(node),
+      panels_(*target.microkernels, shape_.taps() * shape_.group_channels(),
+              shape_.group_outputs()),
+      weights_(pack_filters(steps, node.input(1), shape_, panels_)) {
+  if (!shape_.is_pointwise() && panels_.depth != 0) {
+    // A copy costs about as much as half a vector of outputs. Without one, each row of the result
+    // reads all the weights.
+    const bool is_narrow = panels_.columns <= 8 * target.microkernels->lanes &&
+                           shape_.groups * panels_.floats() <= target.l2_floats * 10 / 16;
+    method_ =
+        is_narrow || (shape_.groups > 1 && panels_.count() == 1) ? Method::Narrow : Method::Windows;
+  }
+  if (method_ != Method::Narrow) {
+    product_ = Product(
+        target, {shape_.groups, shape_.output_pixels(), panels_, method_ == Method::Windows});
+    return;
+  }
+  const auto work = static_cast<double>(shape_.output_pixels() * shape_.groups);
+  threads_ = threads_for(work * panels_.floats(), target.threads);
+  const size_t most_pixels = std::max<size_t>(48, target.l2_floats / 8 / shape_.outputs);
+  const size_t row_parts = Split::at_most(shape_.output_rows(), 1,
+                                          std::max<size_t>(6, most_pixels / shape_.width.output))
+                               .parts();
+  rows_ = Split(shape_.output_rows(), 1, round_up(row_parts, threads_));
+  spans_ = Split(shape_.width.output, panels_.kernel->rows,
+                 std::max(divide_up(shape_.width.output, most_pixels), threads_ / rows_.parts()));
 }
 
 std::string DirectConv::kernel() const {
-  return std::string(copies_ ? "windows+" : "") + product_.panels().kernel->name;
+  const char* prefix = method_ == Method::Windows ? "windows+" : "segments+";
+  return std::string(method_ == Method::Pointwise ? "" : prefix) + panels_.kernel->name;
 }
 
-void DirectConv::compute(const Data& data, const Block& whole, float* scratch) const {
-  const Panels& panels = product_.panels();
+size_t DirectConv::scratch_floats() const {
+  return method_ == Method::Narrow ? NarrowConv::scratch_floats(shape_) : product_.scratch_floats();
+}
+
+Tasks DirectConv::make_tasks(sdk::StepBuilder& steps) const {
+  if (method_ == Method::Narrow) {
+    return {steps, rows_.parts() * spans_.parts(), threads_, scratch_floats()};
+  }
+  return product_.make_tasks(steps);
+}
+
+void DirectConv::compute_task(const Data& data, size_t task, float* scratch) const {
+  if (method_ == Method::Narrow) {
+    NarrowConv(shape_, panels_, data.x, data.weights, data.output)
+        .compute(rows_[task / spans_.parts()], spans_[task % spans_.parts()], scratch);
+  } else {
+    compute_block(data, product_.block_of(task), scratch);
+  }
+}
+
+void DirectConv::compute_block(const Data& data, const Block& whole, float* scratch) const {
   product_.compute(whole, scratch, data.output, [&](const Block& block, float* windows, float*) {
     Operands operands{.a = windows,
                       .a_stride = product_.copy_stride(),
-                      .b = data.weights + block.batch * panels.floats(),
-                      .panels = panels,
+                      .b = data.weights + block.batch * panels_.floats(),
+                      .panels = panels_,
                       .b_depth = block.depth.begin,
                       .b_column = block.columns.begin,
-                      .first_column = block.batch * panels.columns};
-    if (copies_) {
-      WindowCopier(shape_, *panels.microkernels).copy(data.x, block, windows, operands.a_stride);
+                      .first_column = block.batch * panels_.columns};
+    if (method_ == Method::Windows) {
+      WindowCopier(shape_, *panels_.microkernels).copy(data.x, block, windows, operands.a_stride);
     } else {
       operands.a_stride = shape_.channels;
       operands.a = data.x + (block.rows.begin - data.first_pixel) * shape_.channels +
-                   block.batch * panels.depth + block.depth.begin;
+                   block.batch * panels_.depth + block.depth.begin;
     }
     return operands;
   });
 }
 
-void DirectConv::compute_pixels(const Data& data, Range pixels, float* scratch) const {
+void DirectConv::compute_rows(const Data& data, Range rows, float* scratch) const {
+  const size_t width = shape_.width.output;
+  if (method_ == Method::Narrow) {
+    NarrowConv(shape_, panels_, data.x, data.weights, data.output)
+        .compute(rows, {0, width}, scratch);
+    return;
+  }
+  const Range pixels{rows.begin * width, rows.end * width};
   const Split blocks = Split::at_most(pixels.size(), 1, product_.block_rows());
   for (size_t part = 0; part < blocks.parts(); ++part) {
-    const Range rows{pixels.begin + blocks[part].begin, pixels.begin + blocks[part].end};
+    const Range block{pixels.begin + blocks[part].begin, pixels.begin + blocks[part].end};
     for (size_t group = 0; group < shape_.groups; ++group) {
-      compute(data, {group, rows, {0, shape_.group_outputs()}}, scratch);
+      compute_block(data, {group, block, {0, shape_.group_outputs()}}, scratch);
     }
   }
 }
@@ -167,14 +215,12 @@ void lower_direct_conv(sdk::StepBuilder& steps, const Target& target, Nodes chai
   const sdk::Slot x = steps.read(chain[0].input(0));
   DirectConv conv(steps, target, chain[0]);
   const Epilogue epilogue(steps, target, chain);
-  const Tasks tasks = conv.product().make_tasks(steps);
+  const Tasks tasks = conv.make_tasks(steps);
   std::string kernel = conv.kernel();
   auto run = [x, conv = std::move(conv), epilogue, tasks](const sdk::Frame& frame) {
     const DirectConv::Data data{frame.data<const float>(x), 0, conv.weights(frame),
                                 epilogue.bind(frame)};
-    tasks.run(frame, [&](size_t task, float* scratch) {
-      conv.compute(data, conv.product().block_of(task), scratch);
-    });
+    tasks.run(frame, [&](size_t task, float* scratch) { conv.compute_task(data, task, scratch); });
   };
   steps.add(std::move(kernel), DType::Float32, chain, std::move(run));
 }

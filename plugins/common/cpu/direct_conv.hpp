@@ -8,7 +8,7 @@
 namespace tenon::cpu {
 
 /// Convolution as a product for each group, whose rows are pixels and whose depth is taps by
-/// channels. A pointwise one reads its input as it is; any other copies a block's windows first.
+/// channels.
 class DirectConv {
  public:
   /// What one run works on.
@@ -22,20 +22,32 @@ class DirectConv {
   DirectConv(sdk::StepBuilder& steps, const Target& target, const sdk::Node& node);
 
   std::string kernel() const;
-  const Product& product() const { return product_; }
   const float* weights(const sdk::Frame& frame) const { return weights_.get(frame); }
+  size_t scratch_floats() const;
+  Tasks make_tasks(sdk::StepBuilder& steps) const;
 
-  /// Computes one of the product's blocks, with the scratch that the product asks for.
-  void compute(const Data& data, const Block& block, float* scratch) const;
+  void compute_task(const Data& data, size_t task, float* scratch) const;
 
-  /// Computes all the channels of any number of pixels.
-  void compute_pixels(const Data& data, Range pixels, float* scratch) const;
+  /// Computes whole rows of the result, counted through all images.
+  void compute_rows(const Data& data, Range rows, float* scratch) const;
 
  private:
+  enum class Method : uint8_t {
+    Pointwise,  ///< The input is the left-hand matrix as it is.
+    Windows,    ///< Each block's windows are copied first.
+    Narrow,     ///< See NarrowConv.
+  };
+
+  void compute_block(const Data& data, const Block& whole, float* scratch) const;
+
   ConvShape shape_;
-  bool copies_ = false;
+  Panels panels_;
+  Method method_ = Method::Pointwise;
   Weights weights_;
   Product product_;
+  size_t threads_ = 1;  ///< These three are for Method::Narrow, which has no Product.
+  Split rows_;
+  Split spans_;
 };
 
 }  // namespace tenon::cpu

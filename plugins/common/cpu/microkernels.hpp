@@ -19,6 +19,12 @@ struct Finish {
   float max = 0;
 };
 
+/// Where a run of `depth` steps begins: in each row of a, and among the rows of b.
+struct GemmSegment {
+  size_t a_offset;
+  size_t b_row;
+};
+
 /// c = finish(a b), for any number of rows and one panel of columns.
 struct GemmCall {
   const float* a;
@@ -34,6 +40,9 @@ struct GemmCall {
   /// What the next call will read, to be fetched into the cache at an even pace during this one.
   const float* upcoming;
   size_t upcoming_count;
+  /// The runs that are summed, such as a window's rows; may be none. Null stands for one at (0, 0).
+  const GemmSegment* segments = nullptr;
+  size_t segment_count = 0;
 };
 
 inline constexpr size_t kRowPanels = 4;
@@ -43,8 +52,9 @@ struct GemmKernel {
   size_t rows;  ///< The tile that it keeps in registers.
   size_t columns;
   void (*run)(const GemmCall& call);
-  /// The same bits for one row and kRowPanels full panels, which lie `panel_stride` apart. One
-  /// panel alone has too few sums to hide their latency, and is only one stream from memory.
+  /// The same bits for one row, without segments, and kRowPanels full panels, which lie
+  /// `panel_stride` apart. One panel alone has too few sums to hide their latency, and is only one
+  /// stream from memory.
   void (*run_row)(const GemmCall& call, size_t panel_stride);
 };
 

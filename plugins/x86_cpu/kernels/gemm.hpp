@@ -27,6 +27,9 @@ class GemmTile {
                                     Upcoming& upcoming, Last last) {
     const float* a = call.a + row * call.a_stride;
     size_t offset = row * call.c_stride;
+    static constexpr GemmSegment kOnly{0, 0};
+    const GemmSegment* const segments = call.segments != nullptr ? call.segments : &kOnly;
+    const size_t segment_count = call.segments != nullptr ? call.segment_count : 1;
     const float* const results = call.finish.addend != nullptr ? call.finish.addend : call.c;
     for (; count != 0; --count) {
       GemmTile tile;
@@ -38,7 +41,11 @@ class GemmTile {
                             __builtin_prefetch(place);
                           }
                         });
-      a = tile.accumulate(call, a, upcoming);
+      for (size_t i = 0; i < segment_count; ++i) {
+        const GemmSegment& segment = segments[i];
+        tile.accumulate(call, a + segment.a_offset, call.b + segment.b_row * kWidth, upcoming);
+      }
+      a += Rows * call.a_stride;
       tile.finish(call, offset, last);
       offset += Rows * call.c_stride;
     }
@@ -74,15 +81,14 @@ class GemmTile {
     }
   }
 
-  /// Returns the row after the tile's.
-  TENON_INLINE const float* accumulate(const GemmCall& call, const float* row, Upcoming& upcoming) {
+  TENON_INLINE void accumulate(const GemmCall& call, const float* row, const float* b,
+                               Upcoming& upcoming) {
     const float* a[Rows];
 #pragma GCC unroll 16
     for (const float*& pointer : a) {
       pointer = row;
       row = unforeseen<Isa>(row + call.a_stride);
     }
-    const float* b = call.b;
     const float* next = upcoming.next;
     for (size_t left = call.depth / kGemmUnroll; left != 0; --left) {
 #pragma GCC unroll 8
@@ -97,7 +103,6 @@ class GemmTile {
     for (size_t left = call.depth % kGemmUnroll; left != 0; --left) {
       advance<1>(a, b);
     }
-    return row;
   }
 
   template <size_t Steps>

@@ -155,6 +155,9 @@ std::vector<Tensor> Interpreter::run_on_reference(const Graph& graph, const Node
   for (size_t i = 0; accuracy != Accuracy::Exact && i < results->size(); ++i) {
     noise_->disturb_result(accuracy, (*results)[i]);
   }
+  if (noise_ != nullptr && bound.op == Op::LayerNorm) {
+    noise_->disturb_means(*operands[0], operands[1], bound.real("epsilon"), results->front());
+  }
   return std::move(*results);
 }
 

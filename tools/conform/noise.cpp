@@ -62,4 +62,27 @@ void Noise::disturb_result(Accuracy accuracy, Tensor& result) {
   result = Tensor::from_doubles(result.dtype(), result.extents(), values);
 }
 
+void Noise::disturb_means(const Tensor& x, const std::optional<Tensor>& scale, double epsilon,
+                          Tensor& result) {
+  const int64_t width = x.extents().back();
+  std::vector<double> values = doubles_of(result);
+  for (int64_t first = 0; first < x.count(); first += width) {
+    double mean = 0;
+    for (int64_t i = 0; i < width; ++i) {
+      mean += x.as_double(first + i) / static_cast<double>(width);
+    }
+    double variance = 0;
+    for (int64_t i = 0; i < width; ++i) {
+      variance += std::pow(x.as_double(first + i) - mean, 2) / static_cast<double>(width);
+    }
+    // Statistics are in at least float32.
+    const double unit = std::min(tolerance(x.dtype()), tolerance(DType::Float32));
+    const double shift = draw() * unit * mean / std::sqrt(variance + epsilon);
+    for (int64_t i = 0; i < width; ++i) {
+      values[first + i] += shift * (scale ? scale->as_double(i) : 1);
+    }
+  }
+  result = Tensor::from_doubles(result.dtype(), result.extents(), values);
+}
+
 }  // namespace tenon::conform

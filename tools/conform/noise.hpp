@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "accuracy.hpp"
 
 namespace tenon::conform {
@@ -13,6 +15,11 @@ class Noise {
 
   void disturb_operand(Accuracy accuracy, Tensor& operand);
   void disturb_result(Accuracy accuracy, Tensor& result);
+
+  /// Moves LayerNorm's result as an error in each row's mean would. No change of x has that effect,
+  /// since the mean would follow it.
+  void disturb_means(const Tensor& x, const std::optional<Tensor>& scale, double epsilon,
+                     Tensor& result);
 
  private:
   double draw();

@@ -105,7 +105,8 @@ TEST_CASE("passes on equal passes off") {
   if (is_custom_sweep()) {
     return;
   }
-  for (const Op op : {Op::LayerNorm, Op::RmsNorm, Op::Gelu, Op::Silu, Op::HardSwish}) {
+  for (const Op op :
+       {Op::LayerNorm, Op::RmsNorm, Op::Gelu, Op::Silu, Op::HardSwish, Op::Attention}) {
     CHECK_MESSAGE(with_passes.count(op) > without.count(op), "no pass formed a ", name_of(op));
   }
   for (const Op op : {Op::Mul, Op::Pad, Op::Transpose}) {

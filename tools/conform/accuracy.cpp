@@ -81,6 +81,7 @@ Accuracy accuracy_of(const Graph& graph, const Node& node) {
     case LayerNorm:
     case RmsNorm:
     case MatMul:
+    case Attention:
     case ConvTranspose:
     case Det:
     case Dft:

@@ -167,6 +167,33 @@ void mat_mul(Proposal& proposal) {
       b, is_float(proposal.dtype(1)) ? Domain::weights(proposal.draft.least(depth)) : Domain{});
 }
 
+void attention(Proposal& proposal) {
+  Random& random = proposal.random;
+  Shape wanted(random.pick({0, 1, 2, 2}), random.between(1, 3));
+  wanted.insert(wanted.end(), {draw_extent(random, 70), draw_extent(random, 70)});
+  const Shape query = proposal.first(wanted, random.permutation(wanted.size() - 1));
+  require(query.size() >= 2);
+
+  const Shape batch(query.begin(), query.end() - 2);
+  const auto matrices = [&](double sharing_chance, const Dim& rows, const Dim& columns) {
+    Shape shape = random.chance(sharing_chance) ? partner_of(random, batch) : batch;
+    shape.insert(shape.end(), {rows, columns});
+    return shape;
+  };
+  const Dim& queries = query[query.size() - 2];
+  const Dim keys = random.chance(0.3) ? queries : draw_shape(random, 1).front();
+  require(proposal.draft.least(300 - keys) >= 0);
+  const Dim width = random.chance(0.6) ? query.back() : draw_extent(random, 70);
+  proposal.next(matrices(0.3, keys, query.back()), {}, 0.1);
+  proposal.next(matrices(0.3, keys, width), {}, 0.1);
+  const Dim mask_rows = random.chance(0.5) ? queries : 1;
+  const Dim mask_columns = random.chance(0.9) ? keys : 1;
+  const bool hides = proposal.draft.is_lone_node() && random.chance(0.5);
+  proposal.next(matrices(0.7, mask_rows, mask_columns),
+                hides ? Domain{Domain::Kind::Masked} : Domain::range(-3, 0));
+  proposal.set_real("scale", random.pick({0.125, 0.3, 1.0}));
+}
+
 void det(Proposal& proposal) {
   const int64_t order = proposal.random.between(0, 5);
   Shape shape(proposal.random.below(3), 2);

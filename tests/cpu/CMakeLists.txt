@@ -1,4 +1,4 @@
-tenon_add_test(cpu_matrix
+tenon_add_test(cpu_matrix attention_test.cpp
   fake_host.cpp fusion_test.cpp microkernels_test.cpp operators_test.cpp test_graph.cpp)
 target_link_libraries(cpu_matrix_test PRIVATE tenon_x86_microkernels ${CMAKE_DL_LIBS})
 add_dependencies(cpu_matrix_test tenon_reference tenon_x86_cpu)

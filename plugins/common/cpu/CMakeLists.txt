@@ -3,6 +3,7 @@ add_subdirectory(vector)
 # The operator layer of the CPU plugins. It knows no instruction set.
 add_library(tenon_cpu STATIC
   attention.cpp
+  attention_head.cpp
   banded_convs.cpp
   conv_transpose.cpp
   depthwise_conv.cpp

@@ -1,155 +1,197 @@
-// MatMul, Softmax and MatMul in one step, for a block of queries at a time. The scores, whose size
-// grows with the square of the sequence's length, then never leave the cache.
+#include "attention.hpp"
+
 #include <algorithm>
+#include <array>
 #include <numeric>
 #include <string>
 #include <utility>
+#include <vector>
 
-#include "batches.hpp"
-#include "matrix_operators.hpp"
-#include "product.hpp"
+#include "attention_head.hpp"
 
 namespace tenon::cpu {
 namespace {
 
-/// One of the two products. A task packs its right-hand matrix once, for all its blocks of rows.
-class Stage {
- public:
-  Stage(sdk::StepBuilder& steps, const Target& target, Nodes chain, size_t block_rows,
-        Epilogue::Mode mode)
-      : transposes_b_(chain[0].flag("transpose_b")),
-        batches_(chain[0].input(0), chain[0].input(1), chain[0].output()),
-        b_(steps.read(chain[0].input(1))),
-        epilogue_(steps, target, chain, mode) {
-    const Panels panels(*target.microkernels, chain[0].input(0).shape().back(),
-                        chain[0].output().shape().back());
-    product_ = Product(target.with_one_thread(), {1, block_rows, panels});
+// The operands: the node's inputs, then its result.
+constexpr size_t kQuery = 0;
+constexpr size_t kKey = 1;
+constexpr size_t kValue = 2;
+constexpr size_t kMask = 3;
+constexpr size_t kResult = 4;
+
+using PerOperand = std::array<size_t, kResult + 1>;
+
+struct Axis {
+  size_t extent;
+  PerOperand strides;
+};
+
+/// One axis of the result, with the stride that each operand has at its position.
+Axis axis_of(const sdk::ViewedStep& step, const sdk::StridedView* mask, size_t axis) {
+  const auto stride = [&](const sdk::StridedView* view) {
+    return view != nullptr ? static_cast<size_t>(view->strides[axis]) : 0;
+  };
+  return {static_cast<size_t>(step.nodes.front().output().extent(axis)),
+          {stride(&step.inputs[kQuery]), stride(&step.inputs[kKey]), stride(&step.inputs[kValue]),
+           stride(mask), stride(&step.output)}};
+}
+
+/// A step's work as heads that are all alike.
+struct Layout {
+  explicit Layout(const sdk::ViewedStep& step) {
+    const sdk::Node& node = step.nodes.front();
+    const std::optional<sdk::StridedView> mask =
+        node.has_input(kMask) ? std::optional(sdk::dense_view(node.input(kMask))) : std::nullopt;
+    const size_t last = node.output().rank() - 1;
+    for (size_t axis = last + 1; axis-- > 0;) {
+      if (axis + 1 >= last || node.output().extent(axis) != 1) {
+        axes.push_back(axis_of(step, mask ? &*mask : nullptr, axis));
+      }
+    }
+    const Axis columns = axes[0];
+    const Axis rows = axes[1];
+    axes.erase(axes.begin(), axes.begin() + 2);
+
+    const auto matrix = [&](size_t operand) {
+      // A single column counts as a run of adjacent elements.
+      const size_t least = operand == kMask ? 0 : 1;
+      return MatrixStrides{rows.strides[operand], std::max(columns.strides[operand], least)};
+    };
+    head = {.queries = rows.extent,
+            .keys = static_cast<size_t>(node.input(kKey).extent(last - 1)),
+            .depth = static_cast<size_t>(node.input(kKey).extent(last)),
+            .width = columns.extent,
+            .query = matrix(kQuery),
+            .key = matrix(kKey),
+            .value = matrix(kValue),
+            .mask = matrix(kMask),
+            .result = matrix(kResult),
+            .scale = node.real("scale"),
+            .zero_nans = node.flag("zero_nans")};
+    stack_single_queries();
   }
 
-  const Batches& batches() const { return batches_; }
-  const Panels& panels() const { return product_.panels(); }
-  Output bind(const sdk::Frame& frame) const { return epilogue_.bind(frame); }
-
-  void pack(const sdk::Frame& frame, size_t batch, float* packed) const {
-    const Panels& b = panels();
-    const float* matrix =
-        frame.data<const float>(b_) + batches_.matrices_of(batch)[1] * b.depth * b.columns;
-    for (size_t panel = 0; panel < b.count(); ++panel) {
-      b.pack(b.dense(matrix, transposes_b_), {0, b.depth}, panel, packed);
+  /// Makes one head of those that have one query each and share their keys and values, as in
+  /// decoding with grouped queries.
+  void stack_single_queries() {
+    const auto shared = std::ranges::find_if(axes, [](const Axis& axis) {
+      return axis.strides[kKey] == 0 && axis.strides[kValue] == 0;
+    });
+    if (head.queries == 1 && shared != axes.end()) {
+      head.queries = shared->extent;
+      head.query.row = shared->strides[kQuery];
+      head.mask.row = shared->strides[kMask];
+      head.result.row = shared->strides[kResult];
+      axes.erase(shared);
     }
   }
 
-  /// `a` is the first of `rows`, which count through all the batches.
-  void multiply(const float* a, const float* packed, Range rows, const Output& output) const {
-    const auto fetch = [&](const Block& block, float*, float*) {
-      return Operands{a + block.depth.begin, panels().depth, packed, panels(), block.depth.begin};
-    };
-    product_.compute({0, rows, {0, panels().columns}}, nullptr, output, fetch);
+  size_t head_count() const {
+    size_t count = 1;
+    for (const Axis& axis : axes) {
+      count *= axis.extent;
+    }
+    return count;
   }
 
- private:
-  bool transposes_b_;
-  Batches batches_;
-  sdk::Slot b_;
-  Epilogue epilogue_;
-  Product product_;
+  HeadShape head{};
+  std::vector<Axis> axes;  ///< Those that lead from head to head, the innermost first.
 };
 
 class Attention {
  public:
-  Attention(sdk::StepBuilder& steps, const Target& target, Nodes scoring, Nodes weighing)
-      : softmax_(target.vectors->softmax.contiguous),
-        queries_(scoring[0].output().extent(scoring[0].output().rank() - 2)),
-        keys_(scoring[0].output().shape().back()),
-        block_rows_(std::max<size_t>(target.l2_floats * 4 / 16 / keys_ / kRowUnit, 2) * kRowUnit),
-        q_(steps.read(scoring[0].input(0))),
-        scoring_(steps, target, scoring, block_rows_, Epilogue::Mode::Inner),
-        weighing_(steps, target, weighing, block_rows_, Epilogue::Mode::Apart) {
-    const size_t batches = scoring_.batches().count();
-    const size_t parts =
-        batches >= 4 * target.threads ? 1 : target.threads / std::gcd(batches, target.threads);
-    shares_ = Split(queries_, kRowUnit, parts);
-    block_rows_ = std::min(block_rows_, shares_.largest());
-    keys_floats_ = round_up(scoring_.panels().floats(), kLineFloats);
-    values_floats_ = round_up(weighing_.panels().floats(), kLineFloats);
-    tasks_ = Tasks(steps, batches * shares_.parts(), target.threads,
-                   keys_floats_ + values_floats_ + block_rows_ * keys_);
+  Attention(sdk::StepBuilder& steps, const Target& target, const sdk::ViewedStep& step)
+      : layout_(step), kernel_(target, layout_.head) {
+    for (const size_t operand : {kQuery, kKey, kValue}) {
+      slots_[operand] = steps.read(step.inputs[operand].base);
+      offsets_[operand] = static_cast<size_t>(step.inputs[operand].offset);
+    }
+    slots_[kMask] = steps.read_optional(step.nodes.front(), kMask);
+    slots_[kResult] = steps.write(step.output.base);
+
+    const HeadShape& head = layout_.head;
+    const size_t heads = layout_.head_count();
+    // However few the queries, reading a key and a value takes as long as a few products with them.
+    const double work = static_cast<double>(heads * std::max<size_t>(head.queries, 4)) *
+                        static_cast<double>(head.keys * (head.depth + head.width));
+    const size_t threads = threads_for(work, target.threads);
+    shares_ = Split::at_most(head.queries, kernel_.query_unit(), kernel_.query_limit());
+    // Each share packs the keys and values again, so there are more only to keep all threads busy.
+    if (heads * shares_.parts() < 8 * threads) {
+      const size_t parts = round_up(shares_.parts(), threads / std::gcd(heads, threads));
+      shares_ = Split(head.queries, kernel_.query_unit(), parts);
+    }
+    const size_t scratch_floats = kernel_.scratch_floats(shares_.largest());
+    tasks_ = Tasks(steps, heads * shares_.parts(), threads, scratch_floats);
   }
 
-  std::string kernel() const {
-    return std::string(scoring_.panels().kernel->name) + "+softmax+" +
-           weighing_.panels().kernel->name;
-  }
+  std::string kernel() const { return kernel_.name(); }
 
   void operator()(const sdk::Frame& frame) const {
-    const size_t depth = scoring_.panels().depth;
-    const Output result = weighing_.bind(frame);
-    tasks_.run(frame, [&](size_t task, float* keys) {
-      const size_t batch = task / shares_.parts();
-      const Range share = shares_[task % shares_.parts()];
-      const float* q =
-          frame.data<const float>(q_) + scoring_.batches().matrices_of(batch)[0] * queries_ * depth;
-      float* values = keys + keys_floats_;
-      Output scores = scoring_.bind(frame);
-      scores.data = values + values_floats_;
-      scoring_.pack(frame, batch, keys);
-      weighing_.pack(frame, batch, values);
-      for (size_t query = share.begin; query < share.end; query += block_rows_) {
-        scores.first_row = batch * queries_ + query;
-        const Range rows{scores.first_row,
-                         scores.first_row + std::min(block_rows_, share.end - query)};
-        scoring_.multiply(q + query * depth, keys, rows, scores);
-        softmax_({scores.data, scores.data, rows.size(), keys_, 1, 1});
-        weighing_.multiply(scores.data, values, rows, result);
-      }
+    tasks_.run(frame, [&](size_t task, float* scratch) {
+      const Head head = find_head(frame, task / shares_.parts());
+      kernel_.compute(head, shares_[task % shares_.parts()], scratch);
     });
   }
 
  private:
-  static constexpr size_t kRowUnit = 24;  ///< Whole tiles for every GEMM kernel.
+  Head find_head(const sdk::Frame& frame, size_t index) const {
+    static constexpr float kNoMask = 0;
+    PerOperand offsets = offsets_;
+    for (const Axis& axis : layout_.axes) {
+      for (size_t operand = 0; operand < offsets.size(); ++operand) {
+        offsets[operand] += index % axis.extent * axis.strides[operand];
+      }
+      index /= axis.extent;
+    }
+    const auto first = [&](size_t operand) {
+      return frame.data<const float>(slots_[operand]) + offsets[operand];
+    };
+    return {first(kQuery), first(kKey), first(kValue),
+            slots_[kMask].index != 0 ? first(kMask) : &kNoMask,
+            frame.data<float>(slots_[kResult]) + offsets[kResult]};
+  }
 
-  vector::AxisKernel softmax_;
-  size_t queries_;
-  size_t keys_;
-  size_t block_rows_;
-  sdk::Slot q_;
-  Stage scoring_;
-  Stage weighing_;
-  Split shares_;  ///< Of one batch's queries.
-  size_t keys_floats_ = 0;
-  size_t values_floats_ = 0;
+  Layout layout_;
+  HeadKernel kernel_;
+  std::array<sdk::Slot, kResult + 1> slots_{};
+  PerOperand offsets_{};
+  Split shares_;  ///< Of a head's queries.
   Tasks tasks_;
 };
 
-/// A constant is better packed once, by a MatMul of its own.
-bool can_be_stage(const sdk::Node& node) {
-  return node.op() == Op::MatMul && !node.flag("transpose_a") && !node.input(1).is_constant() &&
-         node.input(1).count() != 0;
-}
-
-bool is_softmax(const sdk::Node& node) {
-  return node.op() == Op::Softmax;
+void lower_without_keys(sdk::StepBuilder& steps, const sdk::ViewedStep& step) {
+  const sdk::Slot result = steps.write(step.output.base);
+  steps.add("attention_empty_f32", DType::Float32, step.nodes,
+            [result, count = step.output.base.count()](const sdk::Frame& frame) {
+              std::fill_n(frame.data<float>(result), count, 0.0F);
+            });
 }
 
 }  // namespace
 
-bool extends_attention(const Target& target, Nodes chain, const sdk::Node& next) {
-  const sdk::Value scores = chain.back().output();
-  const size_t last = scores.rank() - 1;
-  if (is_softmax(chain.back())) {
-    return can_be_stage(next) && next.input(0) == scores && next.input(1) != scores &&
-           std::ranges::equal(next.output().shape().first(last), scores.shape().first(last));
+AttentionSteps::AttentionSteps(sdk::Graph graph, bool fuse) {
+  for (uint32_t index = 0; index < graph.node_count(); ++index) {
+    const sdk::Node node = graph.node(index);
+    if (node.op() == Op::Attention && !sdk::has_only_empty_outputs(node)) {
+      if (!absorber_) {
+        absorber_.emplace(graph, fuse);
+      }
+      by_node_.emplace(index, absorber_->absorb(node, kValue + 1));
+    }
   }
-  return is_softmax(next) && std::cmp_equal(next.integer("axis"), last) && can_be_stage(chain[0]) &&
-         std::ranges::none_of(chain, is_softmax) &&
-         std::cmp_greater(scores.count(), target.threads * target.l2_floats * 8 / 16);
 }
 
-void lower_attention(sdk::StepBuilder& steps, const Target& target, Nodes chain) {
-  const auto softmax = std::ranges::find_if(chain, is_softmax);
-  Attention step(steps, target, {chain.begin(), softmax}, {softmax + 1, chain.end()});
-  std::string kernel = step.kernel();
-  steps.add(std::move(kernel), DType::Float32, chain, std::move(step));
+void AttentionSteps::lower(sdk::StepBuilder& steps, const Target& target,
+                           const sdk::Node& node) const {
+  const sdk::ViewedStep& step = by_node_.at(node.index());
+  if (node.input(kValue).count() == 0) {
+    lower_without_keys(steps, step);
+    return;
+  }
+  Attention attention(steps, target, step);
+  std::string kernel = attention.kernel();
+  steps.add(std::move(kernel), DType::Float32, step.nodes, std::move(attention));
 }
 
 }  // namespace tenon::cpu

@@ -5,6 +5,7 @@
 
 #include <tenon/sdk/epilogue.hpp>
 
+#include "attention.hpp"
 #include "conv_shape.hpp"
 #include "epilogue.hpp"
 #include "matrix_operators.hpp"
@@ -45,9 +46,6 @@ bool extends(const Target& target, Nodes chain, const sdk::Node& next) {
   if (sdk::has_only_empty_outputs(head)) {
     return false;
   }
-  if (head.op() == Op::MatMul && (next.op() == Op::Softmax || chain.back().op() == Op::Softmax)) {
-    return extends_attention(target, chain, next);
-  }
   if (takes_epilogue(head.op())) {
     return next.op() == Op::Conv ? extends_bands(target, chain, next)
                                  : extends_epilogue(last_stage(chain), next);
@@ -55,18 +53,6 @@ bool extends(const Target& target, Nodes chain, const sdk::Node& next) {
   return vector::starts_chain(head) && chain.size() <= vector::kMaxChainLength &&
          vector::is_chainable(next) &&
          std::ranges::equal(next.output().shape(), head.output().shape());
-}
-
-void lower_product(sdk::StepBuilder& steps, const Target& target, Nodes chain) {
-  if (last_stage(chain).size() != chain.size()) {
-    lower_attention(steps, target, chain);
-  } else if (chain.back().op() == Op::Softmax) {
-    // No second MatMul followed.
-    lower_mat_mul(steps, target, chain.first(chain.size() - 1));
-    vector::lower(steps, *target.vectors, chain.back());
-  } else {
-    lower_mat_mul(steps, target, chain);
-  }
 }
 
 void lower_conv(sdk::StepBuilder& steps, const Target& target, Nodes chain) {
@@ -90,7 +76,7 @@ void lower_chain(sdk::StepBuilder& steps, const Target& target, Nodes chain) {
   if (head.op() == Op::Reshape) {
     steps.alias(head);
   } else if (head.op() == Op::MatMul) {
-    lower_product(steps, target, chain);
+    lower_mat_mul(steps, target, chain);
   } else if (head.op() == Op::Conv) {
     lower_conv(steps, target, chain);
   } else if (head.op() == Op::ConvTranspose) {
@@ -111,7 +97,7 @@ sdk::Answer supports(const sdk::Node& node) {
   if (op == Op::Reshape) {
     return sdk::accept();
   }
-  if (!takes_epilogue(op) && !is_recurrent(op)) {
+  if (!takes_epilogue(op) && !is_recurrent(op) && op != Op::Attention) {
     return vector::supports(node);
   }
   if (const DType type = node.input(0).dtype(); type != DType::Float32) {
@@ -121,15 +107,21 @@ sdk::Answer supports(const sdk::Node& node) {
   if (is_recurrent(op)) {
     return supports_recurrent(node);
   }
-  return op == Op::MatMul ? sdk::accept() : supports_convolution(node);
+  return op == Op::MatMul || op == Op::Attention ? sdk::accept() : supports_convolution(node);
 }
 
 void lower_partition(sdk::StepBuilder& steps, const Target& target, bool fuse) {
+  const AttentionSteps attentions(steps.graph(), fuse);
   const auto joins = [&](Nodes chain, const sdk::Node& next) {
-    return extends(target, chain, next);
+    return !attentions.absorbs(next) && extends(target, chain, next);
   };
   for (const sdk::Chain& chain : sdk::match_chains(steps.graph(), fuse, joins)) {
-    if (!sdk::has_only_empty_outputs(chain.front())) {
+    if (sdk::has_only_empty_outputs(chain.front()) || attentions.absorbs(chain.front())) {
+      continue;
+    }
+    if (chain.front().op() == Op::Attention) {
+      attentions.lower(steps, target, chain.front());
+    } else {
       lower_chain(steps, target, chain);
     }
   }

@@ -15,11 +15,6 @@ using Nodes = std::span<const sdk::Node>;
 
 void lower_mat_mul(sdk::StepBuilder& steps, const Target& target, Nodes chain);
 
-/// Whether `next`, a Softmax or the MatMul after one, should join a chain that begins with a
-/// MatMul.
-bool extends_attention(const Target& target, Nodes chain, const sdk::Node& next);
-void lower_attention(sdk::StepBuilder& steps, const Target& target, Nodes chain);
-
 /// Any convolution, as a matrix product for each group.
 void lower_direct_conv(sdk::StepBuilder& steps, const Target& target, Nodes chain);
 

@@ -43,7 +43,7 @@ enum class Function : uint8_t {
   ReciprocalRoot,  ///< pow(x, -0.5).
   FromHalf,        ///< x is float16.
   ToHalf,          ///< y is float16.
-  FromInt8,  ///< Dequantize, with scale alpha and zero point beta.
+  FromInt8,        ///< Dequantize, with scale alpha and zero point beta.
   FromUInt8,
   ToInt8,  ///< Quantize, likewise.
   ToUInt8,
@@ -159,6 +159,32 @@ struct BlendPass {
   size_t inner;
 };
 
+/// One block of columns of a softmax along rows. Replaces each score x by its weight,
+/// exp(scale * x + mask - peak), where a row's peak is the greatest so far.
+struct WeighPass {
+  float* scores;  ///< Each row has room for whole vectors, whose rest is overwritten.
+  size_t stride;
+  size_t rows;
+  size_t columns;
+  float scale;
+  Operand mask;
+  bool zero_nans;  ///< Whether a row whose total is NaN gets zeros as its weights and its factor.
+  float* peaks;    ///< For each row, and updated: -infinity before the first block.
+  float* totals;   ///< Of the weights, likewise: 0 before the first block.
+  float* factors;  ///< Receives what brings each row's earlier weights to its new peak.
+};
+
+/// y = x matrix, or y += x matrix, for a row x and a `depth` by `columns` matrix.
+struct RowProductPass {
+  const float* x;
+  const float* matrix;
+  size_t stride;
+  float* y;
+  size_t depth;
+  size_t columns;
+  bool accumulates;
+};
+
 struct Kernels {
   const char* instruction_set;  ///< Ends the name of each step that runs one of these kernels.
   ElementwiseKernel (*elementwise)(Function function);
@@ -179,6 +205,10 @@ struct Kernels {
   void (*max_pool)(const PoolPass& pass);
   void (*average_pool)(const PoolPass& pass);
   void (*blend)(const BlendPass& pass);
+
+  void (*weigh)(const WeighPass& pass);
+  void (*multiply_by_rows)(const RowProductPass& pass);     ///< The stride is from row to row.
+  void (*multiply_by_columns)(const RowProductPass& pass);  ///< From column to column.
 
   CopyKernel copy;
   /// For runs of 4 bytes that are adjacent down a column of x and along a row of y.

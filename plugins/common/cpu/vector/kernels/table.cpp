@@ -1,4 +1,5 @@
 // Compiled once for each instruction set.
+#include "attention.hpp"
 #include "copy.hpp"
 #include "elementwise.hpp"
 #include "normalize.hpp"
@@ -24,6 +25,9 @@ constexpr Kernels kKernels{
     .max_pool = pool<false>,
     .average_pool = pool<true>,
     .blend = blend,
+    .weigh = weigh,
+    .multiply_by_rows = multiply_by_rows,
+    .multiply_by_columns = multiply_by_columns,
     .copy = copy,
     .transpose = transpose,
 };

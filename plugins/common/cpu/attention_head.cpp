@@ -1,0 +1,226 @@
+#include "attention_head.hpp"
+
+#include <algorithm>
+#include <limits>
+
+namespace tenon::cpu {
+namespace {
+
+/// Up to this many queries, packing the keys and values costs more than it saves.
+constexpr size_t kMostDirectQueries = 4;
+
+bool has_adjacent_elements(MatrixStrides strides) {
+  return strides.row == 1 || strides.column == 1;
+}
+
+void copy_matrix(const Microkernels& kernels, const float* source, MatrixStrides from,
+                 float* target, MatrixStrides to, size_t rows, size_t columns) {
+  if (from.column == 1 && to.column == 1) {
+    kernels.copy({source, from.row, target, to.row, rows, columns});
+  } else if (from.column == 1 && to.row == 1) {
+    kernels.transpose({source, from.row, target, to.column, rows, columns});
+  } else if (from.row == 1 && to.column == 1) {
+    kernels.transpose({source, from.column, target, to.row, columns, rows});
+  } else {
+    for (size_t row = 0; row < rows; ++row) {
+      for (size_t column = 0; column < columns; ++column) {
+        target[row * to.row + column * to.column] = source[row * from.row + column * from.column];
+      }
+    }
+  }
+}
+
+}  // namespace
+
+/// Offsets in floats.
+struct HeadKernel::Scratch {
+  size_t keys;  ///< One block, packed.
+  size_t values;
+  size_t queries;  ///< One strip.
+  size_t scores;
+  size_t factors;
+  size_t sums;  ///< Of the weighted values, for every query.
+  size_t peaks;
+  size_t totals;
+  size_t end;
+};
+
+/// The right-hand matrix of a product: a block of the transposed keys, or of the values.
+struct HeadKernel::Factor {
+  StridedMatrix source;
+  Panels panels;
+  const float* packed;
+};
+
+HeadKernel::HeadKernel(const Target& target, const HeadShape& shape)
+    : shape_(shape),
+      microkernels_(target.microkernels),
+      vectors_(target.vectors),
+      multiply_elements_(target.vectors->elementwise(vector::Function::Mul)),
+      is_direct_(shape.queries <= kMostDirectQueries && has_adjacent_elements(shape.key) &&
+                 has_adjacent_elements(shape.value)),
+      key_panels_(*microkernels_, shape.depth, shape.keys),
+      value_panels_(*microkernels_, shape.keys, shape.width),
+      strip_rows_(is_direct_ ? kMostDirectQueries : 48),
+      sum_stride_(round_up(shape.width, kLineFloats)) {
+  // A quarter of the second cache holds a block of keys and values, and another the sums.
+  const size_t fitting_keys = target.l2_floats / 4 / (shape.depth + shape.width);
+  key_blocks_ = Split::at_most(shape.keys, key_panels_.kernel->columns,
+                               std::min<size_t>(fitting_keys, is_direct_ ? 1024 : 256));
+  query_limit_ = std::max(strip_rows_, target.l2_floats / 4 / sum_stride_);
+  // An odd number of lines spreads the rows over all the sets of a cache.
+  score_stride_ = (divide_up(key_blocks_.largest(), kLineFloats) | 1) * kLineFloats;
+}
+
+std::string HeadKernel::name() const {
+  if (is_direct_) {
+    return std::string("attention_direct_f32_") + vectors_->instruction_set;
+  }
+  return std::string("attention_tiled_f32_") + microkernels_->instruction_set;
+}
+
+HeadKernel::Scratch HeadKernel::lay_out(size_t queries) const {
+  const size_t packed_keys = is_direct_ ? 0 : key_blocks_.largest();
+  const size_t strip = std::min(queries, strip_rows_);
+  size_t end = 0;
+  const auto take = [&](size_t floats) {
+    const size_t begin = end;
+    end += round_up(floats, kLineFloats);
+    return begin;
+  };
+  return {.keys = take(key_panels_.resized(shape_.depth, packed_keys).floats()),
+          .values = take(value_panels_.resized(packed_keys, shape_.width).floats()),
+          .queries = take(strip * shape_.depth),
+          .scores = take(strip * score_stride_),
+          .factors = take(strip),
+          .sums = take(queries * sum_stride_),
+          .peaks = take(queries),
+          .totals = take(queries),
+          .end = end};
+}
+
+size_t HeadKernel::scratch_floats(size_t queries) const {
+  return lay_out(queries).end;
+}
+
+void HeadKernel::compute(const Head& head, Range queries, float* scratch) const {
+  const Scratch at = lay_out(queries.size());
+  float* const strip_queries = scratch + at.queries;
+  float* const scores = scratch + at.scores;
+  float* const factors = scratch + at.factors;
+  std::fill_n(scratch + at.peaks, queries.size(), -std::numeric_limits<float>::infinity());
+  std::fill_n(scratch + at.totals, queries.size(), 0.0F);
+  const Split strips = Split::at_most(queries.size(), query_unit(), strip_rows_);
+
+  for (size_t block = 0; block < key_blocks_.parts(); ++block) {
+    const Range span = key_blocks_[block];
+    const Factor keys =
+        prepare({head.key + span.begin * shape_.key.row, shape_.key.column, shape_.key.row},
+                key_panels_.resized(shape_.depth, span.size()), scratch + at.keys);
+    const Factor values =
+        prepare({head.value + span.begin * shape_.value.row, shape_.value.row, shape_.value.column},
+                value_panels_.resized(span.size(), shape_.width), scratch + at.values);
+
+    for (size_t part = 0; part < strips.parts(); ++part) {
+      const Range strip = strips[part];
+      const size_t rows = strip.size();
+      const size_t query = queries.begin + strip.begin;
+      float* const sums = scratch + at.sums + strip.begin * sum_stride_;
+      float* const totals = scratch + at.totals + strip.begin;
+      const float* mask = head.mask + query * shape_.mask.row + span.begin * shape_.mask.column;
+
+      // Where they are, the rows of a head tend to fall into few of a cache's sets.
+      copy_matrix(*microkernels_, head.query + query * shape_.query.row, shape_.query,
+                  strip_queries, {shape_.depth, 1}, rows, shape_.depth);
+      multiply(keys, {.a = strip_queries,
+                      .a_stride = shape_.depth,
+                      .c = scores,
+                      .c_stride = score_stride_,
+                      .rows = rows});
+      vectors_->weigh({.scores = scores,
+                       .stride = score_stride_,
+                       .rows = rows,
+                       .columns = span.size(),
+                       .scale = shape_.scale,
+                       .mask = {mask, shape_.mask.row, shape_.mask.column},
+                       .zero_nans = shape_.zero_nans,
+                       .peaks = scratch + at.peaks + strip.begin,
+                       .totals = totals,
+                       .factors = factors});
+      if (block != 0) {
+        scale_rows(sums, factors, rows, sums, sum_stride_);
+      }
+      multiply(values, {.a = scores,
+                        .a_stride = score_stride_,
+                        .c = sums,
+                        .c_stride = sum_stride_,
+                        .rows = rows,
+                        .finish = {.addend = block != 0 ? sums : nullptr}});
+      if (span.end == shape_.keys) {
+        finish(sums, totals, factors, rows, head.result + query * shape_.result.row);
+      }
+    }
+  }
+}
+
+HeadKernel::Factor HeadKernel::prepare(const StridedMatrix& source, const Panels& panels,
+                                       float* packed) const {
+  for (size_t panel = 0; !is_direct_ && panel < panels.count(); ++panel) {
+    panels.pack(source, {0, panels.depth}, panel, packed);
+  }
+  return {source, panels, packed};
+}
+
+/// `call` gives A and the whole of C, which is also the addend if there is one.
+void HeadKernel::multiply(const Factor& factor, GemmCall call) const {
+  const Panels& panels = factor.panels;
+  const bool accumulates = call.finish.addend != nullptr;
+  float* const c = call.c;
+  if (is_direct_) {
+    const StridedMatrix& source = factor.source;
+    const bool by_rows = source.column_stride == 1;
+    const auto kernel = by_rows ? vectors_->multiply_by_rows : vectors_->multiply_by_columns;
+    const size_t stride = by_rows ? source.depth_stride : source.column_stride;
+    for (size_t row = 0; row < call.rows; ++row) {
+      kernel({call.a + row * call.a_stride, source.data, stride, c + row * call.c_stride,
+              panels.depth, panels.columns, accumulates});
+    }
+    return;
+  }
+  call.depth = panels.depth;
+  for (size_t column = 0; column < panels.columns; column += call.columns) {
+    call.b = factor.packed + panels.offset(0, column);
+    call.c = c + column;
+    call.finish.addend = accumulates ? call.c : nullptr;
+    // Scratch has room for the padding, and whole vectors are quicker to store.
+    call.columns = panels.width_at(column);
+    panels.kernel->run(call);
+  }
+}
+
+void HeadKernel::scale_rows(const float* sums, const float* factors, size_t rows, float* y,
+                            size_t y_stride) const {
+  multiply_elements_({.a = {sums, sum_stride_, 1},
+                      .b = {factors, 1, 0},
+                      .y = y,
+                      .y_stride = y_stride,
+                      .rows = rows,
+                      .columns = shape_.width});
+}
+
+/// Divides the sums by the totals of their weights, into the result.
+void HeadKernel::finish(float* sums, const float* totals, float* factors, size_t rows,
+                        float* result) const {
+  const float undefined = shape_.zero_nans ? 0 : std::numeric_limits<float>::quiet_NaN();
+  for (size_t row = 0; row < rows; ++row) {
+    factors[row] = totals[row] > 0 ? 1 / totals[row] : undefined;
+  }
+  if (shape_.result.column == 1) {
+    scale_rows(sums, factors, rows, result, shape_.result.row);
+  } else {
+    scale_rows(sums, factors, rows, sums, sum_stride_);
+    copy_matrix(*microkernels_, sums, {sum_stride_, 1}, result, shape_.result, rows, shape_.width);
+  }
+}
+
+}  // namespace tenon::cpu

@@ -1,0 +1,81 @@
+// Attention for some of the queries of one head. It takes the keys a block at a time and corrects
+// its sums whenever a block raises a query's greatest score, so its scratch has a fixed bound.
+#pragma once
+
+#include <cstddef>
+#include <string>
+
+#include "panels.hpp"
+
+namespace tenon::cpu {
+
+/// Where the elements of a matrix are, in floats from its first.
+struct MatrixStrides {
+  size_t row = 0;
+  size_t column = 0;
+};
+
+/// What all the heads of a step have in common.
+struct HeadShape {
+  size_t queries;  ///< At least 1, like `keys` and `width`.
+  size_t keys;
+  size_t depth;  ///< Of a query and a key.
+  size_t width;  ///< Of a value and a result.
+  MatrixStrides query;
+  MatrixStrides key;
+  MatrixStrides value;
+  MatrixStrides mask;  ///< Its column stride is 0 or 1.
+  MatrixStrides result;
+  float scale;
+  bool zero_nans;
+};
+
+/// The first elements of one head's matrices. None is null but an empty one.
+struct Head {
+  const float* query;
+  const float* key;
+  const float* value;
+  const float* mask;
+  float* result;
+};
+
+/// A query's result does not depend on which others are computed with it.
+class HeadKernel {
+ public:
+  HeadKernel(const Target& target, const HeadShape& shape);
+
+  std::string name() const;
+
+  /// How many queries are best computed together: a multiple of the first, up to the second.
+  size_t query_unit() const { return is_direct_ ? 1 : key_panels_.kernel->rows; }
+  size_t query_limit() const { return query_limit_; }
+
+  size_t scratch_floats(size_t queries) const;
+  void compute(const Head& head, Range queries, float* scratch) const;
+
+ private:
+  struct Scratch;
+  struct Factor;
+
+  Scratch lay_out(size_t queries) const;
+  Factor prepare(const StridedMatrix& source, const Panels& panels, float* packed) const;
+  void multiply(const Factor& factor, GemmCall call) const;
+  void scale_rows(const float* sums, const float* factors, size_t rows, float* y,
+                  size_t y_stride) const;
+  void finish(float* sums, const float* totals, float* factors, size_t rows, float* result) const;
+
+  HeadShape shape_;
+  const Microkernels* microkernels_;
+  const vector::Kernels* vectors_;
+  vector::ElementwiseKernel multiply_elements_;
+  bool is_direct_;  ///< Whether keys and values are read where they are, and not packed.
+  Panels key_panels_;
+  Panels value_panels_;
+  Split key_blocks_;
+  size_t strip_rows_;  ///< How many queries' scores exist at a time.
+  size_t score_stride_;
+  size_t sum_stride_;
+  size_t query_limit_;
+};
+
+}  // namespace tenon::cpu

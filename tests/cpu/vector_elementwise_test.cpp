@@ -125,6 +125,20 @@ KERNEL_TEST(unary_remainders, "functions take rows of every length") {
   }
 }
 
+KERNEL_TEST(rare_functions, "the rarer float functions run too") {
+  const std::vector<std::pair<Op, double (*)(double)>> functions{
+      {Op::Tan, std::tan},     {Op::Asin, std::asin},   {Op::Acos, std::acos},
+      {Op::Atan, std::atan},   {Op::Sinh, std::sinh},   {Op::Cosh, std::cosh},
+      {Op::Asinh, std::asinh}, {Op::Acosh, std::acosh}, {Op::Atanh, std::atanh}};
+  const Tensor x = random_tensor({500});
+  for (const auto& [op, function] : functions) {
+    check(kernels, {op, {x}}, map(x, function), {4 * kUlp});
+  }
+  const std::vector operands{row_of({7.5, -7.5, 7.5, 4, 1}), row_of({2, 2, -2, -2, 0})};
+  check(kernels, {Op::Mod, operands, {{"sign", "dividend"}}}, row_of({1.5, -1.5, 1.5, 0, kNaN}));
+  check(kernels, {Op::Mod, operands, {{"sign", "divisor"}}}, row_of({1.5, 0.5, -0.5, 0, kNaN}));
+}
+
 KERNEL_TEST(powers, "Pow agrees with pow, and is vectorized for the common constant exponents") {
   const Tensor x = whole_range();
   for (const double exponent : {2.0, 3.0, -1.0, 0.5, -0.5, 1.75}) {
@@ -374,8 +388,10 @@ KERNEL_TEST(per_tensor, "a constant scale and zero point convert 8-bit rows of e
       });
       const Tensor real = map(stored, [](double value) { return (value - 5) * 0.375; });
       stored.dtype = dtype;
-      CHECK(check(kernels, {Op::Quantize, {x, scale, zero}}, stored).ends_with(kernels.instruction_set));
-      CHECK(check(kernels, {Op::Dequantize, {stored, scale, zero}}, real).ends_with(kernels.instruction_set));
+      CHECK(check(kernels, {Op::Quantize, {x, scale, zero}}, stored)
+                .ends_with(kernels.instruction_set));
+      CHECK(check(kernels, {Op::Dequantize, {stored, scale, zero}}, real)
+                .ends_with(kernels.instruction_set));
     }
   }
 }

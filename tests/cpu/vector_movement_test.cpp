@@ -240,10 +240,12 @@ KERNEL_TEST(scatters, "the scatters combine repeated indices in order") {
 
 KERNEL_TEST(constant_indices, "constant indices give the same results, in runs or not") {
   const Tensor x = random_tensor({2, 12});
-  for (const auto& list : std::vector<std::vector<Number>>{{3, 4, 5, 6, 7, 8}, {9, 10, -1, 0, 1, 2}, {0, 1, 2, 3, 7, 8}, {5, 6, 7, 1, 2, 9}}) {
+  for (const auto& list : std::vector<std::vector<Number>>{
+           {3, 4, 5, 6, 7, 8}, {9, 10, -1, 0, 1, 2}, {0, 1, 2, 3, 7, 8}, {5, 6, 7, 1, 2, 9}}) {
     Tensor indices = constant(row_of(list, DType::Int64));
     check(kernels, {Op::Gather, {x, indices}, {{"axis", Index{1}}}},
-          tabulate(x.dtype, {2, 6}, [&](const Index& p) { return x.at({p[0], resolve(list[p[1]], 12)}); }));
+          tabulate(x.dtype, {2, 6},
+                   [&](const Index& p) { return x.at({p[0], resolve(list[p[1]], 12)}); }));
     const Tensor updates = random_tensor({6});
     const Tensor before = random_tensor({12});
     Tensor after = before;
@@ -253,8 +255,10 @@ KERNEL_TEST(constant_indices, "constant indices give the same results, in runs o
     indices.shape = {6, 1};
     check(kernels, {Op::ScatterND, {before, indices, updates}, {{"reduction", "add"}}}, after);
   }
-  CHECK_THROWS_WITH(check(kernels, {Op::Gather, {x, constant(row_of({0, 2}, DType::Int32))}, {{"axis", Index{0}}}}, x),
-                    doctest::Contains("the index 2 is out of range"));
+  CHECK_THROWS_WITH(
+      check(kernels,
+            {Op::Gather, {x, constant(row_of({0, 2}, DType::Int32))}, {{"axis", Index{0}}}}, x),
+      doctest::Contains("the index 2 is out of range"));
 }
 
 KERNEL_TEST(rejects_indices, "an index out of range fails the run and is named") {

@@ -23,7 +23,7 @@ bool touches_halves(const sdk::Node& node) {
 /// Whether rounding an operand can move the result by more than a rounding.
 bool is_step_function(const sdk::Node& node) {
   const Op op = node.op();
-  return op == Op::Floor || op == Op::Ceil || op == Op::Round || op == Op::Sign ||
+  return op == Op::Floor || op == Op::Ceil || op == Op::Round || op == Op::Sign || op == Op::Mod ||
          !is_float(node.output(node.output_count() - 1).dtype());
 }
 

@@ -1,5 +1,5 @@
-// Elementwise kernels that involve integers or bools. Memory bounds them, so they are plain loops
-// that the compiler vectorizes for the baseline instruction set.
+// Elementwise kernels that involve integers or bools, or are rare. They are plain loops, which the
+// compiler vectorizes for the baseline instruction set where it can.
 #include <array>
 #include <cmath>
 #include <limits>
@@ -94,8 +94,9 @@ struct Integer {
   }
 };
 
-float power(float a, float b) {
-  return std::pow(a, b);
+float float_modulo(float a, float b) {
+  const float rest = std::fmod(a, b);
+  return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
 }
 
 template <typename From, typename To>
@@ -196,6 +197,36 @@ ElementwiseKernel find_arithmetic(const sdk::Node& node) {
   }
 }
 
+/// The rarer functions come from the C library. Taking them keeps a partition whole.
+ElementwiseKernel find_float_function(const sdk::Node& node) {
+  switch (node.op()) {
+    case Op::Pow:
+      return map<::powf>;
+    case Op::Mod:
+      return node.text("sign") == "divisor" ? map<float_modulo> : map<::fmodf>;
+    case Op::Tan:
+      return map<::tanf>;
+    case Op::Asin:
+      return map<::asinf>;
+    case Op::Acos:
+      return map<::acosf>;
+    case Op::Atan:
+      return map<::atanf>;
+    case Op::Sinh:
+      return map<::sinhf>;
+    case Op::Cosh:
+      return map<::coshf>;
+    case Op::Asinh:
+      return map<::asinhf>;
+    case Op::Acosh:
+      return map<::acoshf>;
+    case Op::Atanh:
+      return map<::atanhf>;
+    default:
+      return find_comparison<float>(node.op());
+  }
+}
+
 /// Calls `find` with a zero of the type, if Cast has kernels for it.
 template <typename Find>
 ElementwiseKernel with_cast_type(DType dtype, const Find& find) {
@@ -284,7 +315,7 @@ ElementwiseKernel find_baseline_kernel(const sdk::Node& node) {
   }
   switch (dtype) {
     case DType::Float32:
-      return node.op() == Op::Pow ? map<power> : find_comparison<float>(node.op());
+      return find_float_function(node);
     case DType::Int32:
       return find_arithmetic<int32_t>(node);
     case DType::Int64:

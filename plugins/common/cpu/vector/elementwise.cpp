@@ -21,6 +21,15 @@ double nanoseconds_per_element(Op op, bool is_vector) {
     case Op::Gelu:
     case Op::Softplus:
       return 0.6;
+    case Op::Tan:
+    case Op::Asin:
+    case Op::Acos:
+    case Op::Atan:
+    case Op::Sinh:
+    case Op::Cosh:
+    case Op::Asinh:
+    case Op::Acosh:
+    case Op::Atanh:
     case Op::Pow:
     case Op::Div:
     case Op::Mod:

@@ -30,7 +30,8 @@ HWY_INLINE void convert_vector(const float* x, To* y, Floats scale, Floats zero_
   } else {
     const Floats steps = hn::Round(value / scale);
     const Floats shifted = hn::IfThenZeroElse(hn::IsNaN(steps), steps) + zero_point;
-    const Floats stored = at_most(at_least(shifted, splat(hwy::LimitsMin<To>())), splat(hwy::LimitsMax<To>()));
+    const Floats stored =
+        at_most(at_least(shifted, splat(hwy::LimitsMin<To>())), splat(hwy::LimitsMax<To>()));
     hn::StoreU(hn::DemoteTo(tag, hn::ConvertTo(kIntegers, stored)), tag, y);
   }
 }

@@ -72,6 +72,25 @@ AxisKernels find_kernels(const Kernels& kernels, const sdk::Node& node) {
   }
 }
 
+/// Cuts a large first pass with few slabs in two, so that threads can share it, each reading the
+/// region that it probably wrote. The cut depends on the shape alone.
+void split_first_pass(std::vector<AroundAxis>& passes) {
+  constexpr size_t kLeastCount = 16384;
+  constexpr size_t kMostParts = 16;
+  constexpr size_t kLeastPartLength = 32;
+  const AroundAxis whole = passes.front();
+  if (whole.outer >= kMostParts / 2 || whole.count() < kLeastCount) {
+    return;
+  }
+  for (size_t parts = std::min(kMostParts, whole.length / kLeastPartLength); parts > 1; --parts) {
+    if (whole.length % parts == 0) {
+      passes.front().length = parts;
+      passes.insert(passes.begin(), {whole.outer * parts, whole.length / parts, whole.inner});
+      return;
+    }
+  }
+}
+
 /// The shape that each pass sees, innermost group first. There is always one.
 std::vector<AroundAxis> plan_passes(const sdk::Value& x, const sdk::Value& y) {
   std::vector<AroundAxis> passes;
@@ -91,6 +110,7 @@ std::vector<AroundAxis> plan_passes(const sdk::Value& x, const sdk::Value& y) {
   if (passes.empty()) {
     passes.push_back({1, 1, inner});
   }
+  split_first_pass(passes);
   return passes;
 }
 

@@ -87,12 +87,18 @@ void check_gemm(const Microkernels& table, const GemmKernel& kernel) {
         const float* a = last(a_pool, (rows - 1) * a_stride + depth);
         const float* b = last(b_pool, depth * width);
         const Result c(rows, columns, random(), random);
-        kernel.run({a, a_stride, b, c.data(), c.stride, rows, columns, depth, c.finish,
-                    b_pool.data(), rows % 2 * b_pool.size()});
+        // Some calls take the depth as two segments, of which the second lies first in a.
+        const size_t half = depth / 2;
+        const std::array segments{GemmSegment{half, 0}, GemmSegment{0, half}};
+        const bool is_split = depth % 2 == 0 && random() % 2 == 0;
+        kernel.run({a, a_stride, b, c.data(), c.stride, rows, columns, is_split ? half : depth,
+                    c.finish, b_pool.data(), rows % 2 * b_pool.size(),
+                    is_split ? segments.data() : nullptr, segments.size()});
         REQUIRE(c.matches([&](size_t row, size_t column) {
           double sum = 0;
           for (size_t k = 0; k < depth; ++k) {
-            sum += static_cast<double>(a[row * a_stride + k]) * b[k * width + column];
+            const size_t a_column = is_split ? (k + half) % depth : k;
+            sum += static_cast<double>(a[row * a_stride + a_column]) * b[k * width + column];
           }
           return sum;
         }));

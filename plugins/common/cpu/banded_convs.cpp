@@ -33,8 +33,7 @@ bool has_light_weights(const Target& target, const sdk::Node& conv) {
 bool gains_from_bands(const Target& target, const sdk::Value& value) {
   const auto row_floats = static_cast<size_t>(value.extent(2) * value.extent(3));
   const size_t rows = value.extent(0) * value.extent(1) / target.threads;
-  return rows >= 8 && rows * row_floats > target.l2_floats * 8 / 16 &&
-         row_floats <= target.l2_floats;
+  return rows >= 8 && rows * row_floats > target.l2_floats / 2 && row_floats <= target.l2_floats;
 }
 
 /// A convolution before or after the depthwise one.
@@ -69,8 +68,7 @@ class BandedConvs {
     const ConvAxis& height = shape.height;
     const size_t input_floats = shape.width.input * shape.channels;
     const size_t output_floats = shape.width.output * shape.channels;
-    const size_t fitting =
-        target.l2_floats * 4 / 16 / (height.stride * input_floats + output_floats);
+    const size_t fitting = target.l2_floats / 4 / (height.stride * input_floats + output_floats);
     band_rows_ = std::clamp<size_t>(fitting, 1, height.output);
     ring_rows_ = (band_rows_ - 1) * height.stride + (height.kernel - 1) * height.dilation + 1;
     ring_rows_ = std::min(ring_rows_, height.input);

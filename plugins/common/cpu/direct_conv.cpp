@@ -126,10 +126,10 @@ DirectConv::DirectConv(sdk::StepBuilder& steps, const Target& target, const sdk:
               shape_.group_outputs()),
       weights_(pack_filters(steps, node.input(1), shape_, panels_)) {
   if (!shape_.is_pointwise() && panels_.depth != 0) {
-    // A copy costs about as much as half a vector of outputs. Without one, each row of the result
-    // reads all the weights.
+    // Beside a few vectors of outputs the copy is a large share of the work. Without it, each row
+    // of the result reads all the weights, so they must stay in the cache.
     const bool is_narrow = panels_.columns <= 8 * target.microkernels->lanes &&
-                           shape_.groups * panels_.floats() <= target.l2_floats * 10 / 16;
+                           shape_.groups * panels_.floats() <= target.l2_floats * 5 / 8;
     method_ =
         is_narrow || (shape_.groups > 1 && panels_.count() == 1) ? Method::Narrow : Method::Windows;
   }

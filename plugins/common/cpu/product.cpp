@@ -38,7 +38,7 @@ void Product::fit_caches(const Target& target, const ProductShape& shape) {
   // Each part of the depth costs a pass over the result, and the second cache feeds the kernel
   // nearly as well as the first, so a panel may overflow the first. One row reuses no weight.
   const bool streams = shape.rows == 1 && !shape.copies_b;
-  const size_t panel_floats = streams ? target.l2_floats : 8 * target.l1_floats / 4;
+  const size_t panel_floats = streams ? target.l2_floats : 2 * target.l1_floats;
   depth_ = Split::at_most(panels_.depth, kLineFloats, panel_floats / kernel.columns);
   const size_t depth = std::max<size_t>(1, depth_.largest());
   columns_ = shape.copies_b

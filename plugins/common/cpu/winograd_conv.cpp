@@ -112,24 +112,7 @@ class WinogradConv {
     const size_t tiles = count_tiles(shape_, kernel.outputs);
     const size_t threads =
         threads_for(static_cast<double>(tiles) * layout_.zeros_offset(), target.threads);
-    const size_t tile_rows = layout_.panels.kernel->rows;
-
-    // A block fits the cache, and all threads' blocks take no more room than the operands. But each
-    // block reads all the filters, so it has enough tiles to hide that, whatever room they take.
-    const size_t tile_floats = layout_.points * (shape_.channels + layout_.slab_width);
-    const size_t room = shape_.output_pixels() * (shape_.channels + shape_.outputs) / threads;
-    const size_t fitting = std::min(target.l2_floats * 8 / 16, room) / tile_floats;
-    const size_t most = std::max(3 * tile_rows, fitting);
-    size_t blocks = divide_up(tiles, most);
-    // Threads take different tiles while that leaves each enough of them, and else different slabs.
-    size_t slab_parts = 1;
-    while (slab_parts < layout_.slabs() && tiles * slab_parts < threads * 2 * tile_rows) {
-      slab_parts *= 2;
-    }
-    slabs_ = Split(layout_.slabs(), 1, std::min(slab_parts, threads));
-    blocks = round_up(blocks, std::max<size_t>(1, threads / slabs_.parts()));
-    blocks_ = Split(tiles, 1, blocks);
-
+    cut_work(target, tiles, threads);
     // The extra line keeps a tile's points out of each other's cache sets.
     input_stride_ = (divide_up(blocks_.largest() * shape_.channels, kLineFloats) | 1) * kLineFloats;
     product_stride_ =
@@ -165,6 +148,24 @@ class WinogradConv {
     size_t y;
     size_t x;
   };
+
+  void cut_work(const Target& target, size_t tiles, size_t threads) {
+    // Threads take different tiles while that leaves each enough of them, and else different slabs.
+    const size_t tile_rows = layout_.panels.kernel->rows;
+    size_t slab_parts = 1;
+    while (slab_parts < layout_.slabs() && tiles * slab_parts < threads * 2 * tile_rows) {
+      slab_parts *= 2;
+    }
+    slabs_ = Split(layout_.slabs(), 1, std::min(slab_parts, threads));
+
+    // A block fits the cache, and all threads' blocks take no more room than the operands. But each
+    // block reads all the filters, so it has enough tiles to hide that, whatever room they take.
+    const size_t tile_floats = layout_.points * (shape_.channels + layout_.slab_width);
+    const size_t room = shape_.output_pixels() * (shape_.channels + shape_.outputs) / threads;
+    const size_t fitting = std::min(target.l2_floats / 2, room) / tile_floats;
+    const size_t blocks = divide_up(tiles, std::max(3 * tile_rows, fitting));
+    blocks_ = Split(tiles, 1, round_up(blocks, threads / slabs_.parts()));
+  }
 
   Corner corner_of(size_t tile) const {
     const size_t row = tile / tiles_across_;
@@ -270,10 +271,11 @@ const WinogradKernel* choose_winograd(const Target& target, const sdk::Node& con
       !conv.input(1).is_constant() || !fits_winograd(shape.height) || !fits_winograd(shape.width)) {
     return nullptr;
   }
-  // Times are in multiply-adds of a vector. A vector of weights takes kFetch of them to come from
-  // main memory, which overlaps with the arithmetic; a vector of a point takes kTransform.
+  // Times are in multiply-adds of a vector. A weight takes kFetch of them to come from main memory,
+  // which overlaps with the arithmetic; a vector of a point takes kTransform.
+  constexpr double kFetch = 1.5;
   const Microkernels& table = *target.microkernels;
-  const auto fetch = static_cast<double>(table.lanes) * 15 / 10;
+  const auto fetch = kFetch * static_cast<double>(table.lanes);
   constexpr double kTransform = 10;
   constexpr double kCopy = 4;
   const auto inputs = static_cast<double>(divide_up(shape.channels, table.lanes));

@@ -21,15 +21,13 @@ class GemmTile {
   using Vector = typename Isa::Vector;
   static constexpr size_t kWidth = Vectors * Isa::kLanes;
 
-  /// Computes `count` tiles from `row` on. `last` moves the last vector of a row.
-  template <typename Last>
+  /// Computes `count` tiles from `row` on. `last` moves the last vector of a row. With a depth
+  /// of 16, even a loop over one segment costs 5%, so the usual call goes without.
+  template <bool MayHaveSegments, typename Last>
   [[gnu::noinline]] static void run(const GemmCall& call, size_t row, size_t count,
                                     Upcoming& upcoming, Last last) {
     const float* a = call.a + row * call.a_stride;
     size_t offset = row * call.c_stride;
-    static constexpr GemmSegment kOnly{0, 0};
-    const GemmSegment* const segments = call.segments != nullptr ? call.segments : &kOnly;
-    const size_t segment_count = call.segments != nullptr ? call.segment_count : 1;
     const float* const results = call.finish.addend != nullptr ? call.finish.addend : call.c;
     for (; count != 0; --count) {
       GemmTile tile;
@@ -41,9 +39,14 @@ class GemmTile {
                             __builtin_prefetch(place);
                           }
                         });
-      for (size_t i = 0; i < segment_count; ++i) {
-        const GemmSegment& segment = segments[i];
-        tile.accumulate(call, a + segment.a_offset, call.b + segment.b_row * kWidth, upcoming);
+      if constexpr (MayHaveSegments) {
+        const size_t runs = call.segments != nullptr ? call.segment_count : 1;
+        for (size_t i = 0; i < runs; ++i) {
+          const GemmSegment segment = call.segments != nullptr ? call.segments[i] : GemmSegment{};
+          tile.accumulate(call, a + segment.a_offset, call.b + segment.b_row * kWidth, upcoming);
+        }
+      } else {
+        tile.accumulate(call, a, call.b, upcoming);
       }
       a += Rows * call.a_stride;
       tile.finish(call, offset, last);
@@ -172,10 +175,13 @@ void gemm(const GemmCall& call) {
   }
   for_each_run<Isa, Rows>(tiles, [&](auto height, size_t row, size_t count) {
     using Tile = GemmTile<Isa, decltype(height)::kValue, Vectors>;
-    if (call.columns == kWidth) {
-      Tile::run(call, row, count, upcoming, AllLanes<Isa>{});
+    if (call.columns != kWidth) {
+      const FirstLanes<Isa> last(call.columns % Isa::kLanes);
+      Tile::template run<true>(call, row, count, upcoming, last);
+    } else if (call.segments != nullptr) {
+      Tile::template run<true>(call, row, count, upcoming, AllLanes<Isa>{});
     } else {
-      Tile::run(call, row, count, upcoming, FirstLanes<Isa>(call.columns % Isa::kLanes));
+      Tile::template run<false>(call, row, count, upcoming, AllLanes<Isa>{});
     }
   });
 }

@@ -26,7 +26,7 @@ class TestGraph {
   /// Both hold random numbers in [-scale, scale).
   uint32_t input(const Shape& shape, float scale = 1);
   uint32_t constant(const Shape& shape, float scale = 1);
-  uint32_t integer_input(const std::vector<int32_t>& elements);
+  uint32_t integer_input(const std::vector<int32_t>& integers);
 
   /// Returns the first output; the others follow it.
   uint32_t node(Op op, std::vector<uint32_t> inputs, const std::vector<Shape>& output_shapes,

@@ -22,6 +22,7 @@ set(sources
   onnx/lower_quantization.cpp
   onnx/lower_recurrent.cpp
   onnx/lower_reduction.cpp
+  onnx/lower_retired.cpp
   onnx/lower_sampling.cpp
   onnx/lower_sequence.cpp
   onnx/lower_shape.cpp

@@ -1,6 +1,7 @@
 #include "formats/var.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 #include <utility>
 
@@ -72,6 +73,13 @@ Dim Var::integer() const {
 }
 
 Var Var::like(double value) const {
+  if (is_integer(dtype())) {
+    const int bits = static_cast<int>(8 * size_of(dtype()));
+    const double end = std::ldexp(1, is_unsigned(dtype()) ? bits : bits - 1);
+    if (!(value >= (is_unsigned(dtype()) ? 0 : -end) && value < end)) {
+      throw invalid("{} cannot hold {}", name_of(dtype()), value);
+    }
+  }
   return {builder(), builder().scalar(value, dtype())};
 }
 

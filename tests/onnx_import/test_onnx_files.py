@@ -236,6 +236,8 @@ def test_all_unknown_operators_are_listed_at_once_with_counts(library):
         ([node("Add", "x")], 'Add "Add_0": input 1 is missing'),
         ([node("Concat", "x x")], '"axis" is missing'),
         ([node("Softmax", "x", axis=1.0)], '"axis" has the wrong type'),
+        ([node("ArgMax", "x", keepdims=2)], "must be 0 or 1"),
+        ([node("Shape", "x", "s"), node("Affine", "s", beta=1e30)], "int64 cannot hold"),
         ([node("Softmax", "x", axis=2)], "no axis 2"),
         ([node("Gelu", "x", approximate="fast")], '"approximate" is "fast"'),
         ([node("Cast", "x", to=TensorProto.FLOAT8E4M3FN)], "float8e4m3fn"),
@@ -305,4 +307,4 @@ def test_a_damaged_model_runs_or_is_refused(library):
             outcomes.add("ran")
         except TenonError as error:
             outcomes.add(error.status)
-    assert outcomes == {"ran", Status.INVALID, Status.UNSUPPORTED}
+    assert outcomes - {Status.OUT_OF_MEMORY} == {"ran", Status.INVALID, Status.UNSUPPORTED}

@@ -15,11 +15,14 @@ from onnx_graphs import (
     make_model,
     node,
     run,
+    run_oracle,
 )
+from tenon_ctypes import TenonError
 
 IMAGE = floats(2, 4, 5, 6)
 CUBE = floats(3, 4, 5)
 CHANNELS = [floats(4, seed=seed) for seed in range(3)] + [np.abs(floats(4)) + 0.1]
+REGIONS = f32(0, 0, 0, 11, 9, 1, 3, 1, 4, 7, 1, 8, -6, 30, 2).reshape(3, 5)
 BIGGEST, SMALLEST = np.iinfo(np.int64).max, np.iinfo(np.int64).min
 
 OLD_FORMS = [
@@ -64,6 +67,15 @@ OLD_FORMS = [
     (18, "LpPool", [IMAGE], {"kernel_shape": [2, 3], "strides": [2, 2], "ceil_mode": 1}),
     (7, "InstanceNormalization", [floats(2, 4, 9), *CHANNELS[:2]], {}),
     (7, "Affine", [CUBE], {"alpha": 2.0, "beta": 0.5}),
+    (7, "Scale", [CUBE], {"scale": 2.0}),
+    (7, "ScaledTanh", [CUBE], {"alpha": 2.0, "beta": 0.5}),
+    (7, "ParametricSoftplus", [CUBE], {"alpha": 2.0, "beta": 0.5}),
+    (7, "Crop", [IMAGE], {"border": [1, 2, 3, 0]}),
+    (7, "Crop", [IMAGE], {"border": [1, 2, 0, 0], "scale": [2, 3]}),
+    (9, "DynamicSlice", [CUBE, i64(1), i64(-1), i64(2)], {}),
+    (7, "MeanVarianceNormalization", [IMAGE], {"across_channels": 1, "normalize_variance": 1}),
+    (7, "MeanVarianceNormalization", [IMAGE], {"across_channels": 0, "normalize_variance": 0}),
+    (7, "MaxRoiPool", [IMAGE, REGIONS], {"pooled_shape": [2, 3], "spatial_scale": 0.5}),
     (7, "ImageScaler", [IMAGE], {"scale": 0.5, "bias": [1.0, 2.0, 3.0, 4.0]}),
     (11, "ConvTranspose", [IMAGE, floats(4, 3, 3, 3)], {"group": 2, "dilations": [2, 1]}),
     (17, "MatMul", [CUBE, floats(5)], {}),
@@ -78,6 +90,11 @@ OLD_FORMS = [
 @pytest.mark.parametrize(("opset", "op", "operands", "attributes"), OLD_FORMS)
 def test_each_opsets_form_agrees_with_onnx_runtime(library, opset, op, operands, attributes):
     check_operator(library, op, operands, opset=opset, atol=1e-4, **attributes)
+
+
+def test_a_scalar_may_be_reduced_over_an_axis(library):
+    x = np.float32(3)
+    check(library, [node("ReduceSum", "x", axes=[0])], {"x": x}, opset=11, expected=[x])
 
 
 def test_older_forms_with_several_outputs_agree_with_onnx_runtime(library):
@@ -229,6 +246,27 @@ def test_sizes_that_depend_on_data_follow_each_run(library, backend):
     session = library.load(model.SerializeToString(), backend=backend).session()
     for x in (CUBE[0], -np.abs(CUBE[0]), CUBE[1] - 1.5, CUBE[2, :2]):
         assert_same(session.run([x]), [np.sort(x[x > 0])[::-1][:3, None]])
+
+
+@pytest.mark.parametrize(
+    ("op", "inputs", "good", "bad", "complaint"),
+    [
+        ("Slice", "x zeros ones p", (0, -1), (0, 3), "out of range"),
+        ("Slice", "x zeros ones p", (0, -1), (2, -1), "listed twice"),
+        ("Unsqueeze", "x p", (0, -1), (0, -6), "out of range"),
+        ("Pad", "x four - p", (0, -1), (0, 7), "out of range"),
+        ("Split", "x p", (1, 2), (1, 1), "cannot reshape"),
+    ],
+)
+def test_wrong_parameters_in_data_fail_the_run(library, op, inputs, good, bad, complaint):
+    feeds = {"x": CUBE, "p": i64(*good)}
+    constants = {"zeros": i64(0, 0), "ones": i64(1, 1), "four": i64(1, 1, 1, 1)}
+    nodes = [node(op, inputs, "y z" if op == "Split" else "y")]
+    model = make_model(nodes, feeds, "y", constants, opset=18)
+    session = library.load(model.SerializeToString()).session()
+    with pytest.raises(TenonError, match=complaint):
+        session.run([CUBE, i64(*bad)])
+    assert_same(session.run(feeds), run_oracle(model, feeds))
 
 
 def test_sizes_computed_in_floats_follow_each_run(library):

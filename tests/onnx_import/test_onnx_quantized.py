@@ -102,6 +102,39 @@ def test_fused_integer_products_agree(library):
     check_operator(library, "com.microsoft.MatMulIntegerToFloat", operands, atol=1e-4)
 
 
+def test_quantized_transformer_layers_agree(library):
+    mask = np.array([[1, 1, 0], [1, 1, 1]], np.int32)
+    scale, zero = np.float32(0.01), np.uint8(120)
+    operands = [integers(np.uint8, 2, 3, 8), integers(np.uint8, 8, 24), floats(24), scale, scale]
+    operands += [mask, zero, zero]
+    check_operator(library, "com.microsoft.QAttention", operands, num_heads=2, atol=1e-3)
+    tables = [integers(np.uint8, *shape) for shape in [(4, 8), (5, 8), (2, 8), (8,), (8,)]]
+    scales = [np.float32(step / 100) for step in range(1, 6)]
+    operands = [mask * 3, mask, *tables, mask, *scales, *np.arange(120, 125, dtype=np.uint8)]
+    op = "com.microsoft.QEmbedLayerNormalization"
+    check_operator(library, op, operands, "y lengths", atol=1e-3)
+
+
+@pytest.mark.parametrize("per_channel", [False, True])
+def test_a_quantized_lstm_is_the_lstm_of_its_dequantized_weights(library, per_channel):
+    x = floats(5, 2, 3)
+    shape = (2, 16) if per_channel else (2,)
+    scale, zero = np.abs(floats(*shape)) / 200, np.full(shape, 120, np.uint8)
+    levels = {"w": integers(np.uint8, 2, 3, 16), "r": integers(np.uint8, 2, 4, 16)}
+    weights = {
+        name: ((q.astype(np.float32) - zero.reshape(2, 1, -1)) * scale.reshape(2, 1, -1)).mT
+        for name, q in levels.items()
+    }
+    settings = {"hidden_size": 4, "direction": "bidirectional"}
+    plain = make_model([node("LSTM", "x w r", **settings)], {"x": x}, "y", weights)
+    lstm = node("com.microsoft.DynamicQuantizeLSTM", "x w r - - - - - s z s z", **settings)
+    model = make_model([lstm], {"x": x}, "y", {**levels, "s": scale, "z": zero})
+    results = run(library, model, [x])
+    assert_same(results, run_oracle(plain, {"x": x}))
+    # ONNX Runtime also rounds the activations to 8 bits.
+    assert_same(results, run_oracle(model, {"x": x}), atol=0.05)
+
+
 @pytest.mark.parametrize("bits", [4, 8])
 @pytest.mark.parametrize("has_zero_points", [False, True])
 def test_block_quantized_weights_agree(library, bits, has_zero_points):

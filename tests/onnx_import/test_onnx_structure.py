@@ -142,6 +142,45 @@ def test_a_loop_over_a_sequence_is_written_out_for_each_size(library):
         assert_same(session.run([x]), [x.T * np.arange(len(x), dtype=np.float32)])
 
 
+def halving_loop(*steps):
+    """PyTorch writes this for `while x.sum() > 1: x = x / 2; parts.append(x)`."""
+    steps = [
+        node("Mul", "v half", "next"),
+        *steps,
+        node("ReduceSum", "next", "sum", keepdims=0),
+        node("Greater", "sum one", "again"),
+    ]
+    body = make_graph(steps, [*COUNTERS, tensor("v"), "parts"], "again next more")
+    nodes = [
+        node("SequenceEmpty", "", "none"),
+        node("Loop", "- yes x none", "last all", body=body),
+        node("ConcatFromSequence", "all", "joined", axis=-1),
+        node("ConcatFromSequence", "all", "stacked", axis=1, new_axis=1),
+        node("SequenceLength", "all", "count"),
+        node("SequenceAt", "all end", "final"),
+    ]
+    constants = {"half": np.float32(0.5), "one": np.float32(1), "yes": np.True_}
+    constants["end"] = np.int64(-1)
+    return make_model(nodes, {"x": X}, "joined stacked count final", constants, free=True)
+
+
+def test_a_loop_that_stops_on_its_data_may_append_to_a_sequence(library):
+    model = halving_loop(node("SequenceInsert", "parts next", "more"))
+    session = library.load(model.SerializeToString()).session()
+    for x, count in [(f32(1, 2, 3, 1).reshape(2, 2), 3), (f32(1, 0, 0.5)[None], 1)]:
+        parts = [x / 2 ** (step + 1) for step in range(count)]
+        expected = [np.hstack(parts), np.stack(parts, 1), np.int64(count), parts[-1]]
+        assert_same(session.run([x]), expected)
+
+
+def test_such_a_loop_may_not_read_the_sequence(library):
+    model = halving_loop(
+        node("SequenceInsert", "parts next", "more"), node("SequenceLength", "more", "n")
+    )
+    with pytest.raises(TenonError, match=r"SequenceLength.*not known before the run"):
+        run(library, model, [X])
+
+
 def test_sequences_are_edited_mapped_and_indexed_by_data(library):
     double = make_graph([node("Add", "part part", "sum")], [tensor("part")], "sum")
     nodes = [

@@ -1,8 +1,10 @@
 #include "formats/onnx/axes.hpp"
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
+#include "formats/onnx/body.hpp"
 #include "graph/errors.hpp"
 
 namespace tenon::core::onnx {
@@ -39,6 +41,16 @@ Dims normalize_axes(const Dims& axes, size_t rank) {
   return result;
 }
 
+Var guard_axes(Call& call, Var x, const Dims& axes, size_t rank) {
+  if (is_constant(axes)) {
+    return x;
+  }
+  const Dims is_listed = place_on_axes(Dims(rank, 0), axes, Dims(axes.size(), 1));
+  const Dim distinct = std::accumulate(is_listed.begin(), is_listed.end(), Dim(0));
+  return fail_if(call, less(distinct, std::ssize(axes)), x,
+                 "an axis is out of range, or is listed twice");
+}
+
 Dims place_on_axes(Dims base, const Dims& axes, const Dims& values) {
   if (axes.size() != values.size()) {
     throw invalid("there are {} values for {} axes", values.size(), axes.size());
@@ -73,24 +85,26 @@ Shape insert_axes(const Shape& shape, const Dims& axes) {
 }
 
 Vars split_into(Var x, int64_t axis, const Dims& extents) {
+  const Dim total = std::accumulate(extents.begin(), extents.end(), Dim(0));
+  if (equal(total, x.extent(axis)) == 0) {
+    throw invalid("the parts add up to {}, but axis {} of {} has {}", total.to_string(), axis,
+                  to_string(x.shape()), x.extent(axis).to_string());
+  }
+  // Where that cannot be told yet, this Reshape checks it during the run.
+  const Var whole = x.unmerge(axis, {total});
   Vars parts;
   Dim start = 0;
   for (const Dim& extent : extents) {
-    parts.push_back(x.slice(axis, start, extent));
+    parts.push_back(whole.slice(axis, start, extent));
     start = start + extent;
-  }
-  if (equal(start, x.extent(axis)) == 0) {
-    throw invalid("the parts add up to {}, but axis {} of {} has {}", start.to_string(), axis,
-                  to_string(x.shape()), x.extent(axis).to_string());
   }
   return parts;
 }
 
 Dims chunks_of(const Dim& total, const Dim& chunk, int64_t count) {
-  const bool is_even = chunk * count == total;
-  Dims extents;
-  for (int64_t i = 0; i < count; ++i) {
-    extents.push_back(is_even ? chunk : max(min(chunk, total - chunk * i), 0));
+  Dims extents(static_cast<size_t>(count), chunk);
+  if (count > 0) {
+    extents.back() = total - chunk * (count - 1);
   }
   return extents;
 }

@@ -70,6 +70,7 @@ Items Body::lower(const GraphProto& graph, const Items& arguments) {
   for (const std::string_view name : call_.node().captures) {
     Item item = call_.scope().find(name);
     item.tensor = pass(item.tensor);
+    item.stacked = pass(item.stacked);
     for (size_t i = 0; item.sequence && i < item.sequence->size(); ++i) {
       (*item.sequence)[i] = pass((*item.sequence)[i]);
     }
@@ -136,6 +137,15 @@ Vars build_loop(Call& call, Var trips, Var condition, const Vars& initial, const
     return vars_of(call.builder(), call.builder().add_loop(ids_of(inputs), initial.size(),
                                                            std::move(body).finish(results)));
   }
+}
+
+Vars count_loop(Call& call, const Dim& trips, const Vars& initial, const LoopStep& step) {
+  Builder& builder = call.builder();
+  Vars results = build_loop(call, {builder, builder.sizes({trips}, {})}, {}, initial, step);
+  for (size_t i = initial.size(); i < results.size(); ++i) {
+    results[i] = results[i].unmerge(0, {trips});
+  }
+  return results;
 }
 
 }  // namespace tenon::core::onnx

@@ -44,4 +44,7 @@ using LoopStep = std::function<Vars(Body&, const Vars&)>;
 /// The last carried values, and then the scanned ones. `trips` or `condition` may be absent.
 Vars build_loop(Call& call, Var trips, Var condition, const Vars& initial, const LoopStep& step);
 
+/// The same for a loop that runs `trips` times.
+Vars count_loop(Call& call, const Dim& trips, const Vars& initial, const LoopStep& step);
+
 }  // namespace tenon::core::onnx

@@ -105,7 +105,11 @@ std::string_view Call::text(std::string_view name, const char* fallback) {
 }
 
 bool Call::flag(std::string_view name, bool fallback) {
-  return integer(name, fallback ? 1 : 0) != 0;
+  const int64_t value = integer(name, fallback ? 1 : 0);
+  if (value != 0 && value != 1) {
+    throw invalid("the attribute \"{}\" is {}, but must be 0 or 1", name, value);
+  }
+  return value == 1;
 }
 
 DType Call::dtype(std::string_view name, std::optional<DType> fallback) {

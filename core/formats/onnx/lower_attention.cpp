@@ -4,6 +4,7 @@
 
 #include "formats/onnx/axes.hpp"
 #include "formats/onnx/body.hpp"
+#include "formats/onnx/quantized.hpp"
 #include "formats/onnx/rules.hpp"
 #include "graph/errors.hpp"
 
@@ -153,22 +154,34 @@ Var attend_with_mask(Call& call, const Vars& operands, Var mask, Var bias) {
   return join_heads(weigh(softmax(bias ? scores + bias.widened() : scores, 3), operands[2]));
 }
 
-/// With the projections to query, key and value included.
-Results projected_attention(Call& call) {
+/// For a tensor that holds the query, key and value side by side.
+Results attend_to_projection(Call& call, Var projected, Var mask, Var past, Var bias) {
   if (call.flag("do_rotary") || call.flag("past_present_share_buffer")) {
     throw unsupported("\"do_rotary\" and \"past_present_share_buffer\" are not implemented");
   }
-  const Var projected = plus(matmul(call.input(0), call.input(1)), call.optional(2));
   const Extents sizes = call.integers("qkv_hidden_sizes");
-  Vars operands =
-      split_into(projected, 2,
-                 sizes.size() == 3 ? to_shape(sizes) : Dims(3, floor_div(projected.extent(2), 3)));
+  Vars operands = split_into(projected, 2,
+                             sizes.empty() ? Dims(3, floor_div(projected.extent(2), 3))
+                                           : call.integers("qkv_hidden_sizes", 3, 0));
   for (size_t i = 0; i < operands.size(); ++i) {
-    const Var past = i > 0 && call.has(4) ? call.input(4).pick(0, i == 1 ? 0 : 1) : Var();
-    operands[i] = after(past, split_heads(operands[i], call.positive("num_heads")));
+    operands[i] = after(i > 0 && past ? past.pick(0, i == 1 ? 0 : 1) : Var(),
+                        split_heads(operands[i], call.positive("num_heads")));
   }
-  return {attend_with_mask(call, operands, call.optional(3), call.optional(5)),
+  return {attend_with_mask(call, operands, mask, bias),
           call.wants(1) ? stack({operands[1], operands[2]}, 0) : Var()};
+}
+
+Results projected_attention(Call& call) {
+  const Var projected = plus(matmul(call.input(0), call.input(1)), call.optional(2));
+  return attend_to_projection(call, projected, call.optional(3), call.optional(4),
+                              call.optional(5));
+}
+
+Results quantized_attention(Call& call) {
+  const Var projected = real_product({call.input(0), call.input(3), call.optional(6)},
+                                     {call.input(1), call.input(4), call.optional(7)});
+  return attend_to_projection(call, projected + call.input(2), call.optional(5), call.optional(8),
+                              {});
 }
 
 Results multi_head_attention(Call& call) {
@@ -216,8 +229,7 @@ Results linear_attention(Call& call) {
     return Vars{own[1], state, matmul(asked, for_each_head(state, asked))};
   };
   const Dim steps = query.extent(2);
-  const Vars results =
-      build_loop(call, {call.builder(), call.builder().sizes({steps}, {})}, {}, {initial}, step);
+  const Vars results = count_loop(call, steps, {initial}, step);
   const Var y = results[1].reshape({steps, query.extent(0), query.extent(1) * value.extent(3)});
   return {apply_scale(y.move_axis(0, 1), nonzero_scale(call), key.extent(3))
               .cast(call.input(0).dtype()),
@@ -254,6 +266,7 @@ constexpr auto kRules = std::to_array<Rule>({
     {"ai.onnx.preview.FlexAttention", flex_attention},
     {"com.microsoft.Attention", projected_attention},
     {"com.microsoft.MultiHeadAttention", multi_head_attention},
+    {"com.microsoft.QAttention", quantized_attention},
 });
 
 }  // namespace

@@ -44,7 +44,8 @@ Branch lower_branch(Call& call, const GraphProto& graph) {
         branch.lengths.push_back(kNothing);
         continue;
       }
-      const Vars parts = item.sequence ? *item.sequence : Vars{item.as_tensor()};
+      const Vars parts =
+          item.sequence || item.stacked ? item.as_sequence() : Vars{item.as_tensor()};
       outputs.insert(outputs.end(), parts.begin(), parts.end());
       branch.lengths.push_back(item.sequence ? std::ssize(parts) : kTensor);
     }
@@ -92,8 +93,67 @@ Results branch(Call& call) {
   return items;
 }
 
-/// Sequences exist only while the graph is built, so a loop over them is written out.
-Items unroll(Call& call, const GraphProto& graph, Var trips, Var condition, Items carried) {
+/// A loop that stays a loop. A sequence that it carries must start empty and gain one element in
+/// each iteration, which makes it a scanned value.
+Items keep_loop(Call& call, const GraphProto& graph, Var trips, Var condition, Items carried) {
+  const auto cannot_carry = [] {
+    return NeedsSizes("where its count depends on data, it can only append to an empty sequence");
+  };
+  Vars initial;
+  for (Item& item : carried) {
+    if (item.tensor) {
+      initial.push_back(item.tensor);
+    } else if (!item.as_sequence().empty()) {
+      throw cannot_carry();
+    }
+    item.tail_of = item.tensor ? nullptr : &item;
+  }
+  const auto step = [&](Body& body, const Vars& own) {
+    Items arguments{own[0], own[1]};
+    auto next = own.begin() + 2;
+    for (const Item& item : carried) {
+      arguments.push_back(item.tensor ? *next++ : item);
+    }
+    const Items outputs = body.lower(graph, arguments);
+    Vars results;
+    Vars appended;
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      if (i == 0 || i > carried.size() || carried[i - 1].tensor) {
+        results.push_back(outputs[i].as_tensor());
+      } else if (outputs[i].tail_of == &carried[i - 1] && outputs[i].sequence->size() == 1) {
+        appended.push_back(outputs[i].sequence->front());
+      } else {
+        throw cannot_carry();
+      }
+    }
+    results.insert(results.end(), appended.begin(), appended.end());
+    return results;
+  };
+  Vars results = build_loop(call, trips, condition, initial, step);
+  auto next = results.begin();
+  auto next_appended = results.end() - (std::ssize(carried) - std::ssize(initial));
+  const auto end_of_scanned = next_appended;
+  Items outputs(carried.size());
+  for (size_t i = 0; i < carried.size(); ++i) {
+    if (!carried[i].tensor) {
+      outputs[i].stacked = *next_appended++;
+    } else {
+      outputs[i].tensor = *next++;
+    }
+  }
+  outputs.insert(outputs.end(), next, end_of_scanned);
+  return outputs;
+}
+
+/// Writes a loop out, unless its count depends on data.
+std::optional<Items> unroll(Call& call, const GraphProto& graph, Var trips, Var condition,
+                            Items carried) {
+  const auto is_data = [&](Var scalar) {
+    return scalar && call.builder().depends_on_data(scalar.integer());
+  };
+  if (is_data(trips)) {
+    return std::nullopt;
+  }
   const auto known = [](Var scalar) {
     return fixed(scalar.integer(), "the number of iterations of a loop that must be unrolled");
   };
@@ -101,7 +161,13 @@ Items unroll(Call& call, const GraphProto& graph, Var trips, Var condition, Item
   const int64_t limit = trips ? known(trips) : INT64_MAX;
   const Var yes(builder, builder.scalar(1, DType::Bool));
   std::vector<Vars> scanned(graph.outputs.size() - 1 - carried.size());
-  for (int64_t i = 0; i < limit && (!condition || known(condition) != 0); ++i) {
+  for (int64_t i = 0; i < limit; ++i) {
+    if (is_data(condition)) {
+      return std::nullopt;
+    }
+    if (condition && known(condition) == 0) {
+      break;
+    }
     Items arguments{Var(builder, builder.sizes({i}, {})), yes};
     arguments.insert(arguments.end(), carried.begin(), carried.end());
     Items results = lower_in_place(call, graph, arguments);
@@ -131,21 +197,22 @@ Results loop(Call& call) {
   if (graph.outputs.size() <= carried.size()) {
     throw invalid("its body has too few outputs for {} carried values", carried.size());
   }
+  // Sequences exist only while the graph is built, so a loop over them is better written out.
   if (std::ranges::any_of(carried, [](const Item& item) { return !item.tensor; })) {
-    return unroll(call, graph, trips, condition, std::move(carried));
+    std::optional<Items> unrolled = unroll(call, graph, trips, condition, carried);
+    return unrolled ? std::move(*unrolled) : keep_loop(call, graph, trips, condition, carried);
   }
-  const auto step = [&](Body& body, const Vars& own) {
-    return tensors_of(body.lower(graph, {own.begin(), own.end()}));
-  };
   try {
-    return build_loop(call, trips, condition, tensors_of(carried), step);
+    return keep_loop(call, graph, trips, condition, carried);
   } catch (const NeedsSizes&) {
     // What the body needs to know may follow from the iteration, such as a place in a sequence.
-    if (!trips || !call.builder().known_integers(trips.id())) {
+    std::optional<Items> unrolled =
+        trips ? unroll(call, graph, trips, condition, carried) : std::nullopt;
+    if (!unrolled) {
       throw;
     }
+    return std::move(*unrolled);
   }
-  return unroll(call, graph, trips, condition, std::move(carried));
 }
 
 /// One attribute of Scan that has an entry for each scanned input or output.
@@ -178,13 +245,12 @@ Vars scan_once(Call& call, const Vars& operands, std::string_view directions_nam
     results.insert(results.begin(), own[1]);
     return results;
   };
-  const Var trips(call.builder(), call.builder().sizes({length}, {}));
-  Vars results = build_loop(call, trips, {}, {operands.begin(), operands.begin() + states}, step);
+  Vars results = count_loop(call, length, {operands.begin(), operands.begin() + states}, step);
 
   const Extents output_axes = scan_list(call, "scan_output_axes", results.size() - states);
   const Extents output_directions = scan_list(call, "scan_output_directions", output_axes.size());
   for (size_t i = 0; i < output_axes.size(); ++i) {
-    const Var y = results[states + i].unmerge(0, {length});
+    const Var y = results[states + i];
     results[states + i] =
         (output_directions[i] != 0 ? y.reversed(0) : y).move_axis(0, output_axes[i]);
   }

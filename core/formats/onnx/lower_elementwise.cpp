@@ -218,20 +218,6 @@ Results shrink(Call& call) {
   return where(is_less(x, x.like(-limit)), x + bias, above).cast(input.dtype());
 }
 
-/// This and ImageScaler were experimental, but converters from Keras and Core ML wrote them.
-Results affine(Call& call) {
-  return times(call.input(0), call.real("alpha", 1)) + call.real("beta", 0);
-}
-
-Results image_scaler(Call& call) {
-  Var y = times(call.input(0), call.real("scale", 1));
-  Vars biases;
-  for (const float bias : call.reals("bias")) {
-    biases.push_back(y.like(bias));
-  }
-  return biases.empty() ? y : y + stack(biases, 0).along(1, y.rank());
-}
-
 Results binarizer(Call& call) {
   const Var x = call.input(0);
   return is_less(x.like(call.real("threshold", 0)), x).cast(x.dtype());
@@ -242,7 +228,6 @@ constexpr auto kRules = std::to_array<Rule>({
     {"Acos", unary<Op::Acos>},
     {"Acosh", unary<Op::Acosh>},
     {"Add", binary<Op::Add>},
-    {"Affine", affine},
     {"And", binary<Op::And>},
     {"Asin", unary<Op::Asin>},
     {"Asinh", unary<Op::Asinh>},
@@ -272,7 +257,6 @@ constexpr auto kRules = std::to_array<Rule>({
     {"GreaterOrEqual", swapped<Op::LessOrEqual>},
     {"HardSigmoid", hard_sigmoid},
     {"HardSwish", unary<Op::HardSwish>},
-    {"ImageScaler", image_scaler},
     {"IsInf", is_inf},
     {"IsNaN", is_nan},
     {"LeakyRelu", leaky_relu},

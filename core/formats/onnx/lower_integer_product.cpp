@@ -9,21 +9,6 @@
 namespace tenon::core::onnx {
 namespace {
 
-/// The parameters of `a` may differ by row, and those of `b` by column.
-Var integer_product(const Quantized& a, const Quantized& b) {
-  return matmul(a.per_axis(-2).centered(), b.per_axis(-1).centered());
-}
-
-Var product_scale(const Quantized& a, const Quantized& b) {
-  return a.per_axis(-2).scale *
-         (b.scale.rank() == 1 && b.scale.count() != 1 ? b.scale : b.per_axis(-1).scale);
-}
-
-Var real_product(const Quantized& a, const Quantized& b) {
-  const Var scale = product_scale(a, b);
-  return (integer_product(a, b).cast(DType::Float32) * scale.widened()).cast(scale.dtype());
-}
-
 /// Quantizes sums that count units of `scale`, by the inputs from `first` on.
 Var requantize(Call& call, Var sums, Var scale, size_t first) {
   const Var factor = (scale / call.input(first).scalar()).widened();

@@ -107,9 +107,9 @@ Results slice(Call& call) {
     std::tie(firsts[i], counts[i]) =
         slice_axis(entry_at(shape, axes[i]), (*starts)[i], (*ends)[i], steps[i]);
   }
-  return take_slice(x, place_on_axes(Dims(shape.size(), 0), axes, firsts),
-                    place_on_axes(Dims(shape.size(), 1), axes, steps),
-                    place_on_axes(shape, axes, counts));
+  return take_slice(
+      guard_axes(call, x, axes, x.rank()), place_on_axes(Dims(shape.size(), 0), axes, firsts),
+      place_on_axes(Dims(shape.size(), 1), axes, steps), place_on_axes(shape, axes, counts));
 }
 
 /// Pads where an entry of `before` or `after` is positive, and crops where it is negative.
@@ -151,9 +151,9 @@ Results pad(Call& call) {
   const auto middle = pads.begin() + std::ssize(axes);
   const Dims none(x.rank(), 0);
   const Var fill = pad_value(call, x);
-  return pad_or_crop(x, place_on_axes(none, axes, {pads.begin(), middle}),
-                     place_on_axes(none, axes, {middle, pads.end()}), mode,
-                     mode == "constant" ? fill : Var());
+  return pad_or_crop(
+      guard_axes(call, x, axes, x.rank()), place_on_axes(none, axes, {pads.begin(), middle}),
+      place_on_axes(none, axes, {middle, pads.end()}), mode, mode == "constant" ? fill : Var());
 }
 
 Results center_crop_pad(Call& call) {
@@ -223,6 +223,7 @@ constexpr auto kRules = std::to_array<Rule>({
     {"CenterCropPad", center_crop_pad},
     {"Concat", concatenate},
     {"DepthToSpace", depth_to_space},
+    {"DynamicSlice", slice},
     {"Expand", expand},
     {"Pad", pad},
     {"Slice", slice},

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <array>
 
+#include "formats/onnx/quantized.hpp"
 #include "formats/onnx/rules.hpp"
 #include "graph/errors.hpp"
 
@@ -110,20 +111,28 @@ Results skip_normalization(Call& call) {
   return {y, {}, {}, sum};
 }
 
-/// ONNX Runtime's input layer of BERT.
+/// ONNX Runtime's input layer of BERT. The quantized form has five scales and then five zero points
+/// after the mask.
+template <bool is_quantized>
 Results embed_layer_normalization(Call& call) {
+  const auto weights = [&](size_t index, Var rows = {}) {
+    const Var values = rows ? call.input(index).gather(0, rows) : call.input(index);
+    return is_quantized ? Quantized{values, call.input(index + 6), call.input(index + 11)}.real()
+                        : values;
+  };
   call.allow({"mask_index_type"});
   const Var tokens = call.input(0).expect_rank("input_ids", 2, 2);
-  const Var positions = call.has(8) ? call.input(8) : iota(call.builder(), tokens.extent(1));
-  Var sum = call.input(2).gather(0, tokens) + call.input(3).gather(0, positions);
+  const Var positions =
+      !is_quantized && call.has(8) ? call.input(8) : iota(call.builder(), tokens.extent(1));
+  Var sum = weights(2, tokens) + weights(3, positions);
   if (call.has(1) || call.has(4)) {
-    sum = sum + call.input(4).gather(0, call.input(1));
+    sum = sum + weights(4, call.input(1));
   }
   const Var lengths = call.has(7) ? call.input(7).reduce(Op::ReduceSum, {1}).squeeze(1)
                                   : tokens.like(0).expand({tokens.extent(0)});
-  return {normalize_from(Op::LayerNorm, sum, -1, call.input(5), call.input(6),
-                         call.real("epsilon", 1e-12F)),
-          lengths, sum};
+  return {
+      normalize_from(Op::LayerNorm, sum, -1, weights(5), weights(6), call.real("epsilon", 1e-12F)),
+      lengths, sum};
 }
 
 Var normalize_groups(Call& call, const Dim& groups, bool has_group_parameters) {
@@ -148,8 +157,14 @@ Results group_normalization(Call& call) {
 
 Results mean_variance_normalization(Call& call) {
   const Var x = call.input(0).widened();
-  const Extents axes = call.find("axes") != nullptr ? call.integers("axes") : Extents{0, 2, 3};
+  Extents axes = call.find("axes") != nullptr ? call.integers("axes") : Extents{0, 2, 3};
+  if (call.opset() < 9 && call.flag("across_channels")) {
+    axes = axis_range(0, x.rank());
+  }
   const Var mean = mean_over(x, axes);
+  if (call.opset() < 9 && !call.flag("normalize_variance", true)) {
+    return (x - mean).cast(call.input(0).dtype());
+  }
   return ((x - mean) / (variance_over(x, mean, axes).apply(Op::Sqrt) + 1e-9))
       .cast(call.input(0).dtype());
 }
@@ -192,7 +207,8 @@ constexpr auto kRules = std::to_array<Rule>({
     {"MeanVarianceNormalization", mean_variance_normalization},
     {"RMSNormalization", rms_normalization},
     {"SimplifiedLayerNormalization", rms_normalization},
-    {"com.microsoft.EmbedLayerNormalization", embed_layer_normalization},
+    {"com.microsoft.EmbedLayerNormalization", embed_layer_normalization<false>},
+    {"com.microsoft.QEmbedLayerNormalization", embed_layer_normalization<true>},
     {"com.microsoft.SkipLayerNormalization", skip_normalization<Op::LayerNorm>},
     {"com.microsoft.SkipSimplifiedLayerNormalization", skip_normalization<Op::RmsNorm>},
 });

@@ -1,13 +1,17 @@
 // Pools over windows and over whole images.
 #include <array>
+#include <limits>
 #include <utility>
 
+#include "formats/onnx/body.hpp"
 #include "formats/onnx/rules.hpp"
 #include "formats/onnx/window.hpp"
 #include "graph/errors.hpp"
 
 namespace tenon::core::onnx {
 namespace {
+
+constexpr double kNothing = -std::numeric_limits<double>::infinity();
 
 Results average(Call& call) {
   return average_pool(call, call.input(0));
@@ -101,6 +105,38 @@ Results max_unpool(Call& call) {
   return y;
 }
 
+/// The maximum over each of `bins` parts of [first, last] on the last axis, which comes out second.
+Var pool_range(Var x, Var first, Var last, const Dim& bins) {
+  const Var width = maximum(last - first + 1, first.like(1)) / first.like_size(bins);
+  const Var bin = iota(x.builder(), bins, first.dtype()).along(0, 3);
+  const Var places = iota(x.builder(), x.extent(-1), first.dtype()) - first;
+  const Var is_inside = both(elementwise(Op::LessOrEqual, {(bin * width).apply(Op::Floor), places}),
+                             is_less(places, ((bin + 1) * width).apply(Op::Ceil)));
+  return where(is_inside, x.unsqueeze(1), x.like(kNothing)).reduce(Op::ReduceMax, {3}).squeeze(3);
+}
+
+/// One region at a time, since masks for all of them at once would be too large.
+Results max_roi_pool(Call& call) {
+  const Var x = call.input(0).expect_rank("the input", 4, 4);
+  const Var regions = call.input(1).expect_rank("the list of regions", 2, 2).widened();
+  const Dims bins = call.integers("pooled_shape", 2, 0);
+  const float scale = call.real("spatial_scale", 1);
+  const auto step = [&](Body& body, const Vars& own) {
+    const Var region = body.pass(regions).gather(0, own[0]);
+    const auto edge = [&](int64_t index) {
+      const Var place = region.pick(0, index) * scale;
+      return (place.apply(Op::Abs) + 0.5).apply(Op::Floor) * place.apply(Op::Sign);
+    };
+    const Var image = body.pass(x).gather(0, region.pick(0, 0).cast(DType::Int64));
+    const Var y =
+        pool_range(pool_range(image, edge(1), edge(3), bins[1]), edge(2), edge(4), bins[0]);
+    return Vars{own[1], where(is_equal(y, y.like(kNothing)), y.like(0), y)};
+  };
+  return count_loop(call, regions.extent(0), {}, step)
+      .front()
+      .reshape({regions.extent(0), x.extent(1), bins[0], bins[1]});
+}
+
 constexpr auto kRules = std::to_array<Rule>({
     {"AveragePool", average},
     {"GlobalAveragePool", global<Op::ReduceMean>},
@@ -108,6 +144,7 @@ constexpr auto kRules = std::to_array<Rule>({
     {"GlobalMaxPool", global<Op::ReduceMax>},
     {"LpPool", lp_pool},
     {"MaxPool", max_pool},
+    {"MaxRoiPool", max_roi_pool},
     {"MaxUnpool", max_unpool},
 });
 

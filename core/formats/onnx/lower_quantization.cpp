@@ -13,6 +13,9 @@ namespace {
 Quantized with_parameters(Call& call) {
   Quantized x = Quantized::of(call, 0);
   const int64_t axis = call.integer("axis", 1);
+  if (x.zero_point && x.scale.rank() == 0) {
+    x.zero_point = x.zero_point.scalar();
+  }
   if (call.integer("block_size", 0) != 0) {
     const int64_t block = call.positive("block_size");
     for (Var* parameter : {&x.scale, &x.zero_point}) {

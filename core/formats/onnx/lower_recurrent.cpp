@@ -5,6 +5,7 @@
 #include <limits>
 #include <utility>
 
+#include "formats/onnx/quantized.hpp"
 #include "formats/onnx/rules.hpp"
 #include "graph/errors.hpp"
 
@@ -84,13 +85,25 @@ class Activations {
   std::vector<float> betas_;
 };
 
+/// Input 1 or 2. DynamicQuantizeLSTM has them transposed, with their parameters from input 8 on.
+Var weights_of(Call& call, size_t index) {
+  if (call.node().domain.empty()) {
+    return call.input(index);
+  }
+  const auto parameter = [&](size_t offset) {
+    const Var given = call.input(6 + 2 * index + offset);
+    return given.rank() == 2 ? given.unsqueeze(1) : given.along(0, 3);
+  };
+  return Quantized{call.input(index), parameter(0), parameter(1)}.real().move_axis(2, 1);
+}
+
 /// The operands of one direction, which are in ONNX's order.
 Vars operands_of(Call& call, Op op, int64_t direction, int64_t directions) {
   const bool is_batch_first = call.flag("layout");
   const Var x = call.input(0).expect_rank("X", 3, 3);
   Vars operands{is_batch_first ? x.move_axis(1, 0) : x};
   for (size_t i = 1; i < (op == Op::Lstm ? 8U : 6U); ++i) {
-    Var operand = call.optional(i);
+    Var operand = i <= 2 ? weights_of(call, i) : call.optional(i);
     if (operand && i == 4) {
       operand = operand.cast(DType::Int32);
     } else if (operand) {
@@ -107,7 +120,7 @@ Results recur(Call& call, Op op, const Names& default_activations, const Attribu
   const std::string_view way = call.choice("direction", {"forward", "reverse", "bidirectional"});
   const int64_t directions = way == "bidirectional" ? 2 : 1;
   if (call.find("hidden_size") != nullptr &&
-      equal(call.integer("hidden_size"), call.input(2).extent(-1)) == 0) {
+      equal(call.integer("hidden_size"), weights_of(call, 2).extent(-1)) == 0) {
     throw invalid("\"hidden_size\" is {}, but R is {}", call.integer("hidden_size"),
                   to_string(call.input(2).shape()));
   }
@@ -151,6 +164,7 @@ constexpr auto kRules = std::to_array<Rule>({
     {"GRU", gru},
     {"LSTM", lstm},
     {"RNN", rnn},
+    {"com.microsoft.DynamicQuantizeLSTM", lstm},
 });
 
 }  // namespace

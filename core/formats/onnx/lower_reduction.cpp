@@ -13,8 +13,10 @@ class Reduction {
  public:
   explicit Reduction(Call& call)
       : input_(call.input(0)),
-        axes_(normalize_axes(call.list("axes", 1).value_or(Dims()), input_.rank())),
+        axes_(call.list("axes", 1).value_or(Dims())),
         keeps_axes_(call.flag("keepdims", true)) {
+    // PyTorch lets a scalar be reduced over an axis that it does not have.
+    axes_ = input_.rank() == 0 ? Dims() : normalize_axes(axes_, input_.rank());
     if (!call.flag("noop_with_empty_axes") && axes_.empty()) {
       axes_ = to_shape(axis_range(0, input_.rank()));
     }

@@ -31,10 +31,15 @@ Results construct(Call& call) {
 }
 
 Results length(Call& call) {
-  return Var(call.builder(), call.builder().sizes({std::ssize(call.item(0).as_sequence())}, {}));
+  const Item& item = call.item(0);
+  const Dim count = item.stacked ? item.stacked.extent(0) : std::ssize(item.as_sequence());
+  return Var(call.builder(), call.builder().sizes({count}, {}));
 }
 
 Results element_at(Call& call) {
+  if (const Var stacked = call.item(0).stacked) {
+    return stacked.gather(0, call.input(1).scalar());
+  }
   const Vars& sequence = call.item(0).as_sequence();
   const Var position = call.input(1);
   const auto is_like_first = [&](Var element) { return element.shape() == sequence[0].shape(); };
@@ -45,6 +50,11 @@ Results element_at(Call& call) {
 }
 
 Results insert(Call& call) {
+  if (call.item(0).tail_of != nullptr && !call.has(2)) {
+    Item longer = call.item(0);
+    longer.sequence->push_back(call.input(1));
+    return longer;
+  }
   Vars sequence = call.item(0).as_sequence();
   const int64_t end = std::ssize(sequence);
   call.scope().frame().count_nodes(end / 64);  // The copy is quick, but it grows.
@@ -82,8 +92,15 @@ Results split(Call& call) {
 }
 
 Results concatenate(Call& call) {
-  const Vars& sequence = call.item(0).as_sequence();
   const int64_t axis = call.integer("axis");
+  if (const Var stacked = call.item(0).stacked) {
+    if (call.flag("new_axis")) {
+      return stacked.move_axis(0, axis);
+    }
+    const auto place = static_cast<int64_t>(normalize_axis(axis, stacked.rank() - 1));
+    return stacked.move_axis(0, place).merge(place, place + 1);
+  }
+  const Vars& sequence = call.item(0).as_sequence();
   return call.flag("new_axis") ? stack(sequence, axis) : concat(sequence, axis);
 }
 
@@ -93,7 +110,7 @@ Results map(Call& call) {
   Items inputs;
   for (size_t i = 0; i < call.input_count(); ++i) {
     inputs.push_back(call.item(i));
-    if (inputs.back().sequence && inputs.back().sequence->size() != count) {
+    if (inputs.back().sequence && inputs.back().as_sequence().size() != count) {
       throw invalid("its sequences differ in length");
     }
   }

@@ -129,7 +129,7 @@ Results squeeze(Call& call) {
   if (axes.empty()) {
     return squeeze_all(call, x);
   }
-  return x.reshape(remove_axes(extents, axes));
+  return guard_axes(call, x, axes, x.rank()).reshape(remove_axes(extents, axes));
 }
 
 Results unsqueeze(Call& call) {
@@ -138,7 +138,9 @@ Results unsqueeze(Call& call) {
   if (!axes || axes->size() > TENON_MAX_RANK) {
     throw invalid("the axes are missing, or are more than {}", TENON_MAX_RANK);
   }
-  return x.reshape(insert_axes(x.shape(), normalize_axes(*axes, x.rank() + axes->size())));
+  const size_t rank = x.rank() + axes->size();
+  const Dims places = normalize_axes(*axes, rank);
+  return guard_axes(call, x, places, rank).reshape(insert_axes(x.shape(), places));
 }
 
 constexpr auto kRules = std::to_array<Rule>({

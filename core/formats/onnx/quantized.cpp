@@ -42,4 +42,17 @@ Var quantize(Var x, Var scale, Var zero_point, DType fallback) {
   return elementwise(Op::Quantize, {x, plain(scale), plain(origin)});
 }
 
+Var integer_product(const Quantized& a, const Quantized& b) {
+  return matmul(a.per_axis(-2).centered(), b.per_axis(-1).centered());
+}
+
+Var product_scale(const Quantized& a, const Quantized& b) {
+  return a.per_axis(-2).scale * b.per_axis(-1).scale;
+}
+
+Var real_product(const Quantized& a, const Quantized& b) {
+  const Var scale = product_scale(a, b);
+  return (integer_product(a, b).cast(DType::Float32) * scale.widened()).cast(scale.dtype());
+}
+
 }  // namespace tenon::core::onnx

@@ -30,4 +30,10 @@ struct Quantized {
 /// The result has the zero point's type, or else `fallback`.
 Var quantize(Var x, Var scale, Var zero_point, DType fallback = DType::UInt8);
 
+/// a times b in int32, the size of that result's unit, and the two multiplied. The parameters of
+/// `a` may differ by row, and those of `b` by column.
+Var integer_product(const Quantized& a, const Quantized& b);
+Var product_scale(const Quantized& a, const Quantized& b);
+Var real_product(const Quantized& a, const Quantized& b);
+
 }  // namespace tenon::core::onnx

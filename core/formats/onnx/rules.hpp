@@ -32,6 +32,7 @@ Rules pooling_rules();
 Rules quantization_rules();
 Rules recurrent_rules();
 Rules reduction_rules();
+Rules retired_rules();
 Rules sampling_rules();
 Rules sequence_rules();
 Rules shape_rules();

@@ -38,12 +38,16 @@ Var Item::as_tensor() const {
     stored->get();
   }
   if (!tensor) {
-    throw invalid("expected a tensor, but found {}", sequence ? "a sequence" : "nothing");
+    throw invalid("expected a tensor, but found {}",
+                  sequence || stacked ? "a sequence" : "nothing");
   }
   return tensor;
 }
 
 const Vars& Item::as_sequence() const {
+  if (tail_of != nullptr || stacked) {
+    throw NeedsSizes("the length of the sequence is not known before the run");
+  }
   if (!sequence) {
     throw invalid("expected a sequence, but found {}", is_absent() ? "nothing" : "a tensor");
   }

@@ -27,7 +27,7 @@ struct Item {
 
   static Item of_constant(Builder& builder, const TensorProto& proto);
 
-  bool is_absent() const { return !tensor && !sequence && stored == nullptr; }
+  bool is_absent() const { return !tensor && !sequence && !stacked && stored == nullptr; }
 
   /// These throw if it is something else.
   Var as_tensor() const;
@@ -35,6 +35,13 @@ struct Item {
 
   Var tensor;
   std::optional<Vars> sequence;
+
+  /// In a loop's body, `sequence` may be only what this iteration has appended to that one.
+  const Item* tail_of = nullptr;
+
+  /// A sequence whose length is not known, as its elements along a new first axis.
+  Var stacked;
+
   const TensorProto* stored = nullptr;  ///< If it comes straight from the file.
 };
 

@@ -43,7 +43,9 @@ def test_a_float16_layer_is_converted_only_at_its_edges(run):
         helper.make_node("Relu", ["product"], ["positive"]),
         helper.make_node("Concat", ["positive", "embedded"], ["y"], axis=1),
     ]
-    (y,), kernels = run(nodes, {"tokens": tokens}, {"y": HALF}, {"table": table, "weights": weights})
+    (y,), kernels = run(
+        nodes, {"tokens": tokens}, {"y": HALF}, {"table": table, "weights": weights}
+    )
     embedded = table[tokens].astype(np.float64)
     expected = np.hstack([np.maximum(embedded @ weights, 0), embedded])
     assert y.dtype == np.float16

@@ -48,12 +48,17 @@ bool differs_in_float32(const sdk::Node& node) {
   return may_miss;
 }
 
+/// A graph's names are views of whole C strings.
+const char* c_string(std::string_view name) {
+  return name.data();
+}
+
 /// A graph that borrows its names, shapes and attributes from another.
 class DerivedGraph {
  public:
   uint32_t add_value(const sdk::Value& like, DType dtype, bool is_constant, const void* data) {
     value_pointers_.push_back(&values_.emplace_back(
-        tenon_value{sizeof(tenon_value), static_cast<tenon_dtype>(dtype), like.name().data(),
+        tenon_value{sizeof(tenon_value), static_cast<tenon_dtype>(dtype), c_string(like.name()),
                     like.shape().data(), static_cast<uint32_t>(like.rank()), is_constant ? 1U : 0U,
                     data, like.constant_id()}));
     return static_cast<uint32_t>(values_.size() - 1);
@@ -67,7 +72,7 @@ class DerivedGraph {
     const std::vector<uint32_t>& reads = lists_.emplace_back(std::move(inputs));
     const std::vector<uint32_t>& writes = lists_.emplace_back(std::move(outputs));
     node_pointers_.push_back(&nodes_.emplace_back(tenon_node{
-        sizeof(tenon_node), static_cast<tenon_op>(op), origin.name().data(), reads.data(),
+        sizeof(tenon_node), static_cast<tenon_op>(op), c_string(origin.name()), reads.data(),
         writes.data(), attributes.data(), static_cast<uint32_t>(reads.size()),
         static_cast<uint32_t>(writes.size()), static_cast<uint32_t>(attributes.size())}));
     origins_.push_back(origin.index());

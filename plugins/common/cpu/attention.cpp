@@ -115,14 +115,13 @@ class Attention {
     const double work = static_cast<double>(heads * std::max<size_t>(head.queries, 4)) *
                         static_cast<double>(head.keys * (head.depth + head.width));
     const size_t threads = threads_for(work, target.threads);
-    shares_ = Split::at_most(head.queries, kernel_.query_unit(), kernel_.query_limit());
+    shares_ = Split::at_most(head.queries, kernel_.query_unit(), HeadKernel::kMostQueries);
     // Each share packs the keys and values again, so there are more only to keep all threads busy.
     if (heads * shares_.parts() < 8 * threads) {
       const size_t parts = round_up(shares_.parts(), threads / std::gcd(heads, threads));
       shares_ = Split(head.queries, kernel_.query_unit(), parts);
     }
-    const size_t scratch_floats = kernel_.scratch_floats(shares_.largest());
-    tasks_ = Tasks(steps, heads * shares_.parts(), threads, scratch_floats);
+    tasks_ = Tasks(steps, heads * shares_.parts(), threads, kernel_.scratch_floats());
   }
 
   std::string kernel() const { return kernel_.name(); }

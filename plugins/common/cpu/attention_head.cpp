@@ -9,6 +9,10 @@ namespace {
 /// Up to this many queries, packing the keys and values costs more than it saves.
 constexpr size_t kMostDirectQueries = 4;
 
+constexpr size_t kBlockKeys = 256;
+constexpr size_t kStripRows = 48;  ///< Whole tiles for every GEMM kernel.
+constexpr size_t kShortStrip = 12;
+
 bool has_adjacent_elements(MatrixStrides strides) {
   return strides.row == 1 || strides.column == 1;
 }
@@ -32,19 +36,6 @@ void copy_matrix(const Microkernels& kernels, const float* source, MatrixStrides
 
 }  // namespace
 
-/// Offsets in floats.
-struct HeadKernel::Scratch {
-  size_t keys;  ///< One block, packed.
-  size_t values;
-  size_t queries;  ///< One strip.
-  size_t scores;
-  size_t factors;
-  size_t sums;  ///< Of the weighted values, for every query.
-  size_t peaks;
-  size_t totals;
-  size_t end;
-};
-
 /// The right-hand matrix of a product: a block of the transposed keys, or of the values.
 struct HeadKernel::Factor {
   StridedMatrix source;
@@ -61,15 +52,17 @@ HeadKernel::HeadKernel(const Target& target, const HeadShape& shape)
                  has_adjacent_elements(shape.value)),
       key_panels_(*microkernels_, shape.depth, shape.keys),
       value_panels_(*microkernels_, shape.keys, shape.width),
-      strip_rows_(is_direct_ ? kMostDirectQueries : 48),
       sum_stride_(round_up(shape.width, kLineFloats)) {
-  // A quarter of the second cache holds a block of keys and values, and another the sums.
-  const size_t fitting_keys = target.l2_floats / 4 / (shape.depth + shape.width);
-  key_blocks_ = Split::at_most(shape.keys, key_panels_.kernel->columns,
-                               std::min<size_t>(fitting_keys, is_direct_ ? 1024 : 256));
-  query_limit_ = std::max(strip_rows_, target.l2_floats / 4 / sum_stride_);
+  // A block of keys and values is read once for each strip. If it overflows the second cache,
+  // taller strips cost less than shorter blocks, each of which rescales the sums.
+  const size_t fitting_keys = target.l2_floats / 2 / (shape.depth + shape.width);
+  const size_t most_keys =
+      is_direct_ ? std::clamp(fitting_keys, kBlockKeys, 4 * kBlockKeys) : kBlockKeys;
+  key_blocks_ = Split::at_most(shape.keys, key_panels_.kernel->columns, most_keys);
+  strip_rows_ = key_blocks_.largest() <= fitting_keys ? kStripRows : 2 * kStripRows;
   // An odd number of lines spreads the rows over all the sets of a cache.
   score_stride_ = (divide_up(key_blocks_.largest(), kLineFloats) | 1) * kLineFloats;
+  scratch_ = lay_out();
 }
 
 std::string HeadKernel::name() const {
@@ -79,9 +72,10 @@ std::string HeadKernel::name() const {
   return std::string("attention_tiled_f32_") + microkernels_->instruction_set;
 }
 
-HeadKernel::Scratch HeadKernel::lay_out(size_t queries) const {
+HeadKernel::Scratch HeadKernel::lay_out() const {
+  const size_t queries = std::min(shape_.queries, kMostQueries);
   const size_t packed_keys = is_direct_ ? 0 : key_blocks_.largest();
-  const size_t strip = std::min(queries, strip_rows_);
+  const size_t strip = std::min(queries, strip_rows_ + kShortStrip);
   size_t end = 0;
   const auto take = [&](size_t floats) {
     const size_t begin = end;
@@ -99,18 +93,13 @@ HeadKernel::Scratch HeadKernel::lay_out(size_t queries) const {
           .end = end};
 }
 
-size_t HeadKernel::scratch_floats(size_t queries) const {
-  return lay_out(queries).end;
-}
-
 void HeadKernel::compute(const Head& head, Range queries, float* scratch) const {
-  const Scratch at = lay_out(queries.size());
+  const Scratch& at = scratch_;
   float* const strip_queries = scratch + at.queries;
   float* const scores = scratch + at.scores;
   float* const factors = scratch + at.factors;
   std::fill_n(scratch + at.peaks, queries.size(), -std::numeric_limits<float>::infinity());
   std::fill_n(scratch + at.totals, queries.size(), 0.0F);
-  const Split strips = Split::at_most(queries.size(), query_unit(), strip_rows_);
 
   for (size_t block = 0; block < key_blocks_.parts(); ++block) {
     const Range span = key_blocks_[block];
@@ -121,8 +110,10 @@ void HeadKernel::compute(const Head& head, Range queries, float* scratch) const 
         prepare({head.value + span.begin * shape_.value.row, shape_.value.row, shape_.value.column},
                 value_panels_.resized(span.size(), shape_.width), scratch + at.values);
 
-    for (size_t part = 0; part < strips.parts(); ++part) {
-      const Range strip = strips[part];
+    for (Range strip; strip.end < queries.size();) {
+      // The last strip takes a short remainder with it.
+      const bool is_last = queries.size() - strip.end <= strip_rows_ + kShortStrip;
+      strip = {strip.end, is_last ? queries.size() : strip.end + strip_rows_};
       const size_t rows = strip.size();
       const size_t query = queries.begin + strip.begin;
       float* const sums = scratch + at.sums + strip.begin * sum_stride_;
@@ -194,6 +185,9 @@ void HeadKernel::multiply(const Factor& factor, GemmCall call) const {
     call.finish.addend = accumulates ? call.c : nullptr;
     // Scratch has room for the padding, and whole vectors are quicker to store.
     call.columns = panels.width_at(column);
+    const size_t next = column + call.columns;
+    call.upcoming = call.b + call.depth * call.columns;
+    call.upcoming_count = next < panels.columns ? call.depth * panels.width_at(next) : 0;
     panels.kernel->run(call);
   }
 }

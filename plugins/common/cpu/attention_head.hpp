@@ -42,22 +42,36 @@ struct Head {
 /// A query's result does not depend on which others are computed with it.
 class HeadKernel {
  public:
+  /// The most that one call takes. They are enough to repay the packing of the keys and values.
+  static constexpr size_t kMostQueries = 512;
+
   HeadKernel(const Target& target, const HeadShape& shape);
 
   std::string name() const;
 
-  /// How many queries are best computed together: a multiple of the first, up to the second.
+  /// Queries are best computed in multiples of this.
   size_t query_unit() const { return is_direct_ ? 1 : key_panels_.kernel->rows; }
-  size_t query_limit() const { return query_limit_; }
 
-  size_t scratch_floats(size_t queries) const;
+  size_t scratch_floats() const { return scratch_.end; }
   void compute(const Head& head, Range queries, float* scratch) const;
 
  private:
-  struct Scratch;
+  /// Offsets in floats.
+  struct Scratch {
+    size_t keys;  ///< One block, packed.
+    size_t values;
+    size_t queries;  ///< One strip.
+    size_t scores;
+    size_t factors;
+    size_t sums;  ///< Of the weighted values, for every query.
+    size_t peaks;
+    size_t totals;
+    size_t end;
+  };
+
   struct Factor;
 
-  Scratch lay_out(size_t queries) const;
+  Scratch lay_out() const;
   Factor prepare(const StridedMatrix& source, const Panels& panels, float* packed) const;
   void multiply(const Factor& factor, GemmCall call) const;
   void scale_rows(const float* sums, const float* factors, size_t rows, float* y,
@@ -75,7 +89,7 @@ class HeadKernel {
   size_t strip_rows_;  ///< How many queries' scores exist at a time.
   size_t score_stride_;
   size_t sum_stride_;
-  size_t query_limit_;
+  Scratch scratch_{};
 };
 
 }  // namespace tenon::cpu

@@ -39,7 +39,7 @@ HWY_INLINE void weigh_row(const WeighPass& pass, size_t row, Floats block_peak) 
     sum += weight;
     return weight;
   });
-  const float factor = hn::GetLane(decay(old_peak - shift));
+  const float factor = pass.totals[row] == 0 ? 0 : hn::GetLane(decay(old_peak - shift));
   const float total = pass.totals[row] * factor + hn::GetLane(across_lanes<add>(sum));
   pass.peaks[row] = hn::GetLane(peak);
   pass.totals[row] = total;

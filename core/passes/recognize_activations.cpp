@@ -34,9 +34,12 @@ std::vector<Spelling> spellings_around(const Node& gate) {
   switch (gate.op) {
     case Op::Sigmoid:
       return {{form({0, 1}), form({}, {0, 1}), Op::Silu, {}}};
-    case Op::Erf:
-      return {
-          {form({0, 1 / std::numbers::sqrt2}), gelu, Op::Gelu, {attribute::text("form", "erf")}}};
+    case Op::Erf: {
+      const double scale = 1 / std::numbers::sqrt2;
+      const Attributes exact{attribute::text("form", "erf")};
+      return {{form({0, scale}), gelu, Op::Gelu, exact},
+              {form({0, -scale}), form({0, 0.5}, {0, -0.5}), Op::Gelu, exact}};
+    }
     case Op::Tanh: {
       const double scale = std::sqrt(2 / std::numbers::pi);
       return {{form({0, scale, 0, scale * 0.044715}),

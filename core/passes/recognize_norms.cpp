@@ -57,18 +57,68 @@ std::optional<ValueId> recognize(Rewriter& rewriter, ValueId x, ValueId root, bo
                       {attribute::real("epsilon", static_cast<float>(*epsilon))});
 }
 
+/// The other operand, if `value` is the result of a commutative `op` that has `operand`.
+std::optional<ValueId> partner(const Graph& graph, ValueId value, Op op, ValueId operand) {
+  const Node* node = graph.producer(value, op);
+  if (node == nullptr || (node->inputs[0] != operand && node->inputs[1] != operand)) {
+    return std::nullopt;
+  }
+  return node->inputs[node->inputs[0] == operand ? 1 : 0];
+}
+
+/// Recognises x * gain, where `gain` is the inverse deviation, perhaps times a scale.
+std::optional<ValueId> recognize_product(Rewriter& rewriter, ValueId x, ValueId gain) {
+  std::optional<ValueId> found = recognize(rewriter, x, gain, true);
+  const Node* scaling = rewriter.source().producer(gain, Op::Mul);
+  for (size_t side = 0; scaling != nullptr && side < 2 && !found; ++side) {
+    if ((found = recognize(rewriter, x, scaling->inputs[side], true))) {
+      found = rewriter.add(Op::Mul, {*found, rewriter.map(scaling->inputs[1 - side])});
+    }
+  }
+  return found;
+}
+
+/// TensorFlow writes x * gain + (bias - mean * gain). `centered` maps x to x - mean.
+std::optional<ValueId> recognize_expanded(Rewriter& rewriter, ValueId scaled, ValueId shift,
+                                          const std::vector<ValueId>& centered) {
+  const Graph& graph = rewriter.source();
+  const Node* difference = graph.producer(shift, Op::Sub);
+  const Node* product = graph.producer(scaled, Op::Mul);
+  for (size_t side = 0; difference != nullptr && product != nullptr && side < 2; ++side) {
+    const ValueId x = product->inputs[side];
+    const ValueId gain = product->inputs[1 - side];
+    const std::optional<ValueId> mean = partner(graph, difference->inputs[1], Op::Mul, gain);
+    if (!mean || averaged(graph, *mean) != x || centered[x] == kNoValue) {
+      continue;
+    }
+    if (const std::optional<ValueId> found = recognize_product(rewriter, centered[x], gain)) {
+      return rewriter.add(Op::Add, {*found, rewriter.map(difference->inputs[0])});
+    }
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 void recognize_norms(Rewriter& rewriter) {
+  const Graph& graph = rewriter.source();
+  std::vector<ValueId> centered(graph.values.size(), kNoValue);
   replace_or_copy(rewriter, [&](const Node& node) -> std::optional<ValueId> {
+    if (node.op == Op::Sub && averaged(graph, node.inputs[1]) == node.inputs[0]) {
+      centered[node.inputs[0]] = node.outputs[0];
+    }
     if (node.op == Op::Div) {
       return recognize(rewriter, node.inputs[0], node.inputs[1], false);
     }
-    if (node.op != Op::Mul) {
-      return std::nullopt;
+    std::optional<ValueId> found;
+    for (size_t side = 0; side < 2 && !found; ++side) {
+      if (node.op == Op::Mul) {
+        found = recognize_product(rewriter, node.inputs[side], node.inputs[1 - side]);
+      } else if (node.op == Op::Add) {
+        found = recognize_expanded(rewriter, node.inputs[side], node.inputs[1 - side], centered);
+      }
     }
-    const std::optional<ValueId> found = recognize(rewriter, node.inputs[0], node.inputs[1], true);
-    return found ? found : recognize(rewriter, node.inputs[1], node.inputs[0], true);
+    return found;
   });
 }
 

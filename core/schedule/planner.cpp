@@ -36,6 +36,12 @@ class Planner::Attempt {
     do {
       bind();
     } while (!ask_backends() || !compile());
+    for (const auto& [subject, reason] : reason_for_whole_) {
+      if (choices_[subject].is_decomposed) {
+        plan_.refusals[subject].push_back(
+            {choices_[subject].backend, reason + "; it runs in parts"});
+      }
+    }
     lay_out_arena(plan_, backends_);
     return std::move(plan_);
   }

@@ -4,6 +4,7 @@ target_include_directories(tenon_core_harness PUBLIC ${PROJECT_SOURCE_DIR})
 add_dependencies(tenon_core_harness tenon_reference)
 
 tenon_add_test(core
+  attention_passes_test.cpp
   builder_test.cpp
   dim_test.cpp
   memory_test.cpp

@@ -1,54 +1,10 @@
-#include <algorithm>
-#include <functional>
-
 #include <doctest/doctest.h>
 
 #include "passes/simplify.hpp"
-#include "tests/core/harness.hpp"
+#include "tests/core/formula.hpp"
 
 namespace tenon::core::test {
 namespace {
-
-/// Lets a test write arithmetic as an exporter would.
-struct Term {
-  Net& net;
-  ValueId value;
-
-  Term operator()(Op op, const Attributes& attributes = {}) const {
-    return {net, net.op(op, {value}, attributes)};
-  }
-  Term with(Op op, const Term& other) const { return {net, net.op(op, {value, other.value})}; }
-  Term number(double x) const { return {net, net.number(x)}; }
-  Term weights(const Extents& extents) const { return {net, net.weights(extents)}; }
-  Term mean(int64_t axis = 3) const { return {net, net.mean(value, {axis})}; }
-  Term conv() const { return {net, net.conv(value, 6, 3)}; }
-  Term power(double exponent) const { return with(Op::Pow, number(exponent)); }
-  Term clip(float top) const {
-    return (*this)(Op::Clip, {attribute::real("min", 0), attribute::real("max", top)});
-  }
-
-  Term operator+(const Term& other) const { return with(Op::Add, other); }
-  Term operator-(const Term& other) const { return with(Op::Sub, other); }
-  Term operator*(const Term& other) const { return with(Op::Mul, other); }
-  Term operator/(const Term& other) const { return with(Op::Div, other); }
-  Term operator+(double x) const { return *this + number(x); }
-  Term operator*(double x) const { return *this * number(x); }
-  Term operator/(double x) const { return *this / number(x); }
-};
-
-/// The operators left of `formula` on a 2x4x5x8 input, after checking that its result is kept.
-Names simplified(const std::function<Term(Term)>& formula) {
-  Net net;
-  const Graph graph = net.done({formula({net, net.in({2, 4, 5, 8})}).value});
-  const std::vector inputs{random_floats({2, 4, 5, 8}, 1, 4)};
-  Runner plain(graph, make_options({{"backend", "reference"}, {"disable", "all"}}));
-  CHECK(relative_error(Runner(graph).run(inputs), plain.run(inputs)) < 2e-6);
-  return operators_of(simplify(graph, evaluator(), {}));
-}
-
-bool has(const Names& names, const char* name) {
-  return std::ranges::count(names, name) != 0;
-}
 
 TEST_CASE("GELU is recognised in any order of its operands") {
   const Names gelu{"Gelu"};
@@ -62,6 +18,35 @@ TEST_CASE("GELU is recognised in any order of its operands") {
   CHECK(simplified([](Term x) {
           return x * 0.5 * ((x * 0.797885 * (x * 0.044715 * x + 1))(Op::Tanh) + 1);
         }) == gelu);
+}
+
+TEST_CASE("GELU is recognised through the complementary error function") {
+  CHECK(simplified([](Term x) {
+          return x * 0.5 * (x.number(1) - (x(Op::Neg) * 0.70710678)(Op::Erf));
+        }) == Names{"Gelu"});
+}
+
+TEST_CASE("TensorFlow's LayerNorm, which scales x and its mean apart, is recognised") {
+  const auto spelt = [](int64_t axis_of_shift) {
+    return simplified([&](Term x) {
+      const Term centered = x - x.mean();
+      const Term inverse =
+          x.number(1) / ((centered * centered).mean() + 1e-3)(Op::Sqrt)*x.weights({8});
+      return x * inverse + (x.weights({8}) - x.mean(axis_of_shift) * inverse);
+    });
+  };
+  CHECK(spelt(3) == Names{"LayerNorm"});
+  CHECK_FALSE(has(spelt(2), "LayerNorm"));
+}
+
+TEST_CASE("a step names the model's nodes that it replaces") {
+  Net net;
+  const Term x{net, net.in({4})};
+  Runner runner(
+      net.done({((x(Op::Abs) / 1.4142135)(Op::Erf) + 1).with(Op::Mul, x(Op::Abs) * 0.5).value}));
+  runner.run({random_floats({4}, 1)});
+  REQUIRE(runner.steps() == Names{"reference:Abs", "reference:Gelu"});
+  CHECK(runner.trace.steps[1].replaces == Names{"Div1", "Erf2", "Add3", "Mul5"});
 }
 
 TEST_CASE("SiLU and the hard activations are recognised, also of a product") {

@@ -87,7 +87,9 @@ TEST_CASE("a declined composite is offered in parts, and moves on whole if one i
   Net net;
   const Graph graph = net.done({net.op(Op::Silu, {net.in({5})})});
   proxy.declined = {Op::Silu};
-  CHECK(run_checked(graph)->steps() == Names{"proxy:Sigmoid", "proxy:Mul"});
+  const auto in_parts = run_checked(graph, {{"strict", "true"}});
+  CHECK(in_parts->steps() == Names{"proxy:Sigmoid", "proxy:Mul"});
+  CHECK(in_parts->trace.steps[0].declined.at(0).reason == "told to decline; it runs in parts");
   proxy.declined = {Op::Silu, Op::Sigmoid};
   CHECK(run_checked(graph)->steps() == Names{"reference:Silu"});
 }

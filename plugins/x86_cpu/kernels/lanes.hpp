@@ -101,7 +101,7 @@ class Finisher {
         addend_(finish.addend) {}
 
   template <typename Lanes>
-  TENON_INLINE void store(float* result, size_t offset, Vector sum, Lanes lanes) const {
+  TENON_INLINE void store(float* result, size_t offset, Vector sum, const Lanes& lanes) const {
     if (addend_ != nullptr) {
       sum += lanes.load(addend_ + offset);
     }

@@ -76,7 +76,7 @@ Var Var::like(double value) const {
   if (is_integer(dtype())) {
     const int bits = static_cast<int>(8 * size_of(dtype()));
     const double end = std::ldexp(1, is_unsigned(dtype()) ? bits : bits - 1);
-    if (!(value >= (is_unsigned(dtype()) ? 0 : -end) && value < end)) {
+    if (std::isnan(value) || value < (is_unsigned(dtype()) ? 0 : -end) || value >= end) {
       throw invalid("{} cannot hold {}", name_of(dtype()), value);
     }
   }

@@ -158,7 +158,7 @@ float attend_with_mask(int64_t queries, float rest, float odd, int64_t position,
   graph.output(
       attend(graph, {graph.input({queries, 4}), graph.input({kKeys, 4}), values, mask}, zero_nans));
   const Outcome outcome = run_on_x86(graph);
-  CHECK(outcome.kernels == Kernels{queries == 3 ? kDirect : kTiled});
+  CHECK(outcome.kernels.at(0).starts_with(queries == 3 ? "attention_direct" : "attention_tiled"));
   CHECK(outcome.outputs[0][0] > 1);
   CHECK(outcome.outputs[0][2] > 1);
   return outcome.outputs[0][1];

@@ -40,7 +40,13 @@ void copy_matrix(const Microkernels& kernels, const float* source, MatrixStrides
 struct HeadKernel::Factor {
   StridedMatrix source;
   Panels panels;
-  const float* packed;
+  float* packed;
+
+  void pack() const {
+    for (size_t panel = 0; panel * panels.kernel->columns < panels.columns; ++panel) {
+      panels.pack(source, {0, panels.depth}, panel, packed);
+    }
+  }
 };
 
 HeadKernel::HeadKernel(const Target& target, const HeadShape& shape)
@@ -58,10 +64,12 @@ HeadKernel::HeadKernel(const Target& target, const HeadShape& shape)
   const size_t fitting_keys = target.l2_floats / 2 / (shape.depth + shape.width);
   const size_t most_keys =
       is_direct_ ? std::clamp(fitting_keys, kBlockKeys, 4 * kBlockKeys) : kBlockKeys;
-  key_blocks_ = Split::at_most(shape.keys, key_panels_.kernel->columns, most_keys);
-  strip_rows_ = key_blocks_.largest() <= fitting_keys ? kStripRows : 2 * kStripRows;
+  block_keys_ = Split::at_most(shape.keys, key_panels_.kernel->columns, most_keys).largest();
+  key_panels_ = key_panels_.resized(shape.depth, block_keys_);
+  value_panels_ = value_panels_.resized(block_keys_, shape.width);
+  strip_rows_ = block_keys_ <= fitting_keys ? kStripRows : 2 * kStripRows;
   // An odd number of lines spreads the rows over all the sets of a cache.
-  score_stride_ = (divide_up(key_blocks_.largest(), kLineFloats) | 1) * kLineFloats;
+  score_stride_ = (divide_up(block_keys_, kLineFloats) | 1) * kLineFloats;
   scratch_ = lay_out();
 }
 
@@ -74,7 +82,7 @@ std::string HeadKernel::name() const {
 
 HeadKernel::Scratch HeadKernel::lay_out() const {
   const size_t queries = std::min(shape_.queries, kMostQueries);
-  const size_t packed_keys = is_direct_ ? 0 : key_blocks_.largest();
+  const size_t packed_keys = is_direct_ ? 0 : block_keys_;
   const size_t strip = std::min(queries, strip_rows_ + kShortStrip);
   size_t end = 0;
   const auto take = [&](size_t floats) {
@@ -101,14 +109,23 @@ void HeadKernel::compute(const Head& head, Range queries, float* scratch) const 
   std::fill_n(scratch + at.peaks, queries.size(), -std::numeric_limits<float>::infinity());
   std::fill_n(scratch + at.totals, queries.size(), 0.0F);
 
-  for (size_t block = 0; block < key_blocks_.parts(); ++block) {
-    const Range span = key_blocks_[block];
-    const Factor keys =
-        prepare({head.key + span.begin * shape_.key.row, shape_.key.column, shape_.key.row},
-                key_panels_.resized(shape_.depth, span.size()), scratch + at.keys);
-    const Factor values =
-        prepare({head.value + span.begin * shape_.value.row, shape_.value.row, shape_.value.column},
-                value_panels_.resized(span.size(), shape_.width), scratch + at.values);
+  for (Range span; span.end < shape_.keys;) {
+    span = {span.end, std::min(span.end + block_keys_, shape_.keys)};
+    Factor keys{{head.key + span.begin * shape_.key.row, shape_.key.column, shape_.key.row},
+                key_panels_,
+                scratch + at.keys};
+    Factor values{
+        {head.value + span.begin * shape_.value.row, shape_.value.row, shape_.value.column},
+        value_panels_,
+        scratch + at.values};
+    if (span.size() != block_keys_) {
+      keys.panels = key_panels_.resized(shape_.depth, span.size());
+      values.panels = value_panels_.resized(span.size(), shape_.width);
+    }
+    if (!is_direct_) {
+      keys.pack();
+      values.pack();
+    }
 
     for (Range strip; strip.end < queries.size();) {
       // The last strip takes a short remainder with it.
@@ -138,7 +155,7 @@ void HeadKernel::compute(const Head& head, Range queries, float* scratch) const 
                        .peaks = scratch + at.peaks + strip.begin,
                        .totals = totals,
                        .factors = factors});
-      if (block != 0) {
+      if (span.begin != 0) {
         scale_rows(sums, factors, rows, sums, sum_stride_);
       }
       multiply(values, {.a = scores,
@@ -146,20 +163,12 @@ void HeadKernel::compute(const Head& head, Range queries, float* scratch) const 
                         .c = sums,
                         .c_stride = sum_stride_,
                         .rows = rows,
-                        .finish = {.addend = block != 0 ? sums : nullptr}});
+                        .finish = {.addend = span.begin != 0 ? sums : nullptr}});
       if (span.end == shape_.keys) {
         finish(sums, totals, factors, rows, head.result + query * shape_.result.row);
       }
     }
   }
-}
-
-HeadKernel::Factor HeadKernel::prepare(const StridedMatrix& source, const Panels& panels,
-                                       float* packed) const {
-  for (size_t panel = 0; !is_direct_ && panel < panels.count(); ++panel) {
-    panels.pack(source, {0, panels.depth}, panel, packed);
-  }
-  return {source, panels, packed};
 }
 
 /// `call` gives A and the whole of C, which is also the addend if there is one.

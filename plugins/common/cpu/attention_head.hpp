@@ -72,7 +72,6 @@ class HeadKernel {
   struct Factor;
 
   Scratch lay_out() const;
-  Factor prepare(const StridedMatrix& source, const Panels& panels, float* packed) const;
   void multiply(const Factor& factor, GemmCall call) const;
   void scale_rows(const float* sums, const float* factors, size_t rows, float* y,
                   size_t y_stride) const;
@@ -85,7 +84,7 @@ class HeadKernel {
   bool is_direct_;  ///< Whether keys and values are read where they are, and not packed.
   Panels key_panels_;
   Panels value_panels_;
-  Split key_blocks_;
+  size_t block_keys_;  ///< The last block may have fewer.
   size_t strip_rows_;  ///< How many queries' scores exist at a time.
   size_t score_stride_;
   size_t sum_stride_;

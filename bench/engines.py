@@ -44,11 +44,15 @@ class Engine:
     detail: str = ""
 
 
-def open_tenon(job: Job) -> Engine:
+def import_tenon() -> Any:
     sys.path.append(str(ROOT / "python"))
     import tenon_ctypes
 
-    library = tenon_ctypes.Library(job.tenon.build)
+    return tenon_ctypes
+
+
+def open_tenon(job: Job) -> Engine:
+    library = import_tenon().Library(job.tenon.build)
     model = library.load(
         job.model,
         backend=job.tenon.backend,

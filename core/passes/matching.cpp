@@ -22,6 +22,11 @@ const Node* product_with_weights(const Graph& graph, ValueId value) {
 }  // namespace
 
 std::optional<Scaled> as_scaled(const Graph& graph, ValueId value) {
+  // Paddle's `scale` operator has a bias, which is exported even when it is 0.
+  if (const Node* sum = graph.producer(value, Op::Add);
+      sum != nullptr && scalar_of(graph, sum->inputs[1]) == 0.0) {
+    return Scaled{sum->inputs[0], 1};
+  }
   const Node* division = graph.producer(value, Op::Div);
   const Node* node = division != nullptr ? division : graph.producer(value, Op::Mul);
   if (node == nullptr || !is_float(graph.values[value].dtype)) {

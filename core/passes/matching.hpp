@@ -20,7 +20,7 @@ struct Scaled {
   double factor;
 };
 
-/// What `value` is, if it is a Mul or Div by a finite, nonzero scalar.
+/// What `value` is, if it is a Mul or Div by a finite, nonzero scalar, or an Add of 0.
 std::optional<Scaled> as_scaled(const Graph& graph, ValueId value);
 
 /// A MatMul with constant weights that are one matrix, and the constant bias added to it, if any.

@@ -1,6 +1,7 @@
 // Matches backwards from the second MatMul. No value on the way may have another reader, since the
 // scores would then have to exist anyway.
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <utility>
 
@@ -24,6 +25,7 @@ struct Scores {
   const Node* product;
   double scale;
   std::vector<MaskTerm> masks;
+  bool is_reshaped = false;  ///< Between the product and the masks.
 };
 
 class Recognizer {
@@ -35,8 +37,9 @@ class Recognizer {
     if (node.op != Op::MatMul || node.flag("transpose_a") || readers_[node.inputs[0]] != 1) {
       return std::nullopt;
     }
-    const std::optional<ValueId> guarded = guarded_against_nan(node.inputs[0]);
-    const ValueId weights = guarded.value_or(node.inputs[0]);
+    const ValueId unflattened = before_batch_reshape(node.inputs[0]).value_or(node.inputs[0]);
+    const std::optional<ValueId> guarded = guarded_against_nan(unflattened);
+    const ValueId weights = guarded.value_or(unflattened);
     const Node* softmax = graph_.producer(weights, Op::Softmax);
     if (softmax == nullptr ||
         softmax->integer("axis") != static_cast<int64_t>(graph_.values[weights].shape.size()) - 1) {
@@ -48,19 +51,64 @@ class Recognizer {
       return std::nullopt;
     }
     const Node& product = *scores->product;
-    const ValueId mask = add_mask(scores->masks, graph_.values[weights].dtype);
-    const std::vector inputs{operand(product.inputs[0], product.flag("transpose_a")),
-                             operand(product.inputs[1], !product.flag("transpose_b")),
-                             operand(node.inputs[1], node.flag("transpose_b")), mask};
+    std::vector inputs{operand(product.inputs[0], product.flag("transpose_a")),
+                       operand(product.inputs[1], !product.flag("transpose_b")),
+                       operand(node.inputs[1], node.flag("transpose_b"))};
+    const bool is_reshaped = scores->is_reshaped || unflattened != node.inputs[0];
+    if (is_reshaped && !adopt_batch(inputs, *scores, weights, node)) {
+      return std::nullopt;
+    }
+    inputs.push_back(add_mask(scores->masks, graph_.values[weights].dtype, node.name));
     rewriter_.set_node_name(node.name);
-    return rewriter_.add(Op::Attention, inputs,
-                         {attribute::real("scale", static_cast<float>(scores->scale)),
-                          attribute::flag("zero_nans", guarded.has_value())});
+    const ValueId result =
+        rewriter_.add(Op::Attention, inputs,
+                      {attribute::real("scale", static_cast<float>(scores->scale)),
+                       attribute::flag("zero_nans", guarded.has_value())});
+    return is_reshaped ? rewriter_.reshape(result, graph_.values[node.outputs[0]].shape) : result;
   }
 
  private:
   const Node* sole_use(ValueId value, Op op) const {
     return readers_[value] == 1 ? graph_.producer(value, op) : nullptr;
+  }
+
+  std::span<const Dim> batch_of(ValueId value) const {
+    const Shape& shape = graph_.values[value].shape;
+    return std::span(shape).first(shape.size() - 2);
+  }
+
+  /// The input of a Reshape that only regroups the axes before the last two.
+  std::optional<ValueId> before_batch_reshape(ValueId value) const {
+    const Node* reshape = graph_.producer(value, Op::Reshape);
+    if (reshape == nullptr || readers_[reshape->inputs[0]] != 1) {
+      return std::nullopt;
+    }
+    const Shape& before = graph_.values[reshape->inputs[0]].shape;
+    const Shape& after = graph_.values[value].shape;
+    const bool matches = before.size() >= 2 && after.size() >= 2 &&
+                         std::equal(before.end() - 2, before.end(), after.end() - 2);
+    return matches ? std::optional(reshape->inputs[0]) : std::nullopt;
+  }
+
+  /// Some exporters multiply with the batch and head axes flattened. If nothing broadcasts along
+  /// them, this gives the operands the Softmax's own batch axes.
+  bool adopt_batch(std::vector<ValueId>& operands, const Scores& scores, ValueId weights,
+                   const Node& second) const {
+    const std::span<const Dim> batch = batch_of(weights);
+    const auto has_all = [&](ValueId value) { return product(batch_of(value)) == product(batch); };
+    const Node& first = *scores.product;
+    if (!std::ranges::all_of(std::array{first.inputs[0], first.inputs[1], first.outputs[0],
+                                        second.inputs[1], second.outputs[0]},
+                             has_all)) {
+      return false;
+    }
+    for (ValueId& value : operands) {
+      Shape shape = rewriter_.shape(value);
+      shape.erase(shape.begin(), shape.end() - 2);
+      shape.insert(shape.begin(), batch.begin(), batch.end());
+      value = rewriter_.reshape(value, std::move(shape));
+    }
+    return true;
   }
 
   /// x, if `value` is x with its NaNs replaced by 0.
@@ -96,6 +144,14 @@ class Recognizer {
     }
     if (const std::optional<Scaled> scaled = as_scaled(graph_, value)) {
       return match_scores(scaled->value, factor * scaled->factor, depth + 1);
+    }
+    if (const std::optional<ValueId> flat = before_batch_reshape(value)) {
+      std::optional<Scores> scores = match_scores(*flat, factor, depth + 1);
+      if (!scores || !scores->masks.empty()) {
+        return std::nullopt;
+      }
+      scores->is_reshaped = true;
+      return scores;
     }
     const Node* sum = graph_.producer(value, Op::Add);
     const Node* difference = graph_.producer(value, Op::Sub);
@@ -137,8 +193,8 @@ class Recognizer {
     return is_swapped ? swap_last_axes(rewriter_, rewriter_.map(value)) : rewriter_.map(value);
   }
 
-  ValueId add_mask(const std::vector<MaskTerm>& terms, DType dtype) const {
-    rewriter_.set_node_name(rewriter_.node_name() + "/mask");
+  ValueId add_mask(const std::vector<MaskTerm>& terms, DType dtype, const std::string& name) const {
+    rewriter_.set_node_name(name + "/mask");
     ValueId mask = kNoValue;
     for (const MaskTerm& term : terms) {
       ValueId value = rewriter_.map(term.value);

@@ -29,13 +29,42 @@ std::optional<ValueId> radicand(const Graph& graph, ValueId root, bool is_invers
   return node != nullptr ? std::optional(node->inputs[0]) : std::nullopt;
 }
 
+bool is_square_of(const Graph& graph, ValueId square, ValueId x) {
+  const std::optional<PolynomialForm> form = expand(graph, square, x, kNoValue);
+  return form && form->is_near({{{{0, 0, 1, 0}, {}}}}, DType::Float64);
+}
+
+/// The value of which x is the difference from its own mean.
+std::optional<ValueId> uncentered(const Graph& graph, ValueId x) {
+  const Node* node = graph.producer(x, Op::Sub);
+  const bool matches = node != nullptr && averaged(graph, node->inputs[1]) == node->inputs[0];
+  return matches ? std::optional(node->inputs[0]) : std::nullopt;
+}
+
+/// Whether `value` is mean(x^2). Keras subtracts mean(x)^2 from that and clamps it, which for a
+/// centered x only corrects rounding.
+bool is_mean_square(const Graph& graph, ValueId value, ValueId x) {
+  if (const Node* clamp = graph.producer(value, Op::Max);
+      clamp != nullptr && scalar_of(graph, clamp->inputs[1]) == 0.0) {
+    value = clamp->inputs[0];
+  }
+  if (const Node* correction = graph.producer(value, Op::Sub);
+      correction != nullptr && uncentered(graph, x)) {
+    for (const ValueId mean : arithmetic_sources(graph, correction->inputs[1])) {
+      if (averaged(graph, mean) == x && is_square_of(graph, correction->inputs[1], mean)) {
+        value = correction->inputs[0];
+      }
+    }
+  }
+  const std::optional<ValueId> squares = averaged(graph, value);
+  return squares && is_square_of(graph, *squares, x);
+}
+
 /// The epsilon, if `sum` is mean(x^2) + epsilon.
 std::optional<double> epsilon_of(const Graph& graph, ValueId sum, ValueId x) {
   const Node* addition = graph.producer(sum, Op::Add);
   for (size_t side = 0; addition != nullptr && side < 2; ++side) {
-    const std::optional<ValueId> squares = averaged(graph, addition->inputs[side]);
-    const auto form = squares ? expand(graph, *squares, x, kNoValue) : std::nullopt;
-    if (form && form->is_near({{{{0, 0, 1, 0}, {}}}}, DType::Float64)) {
+    if (is_mean_square(graph, addition->inputs[side], x)) {
       return scalar_of(graph, addition->inputs[1 - side]);
     }
   }
@@ -49,11 +78,8 @@ std::optional<ValueId> recognize(Rewriter& rewriter, ValueId x, ValueId root, bo
   if (!epsilon || static_cast<float>(*epsilon) != *epsilon) {
     return std::nullopt;
   }
-  const Node* centering = graph.producer(x, Op::Sub);
-  const bool is_centered =
-      centering != nullptr && averaged(graph, centering->inputs[1]) == centering->inputs[0];
-  return rewriter.add(is_centered ? Op::LayerNorm : Op::RmsNorm,
-                      {rewriter.map(is_centered ? centering->inputs[0] : x)},
+  const std::optional<ValueId> original = uncentered(graph, x);
+  return rewriter.add(original ? Op::LayerNorm : Op::RmsNorm, {rewriter.map(original.value_or(x))},
                       {attribute::real("epsilon", static_cast<float>(*epsilon))});
 }
 
@@ -104,7 +130,7 @@ void recognize_norms(Rewriter& rewriter) {
   const Graph& graph = rewriter.source();
   std::vector<ValueId> centered(graph.values.size(), kNoValue);
   replace_or_copy(rewriter, [&](const Node& node) -> std::optional<ValueId> {
-    if (node.op == Op::Sub && averaged(graph, node.inputs[1]) == node.inputs[0]) {
+    if (uncentered(graph, node.outputs[0])) {
       centered[node.inputs[0]] = node.outputs[0];
     }
     if (node.op == Op::Div) {

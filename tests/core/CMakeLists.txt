@@ -27,3 +27,7 @@ if(NOT CMAKE_CXX_FLAGS_DEBUG MATCHES "-fsanitize")
     add_dependencies(footprint_test tenon_x86_cpu)
   endif()
 endif()
+
+add_executable(c_api_client c_api_client.c)
+target_link_libraries(c_api_client PRIVATE Tenon::tenon)
+set_target_properties(c_api_client PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)

@@ -40,6 +40,17 @@ TEST_CASE("attention is recognised wherever its scale and mask are written") {
         }) == attention);
 }
 
+TEST_CASE("attention is recognised with Paddle's zero bias, and with flattened heads") {
+  CHECK(simplified([](Term x) {
+          return (x * 0.3 + 0).times(x(Op::Tanh).permute({0, 1, 3, 2})).softmax().times(x);
+        }) == Names{"Tanh", "Attention"});
+  CHECK(simplified([](Term x) {
+          const Term flat = x.reshape({8, 5, 8});
+          const Term scores = flat.times(flat.permute({0, 2, 1})).reshape({2, 4, 5, 5}) * 0.3;
+          return (scores + x.weights({2, 1, 1, 5})).softmax().reshape({8, 5, 5}).times(flat);
+        }) == Names{"Attention", "Reshape"});
+}
+
 TEST_CASE("the guard that zeroes a wholly masked row is part of attention") {
   CHECK(simplified([](Term x) {
           const Term weights =

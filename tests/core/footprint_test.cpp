@@ -10,9 +10,6 @@
 namespace tenon::core::test {
 namespace {
 
-const bool kLacksCpuPlugin = (this_cpu().features & TENON_CPU_AVX2) == 0;
-constexpr const char* kWhySkipped = "needs a processor that x86_cpu runs on";
-
 ValueId bottleneck(Net& net, ValueId x, int64_t width, int64_t stride) {
   const ValueId narrow = net.op(Op::Relu, {net.conv(x, width, 1)});
   const ValueId wide =
@@ -64,8 +61,11 @@ TEST_CASE("the counter sees what a cold run allocates") {
   CHECK(allocation_count() > before + 10);
 }
 
-TEST_CASE("ResNet-50 allocates nothing when warm, and its arena is near its largest live set" *
-          doctest::skip(kLacksCpuPlugin) * doctest::description(kWhySkipped)) {
+TEST_CASE("ResNet-50 allocates nothing when warm, and its arena is near its largest live set") {
+  if ((this_cpu().features & TENON_CPU_AVX2) == 0) {
+    MESSAGE("skipped: needs a processor that x86_cpu runs on");
+    return;
+  }
   // The most that is live is at the start of the second stage, when the block's input (256x56x56)
   // waits for the shortcut while the strided convolution reads 128x56x56 and writes 128x28x28. This
   // already assumes that each sum overwrites its residual, without which 7.2 MB would be live.

@@ -39,6 +39,15 @@ TEST_CASE("TensorFlow's LayerNorm, which scales x and its mean apart, is recogni
   CHECK_FALSE(has(spelt(2), "LayerNorm"));
 }
 
+TEST_CASE("Keras's corrected variance makes a LayerNorm only of a centered value") {
+  const auto normalized = [](Term x) {
+    const Term variance = ((x * x).mean() - x.mean() * x.mean()).with(Op::Max, x.number(0));
+    return x * (x.number(1) / (variance + 1e-3)(Op::Sqrt)*x.weights({8})) + x.weights({8});
+  };
+  CHECK(simplified([&](Term x) { return normalized(x - x.mean()); }) == Names{"LayerNorm"});
+  CHECK_FALSE(has(simplified(normalized), "RmsNorm"));
+}
+
 TEST_CASE("a step names the model's nodes that it replaces") {
   Net net;
   const Term x{net, net.in({4})};

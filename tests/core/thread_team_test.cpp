@@ -40,8 +40,11 @@ TEST_CASE("a loop visits each index once, and never shares a worker's number") {
   }
 }
 
-TEST_CASE("workers join in, also after they have been dismissed" *
-          doctest::skip(available_threads() < 2) * doctest::description("needs two cores")) {
+TEST_CASE("workers join in, also after they have been dismissed") {
+  if (available_threads() < 2) {
+    MESSAGE("skipped: needs two cores");
+    return;
+  }
   ThreadTeam team(2);
   for (int round = 0; round < 3; ++round) {
     std::atomic<bool> has_helped{false};

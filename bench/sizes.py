@@ -18,13 +18,15 @@ def resident_mib() -> float:
 
 def with_last_extent(sample: Array, extent: int) -> Array:
     """Repeats or cuts the sample along its last axis."""
-    return np.take(sample, np.arange(extent) % sample.shape[-1], axis=-1)
+    return np.ascontiguousarray(sample[..., np.arange(extent) % sample.shape[-1]])
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model", help="a benchmark model's name, or an ONNX file")
-    parser.add_argument("--inputs", type=Path, help="a folder of input_K.npy (default: the model's)")
+    parser.add_argument(
+        "--inputs", type=Path, help="a folder of input_K.npy (default: the model's)"
+    )
     parser.add_argument("--first", type=int, default=16, help="the least extent of the last axis")
     parser.add_argument("--count", type=int, default=100, help="how many extents to run")
     parser.add_argument("--threads", type=int, default=1)

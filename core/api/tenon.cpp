@@ -46,18 +46,23 @@ struct LoadedTensor : tenon_tensor {
   core::NamedTensor source;
 };
 
+tenon_error* make_error(const char* message) noexcept {
+  try {
+    return new tenon_error{TENON_FAILED, message};
+  } catch (const std::bad_alloc&) {
+    return &out_of_memory;
+  }
+}
+
 template <typename Body>
 tenon_error* guarded(const Body& body) noexcept {
   tenon_error* error = nullptr;
-  const tenon_status status = tenon::catch_errors(body, [&](const char* message) {
-    tenon::catch_errors([&] { error = new tenon_error{TENON_FAILED, message}; },
-                        [](const char* /*message*/) {});
-  });
-  if (error != nullptr) {
+  const tenon_status status =
+      tenon::catch_errors(body, [&](const char* message) { error = make_error(message); });
+  if (error != nullptr && error != &out_of_memory) {
     error->status = status;
-    return error;
   }
-  return status == TENON_OK ? nullptr : &out_of_memory;
+  return error;
 }
 
 template <typename T>

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <set>
 #include <utility>
 
 #include "graph/decompositions.hpp"
@@ -26,12 +27,11 @@ class Lowerer : private Rewriter {
       : Rewriter(graph, &evaluator),
         choices_(choices),
         layouts_(layouts),
-        forms_(graph.values.size()),
-        converts_(layouts.size()) {
+        forms_(graph.values.size()) {
     for (NodeId id = 0; id < graph.nodes.size(); ++id) {
       const uint32_t backend = choices[id].backend;
       if (has_layout(graph.nodes[id]) && layouts[backend] == TENON_LAYOUT_CHANNELS_LAST) {
-        converts_[backend] = true;
+        converted_.emplace(backend, rank_of(graph.nodes[id].inputs[0]));
       }
     }
   }
@@ -132,7 +132,8 @@ class Lowerer : private Rewriter {
   void lower_node(NodeId id) {
     Node node = source().nodes[id];
     const uint32_t backend = choices_[id].backend;
-    if (node.op == Op::Transpose && converts_[backend]) {
+    const bool may_reorder = converted_.contains({backend, rank_of(node.outputs[0])});
+    if (node.op == Op::Transpose && may_reorder) {
       const Form input = forms_of(node.inputs[0]).front();
       const AxisOrder permutation = to_extents(node.integers("permutation"));
       forms_[node.outputs[0]] = {{compose(inverse(permutation), input.order), input.stored}};
@@ -149,7 +150,7 @@ class Lowerer : private Rewriter {
         node.attribute("channels_last") = attribute::flag("channels_last", wants_last);
         reordered_inputs = 1;
       }
-    } else if (converts_[backend] && works_in_any_order(node) && (order = inherited_order(node))) {
+    } else if (may_reorder && works_in_any_order(node) && (order = inherited_order(node))) {
       node.attributes = reorder_attributes(node, *order);
       reordered_inputs = node.op == Op::Pad ? 1 : node.inputs.size();
     }
@@ -174,7 +175,8 @@ class Lowerer : private Rewriter {
   std::span<const Choice> choices_;
   std::span<const uint32_t> layouts_;
   std::vector<std::vector<Form>> forms_;  ///< By old value.
-  std::vector<bool> converts_;            ///< By backend: whether it has nodes with channels last.
+  /// The backends and ranks that have nodes with channels last. Other tensors keep their order.
+  std::set<std::pair<uint32_t, size_t>> converted_;
   std::vector<Origin> origins_;
 };
 

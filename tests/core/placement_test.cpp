@@ -125,6 +125,19 @@ TEST_CASE("a model's own transposes round a convolution cancel those of the layo
   CHECK(run_checked(net.done({back}))->steps() == Names{"proxy:Conv", "proxy:Relu"});
 }
 
+TEST_CASE("the layout does not spread to the tokens that are made from an image") {
+  Proxy proxy;
+  proxy.layout = TENON_LAYOUT_CHANNELS_LAST;
+  Net net;
+  const ValueId patches = net.reshape(net.conv(net.in({1, 3, 6, 5}), 4, 3), {1, 4, 30});
+  ValueId tokens = net.op(Op::Relu, {net.transpose(patches, Extents{0, 2, 1})});
+  for (int layer = 0; layer < 3; ++layer) {
+    const ValueId normal = net.op(Op::LayerNorm, {tokens}, {attribute::real("epsilon", 1)});
+    tokens = net.op(Op::Add, {tokens, normal});
+  }
+  CHECK(std::ranges::count(run_checked(net.done({tokens}))->steps(), "proxy:Transpose") <= 3);
+}
+
 TEST_CASE("a declined transpose of the layout runs on the next backend") {
   Proxy proxy;
   proxy.layout = TENON_LAYOUT_CHANNELS_LAST;

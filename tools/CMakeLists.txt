@@ -31,6 +31,8 @@ if(TARGET tenon)
     command/console.cpp
     command/diff.cpp
     command/explain.cpp
+    command/fusion.cpp
+    command/fusion_report.cpp
     command/inputs.cpp
     command/job.cpp
     command/json.cpp
@@ -38,9 +40,12 @@ if(TARGET tenon)
     command/option_values.cpp
     command/plugins.cpp
     command/profile.cpp
+    command/profile_page.cpp
     command/ranking.cpp
     command/run.cpp
+    command/step_times.cpp
     command/text.cpp
+    command/timeline.cpp
     command/trace.cpp
     command/watched_run.cpp)
   target_link_libraries(tenon_command PRIVATE tenon_tools CLI11::CLI11 nlohmann_json::nlohmann_json)

@@ -82,7 +82,11 @@ void add_backend_options(const Section& section, Placement& placement) {
                  [&](Value value) { placement.threads = value.integer(0, 65535); });
   section.option("-O", "PLUGIN.KEY=VALUE", "A plugin's option; `tenon plugins` lists them",
                  [&](Value value) { placement.plugin_options.push_back(value.plugin_option()); });
-  section.option("--disable", "PASS", "Turn off a graph pass, `fusion`, or `all`",
+  section.option("--disable", "PASS",
+                 "Turn off graph passes, or `all`. Kinds of fusion:\n"
+                 "fusion (the plugins' own), recognize_activations,\n"
+                 "recognize_norms, recognize_attention,\n"
+                 "merge_projections, fold_batch_norm",
                  [&](Value value) { placement.disabled_passes.push_back(value.text); });
   add_plugin_dir_option(section, placement);
   section.option("--cache-dir", "DIR", "Accepted, but nothing is cached on disk yet", [](Value) {});
@@ -131,6 +135,22 @@ void add_timing_options(const Section& section, Settings& settings) {
                  [&](Value value) { settings.repetition.repeats = value.integer(1, 10'000'000); });
 }
 
+void add_profile_options(const Section& section, Settings& settings) {
+  const auto file_name = [](Value value) {
+    if (value.text.empty()) {
+      value.refuse("a file");
+    }
+    return value.text;
+  };
+  section.flag("--fusion", "Time each fusion against its separate parts",
+               [&] { settings.fusion = true; });
+  section.option("--trace", "FILE", "Write one run as a trace that Perfetto opens",
+                 [&, file_name](Value value) { settings.trace_file = file_name(value); });
+  section.option("--html", "FILE", "Write the profile as one self-contained page",
+                 [&, file_name](Value value) { settings.html_file = file_name(value); });
+  add_timing_options(section, settings);
+}
+
 void add_diff_options(const Section& section, Settings& settings) {
   section.option("--against", "BACKEND", "What to compare with (default: reference)",
                  [&](Value value) { settings.against = value.text; });
@@ -167,7 +187,7 @@ constexpr std::array<Subcommand, 6> kSubcommands{{
     {"explain", "Show what runs where, and why not elsewhere", "resnet50.onnx", explain_command,
      nullptr},
     {"profile", "Time each step and each operator", "resnet50.onnx --threads 1", profile_command,
-     add_timing_options},
+     add_profile_options},
     {"diff", "Compare two backends layer by layer", "resnet50.onnx -i cat.jpg --backend cpu",
      diff_command, add_diff_options},
     {"plugins", "List the plugins, their devices and options", "--plugin-dir vendor/lib",

@@ -18,6 +18,10 @@ class Job {
  public:
   Job(const Settings& settings, MissingInputs missing);
 
+  /// Runs on the inputs of `lender`, which must outlive it.
+  Job(const Settings& settings, const Job& lender)
+      : loaded_(load(settings)), views_(lender.views_) {}
+
   const Model& model() const { return loaded_.model; }
   const Session& session() const { return loaded_.session; }
   const std::vector<TensorView>& inputs() const { return views_; }

@@ -1,12 +1,19 @@
 #include <algorithm>
+#include <filesystem>
 #include <map>
+#include <optional>
 #include <utility>
 
 #include <fmt/core.h>
 
 #include "tools/command/commands.hpp"
+#include "tools/command/fusion_report.hpp"
 #include "tools/command/job.hpp"
+#include "tools/command/profile_page.hpp"
 #include "tools/command/text.hpp"
+#include "tools/command/timeline.hpp"
+#include "tools/failure.hpp"
+#include "tools/files/file_content.hpp"
 
 namespace tenon::tools {
 namespace {
@@ -55,62 +62,36 @@ std::vector<std::string> cost_headings(std::vector<std::string> more) {
   return more;
 }
 
-struct TimedStep {
-  Step step;
-  std::vector<double> times;
-  Cost cost;
+Cost cost_of(const TimedStep& timed) {
+  const Json& report = timed.step.report;
+  const double calls = report["calls"].number();
+  return {timed.time.ms, report["flops"].number() * calls, report["bytes"].number() * calls, 1};
+}
+
+struct Listing {
+  Table table;
+  Json json;
 };
 
-/// Collects each step's times. Which steps run can differ between runs that draw random numbers.
-class StepTimes {
- public:
-  void add(const Trace& trace) {
-    ++runs_;
-    std::map<std::string, size_t> occurrences;
-    for (const Step& step : trace.steps) {
-      const auto key = std::pair(step.name, occurrences[step.name]++);
-      const auto [entry, is_new] = positions_.try_emplace(key, steps_.size());
-      if (is_new) {
-        steps_.push_back({step, {}, {}});
-      }
-      steps_[entry->second].times.push_back(step.report["ms"].number());
-    }
-  }
-
-  std::vector<TimedStep> medians() && {
-    for (TimedStep& timed : steps_) {
-      timed.times.resize(runs_);
-      const Json& report = timed.step.report;
-      const double calls = report["calls"].number();
-      timed.cost = {statistics_of(timed.times).median, report["flops"].number() * calls,
-                    report["bytes"].number() * calls, 1};
-    }
-    return std::move(steps_);
-  }
-
- private:
-  size_t runs_ = 0;
-  std::vector<TimedStep> steps_;
-  std::map<std::pair<std::string, size_t>, size_t> positions_;
-};
-
-Outcome each_step(const std::vector<TimedStep>& steps, const Cost& total) {
+Listing each_step(const std::vector<TimedStep>& steps, const Cost& total) {
   Table table(cost_headings({"operators", "backend", "kernel", "result", "node"}));
   std::vector<Json> items;
-  for (const auto& [step, times, cost] : steps) {
+  for (const TimedStep& timed : steps) {
+    const Step& step = timed.step;
+    const Cost cost = cost_of(timed);
     table.add(cost.cells(
         total, {step.ops_text(), step.backend, step.kernel_lines(), step.shape_text(), step.name}));
     items.push_back(cost.add_to(step.report, total));
   }
-  return {table.text(), items};
+  return {table, items};
 }
 
 /// The costliest group comes first.
-Outcome grouped(const std::vector<TimedStep>& steps, const Cost& total, const char* heading,
+Listing grouped(const std::vector<TimedStep>& steps, const Cost& total, const char* heading,
                 std::string (*group_of)(const Step&)) {
   std::map<std::string, Cost> sums;
   for (const TimedStep& timed : steps) {
-    sums[group_of(timed.step)] += timed.cost;
+    sums[group_of(timed.step)] += cost_of(timed);
   }
   std::vector<std::pair<std::string, Cost>> groups(sums.begin(), sums.end());
   std::ranges::sort(groups, [](const auto& a, const auto& b) { return a.second.ms > b.second.ms; });
@@ -121,57 +102,167 @@ Outcome grouped(const std::vector<TimedStep>& steps, const Cost& total, const ch
     table.add(cost.cells(total, {std::to_string(cost.steps), name}));
     items.push_back(cost.add_to(Json::object({{"name", name}, {"steps", cost.steps}}), total));
   }
-  return {table.text(), items};
+  return {table, items};
 }
 
-std::string main_operator(const Step& step) {
-  return step.ops.empty() ? step.kernel : step.ops.front();
+/// A file that appears whole or not at all. A wrong path fails here, before the measuring.
+class ReportFile {
+ public:
+  explicit ReportFile(const std::string& name)
+      : path_(checked(name)), staged_(path_.parent_path()) {}
+
+  const std::filesystem::path& path() const { return path_; }
+  void write(const std::string& content) { staged_.write(path_.filename().string(), {content}); }
+  void commit() { staged_.commit(); }
+
+ private:
+  /// Follows links, since renaming onto a link, a pipe or a device would replace it.
+  static std::filesystem::path checked(const std::string& name) {
+    std::error_code error;
+    std::filesystem::path path =
+        std::filesystem::weakly_canonical(std::filesystem::absolute(name), error);
+    if (error) {
+      fail("cannot write \"{}\": {}", name, error.message());
+    }
+    const bool is_taken = std::filesystem::exists(path) && !std::filesystem::is_regular_file(path);
+    if (is_taken || !path.has_filename()) {
+      fail("cannot write \"{}\": it is a folder, a pipe or a device; name an ordinary file", name);
+    }
+    return path;
+  }
+
+  std::filesystem::path path_;
+  StagedFiles staged_;
+};
+
+/// The times of one loaded model.
+struct Side {
+  Job* job;
+  Trace last_trace;
+  StepTimes step_times;
+  std::vector<double> plain_times;  ///< Of runs that were not profiled.
+
+  /// Does the first run, which plans and packs and so is never counted.
+  explicit Side(Job& its_job) : job(&its_job), last_trace(its_job.trace()) {}
+
+  void run(bool is_counted, bool also_plainly) {
+    last_trace = job->trace();
+    if (is_counted) {
+      step_times.add(last_trace);
+    }
+    if (is_counted && also_plainly) {
+      const Stopwatch stopwatch;
+      job->run();
+      plain_times.push_back(stopwatch.elapsed_ms());
+    }
+  }
+};
+
+struct Measurement {
+  Trace last_trace;
+  Profile profile;
+  std::optional<FusionFindings> findings;
+};
+
+Measurement measure(const Settings& settings, Job& job) {
+  std::vector<Side> sides{Side(job)};
+
+  std::optional<Job> separate_job;
+  if (settings.fusion) {
+    Settings unfused = settings;
+    unfused.placement.disabled_passes.emplace_back(kFusingPasses);
+    try {
+      sides.emplace_back(separate_job.emplace(unfused, job));
+    } catch (const std::runtime_error& error) {
+      fail("--fusion also runs the model without fusion, which failed: {}", error.what());
+    }
+  }
+
+  // The sides take turns, so that a machine whose speed drifts treats them alike.
+  size_t rounds = 0;
+  const auto run_round = [&] {
+    const bool is_counted = rounds++ >= settings.repetition.warmup;
+    for (Side& side : sides) {
+      side.run(is_counted, settings.fusion);
+    }
+  };
+  time_repeatedly(settings.repetition, run_round, repeat_progress(settings.repetition));
+
+  Side& fused = sides.front();
+  Measurement result{fused.last_trace, std::move(fused.step_times).finish(), {}};
+  if (settings.fusion) {
+    Side& separate = sides.back();
+    result.findings =
+        find_fusions(result.profile, std::move(separate.step_times).finish(),
+                     {"", Timing::of(fused.plain_times), Timing::of(separate.plain_times)});
+  }
+  return result;
+}
+
+void write_files(std::optional<ReportFile>& trace_file, std::optional<ReportFile>& html_file,
+                 const PageContent& content, const Measurement& measured) {
+  if (trace_file) {
+    trace_file->write(trace_events(measured.last_trace));
+  }
+  if (html_file) {
+    html_file->write(profile_page(content, measured.last_trace, measured.findings));
+    html_file->commit();
+  }
+  if (trace_file) {
+    trace_file->commit();
+  }
 }
 
 }  // namespace
 
 Outcome profile_command(const Settings& settings) {
   Job job(settings, MissingInputs::Generate);
-  const Trace first = job.trace();
-
-  StepTimes step_times;
-  std::vector<double> run_times;
-  size_t calls = 0;
-  const auto trace_once = [&] {
-    const Trace trace = job.trace();
-    if (calls++ >= settings.repetition.warmup) {
-      step_times.add(trace);
-      run_times.push_back(trace.report["total_ms"].number());
-    }
-  };
-  time_repeatedly(settings.repetition, trace_once, repeat_progress(settings.repetition));
-
-  const std::vector<TimedStep> timed = std::move(step_times).medians();
-  Cost total;
-  for (const TimedStep& step : timed) {
-    total += step.cost;
+  std::optional<ReportFile> trace_file(settings.trace_file);
+  std::optional<ReportFile> html_file(settings.html_file);
+  if (trace_file && html_file && trace_file->path() == html_file->path()) {
+    fail("--trace and --html both name \"{}\"; give each its own file", html_file->path().string());
   }
-  const Outcome steps = each_step(timed, total);
-  const Outcome operators = grouped(timed, total, "operator", main_operator);
-  const Outcome backends =
-      grouped(timed, total, "backend", [](const Step& step) { return step.backend; });
-  const double run_ms = statistics_of(run_times).median;
 
-  const std::string text = fmt::format(
-      "{}Steps, in the order in which they ran:\n{}\n"
-      "By operator, each with what is fused into it:\n{}\nBy backend:\n{}\n{}"
+  const Measurement measured = measure(settings, job);
+  const Trace& trace = measured.last_trace;
+  const Profile& profile = measured.profile;
+  Cost total;
+  for (const TimedStep& timed : profile.steps) {
+    total += cost_of(timed);
+  }
+  const Listing steps = each_step(profile.steps, total);
+  const Listing operators = grouped(profile.steps, total, "operator",
+                                    [](const Step& step) { return step.main_operator(); });
+  const Listing backends =
+      grouped(profile.steps, total, "backend", [](const Step& step) { return step.backend; });
+  const size_t repeats = profile.run.samples.size();
+  const std::string summary = fmt::format(
       "Times are medians of {}. The steps add up to {} ms, of {} ms for a profiled run.\n",
-      job.inputs_text(), steps.text, operators.text, backends.text, first.placement_text(),
-      counted(run_times.size(), "run"), decimal_text(total.ms), decimal_text(run_ms));
-  return {text, Json::object({{"inputs", job.inputs_json()},
-                              {"steps", steps.json},
-                              {"operators", operators.json},
-                              {"backends", backends.json},
-                              {"steps_ms", total.ms},
-                              {"run_ms", run_ms},
-                              {"repeats", run_times.size()},
-                              {"threads", first.report["threads"]},
-                              {"warnings", first.report["warnings"]}})};
+      counted(repeats, "run"), decimal_text(total.ms), decimal_text(profile.run.ms));
+  write_files(
+      trace_file, html_file,
+      {settings.model, job.inputs_text() + summary, steps.table, operators.table, backends.table},
+      measured);
+
+  const Json json = Json::object({{"inputs", job.inputs_json()},
+                                  {"steps", steps.json},
+                                  {"operators", operators.json},
+                                  {"backends", backends.json},
+                                  {"steps_ms", total.ms},
+                                  {"run_ms", profile.run.ms},
+                                  {"repeats", repeats},
+                                  {"threads", trace.report["threads"]},
+                                  {"warnings", trace.report["warnings"]}});
+  const std::string closing = trace.placement_text() + summary;
+  if (measured.findings) {
+    return {job.inputs_text() + fusion_text(*measured.findings) + closing,
+            add_fusions(json, *measured.findings)};
+  }
+  return {fmt::format("{}Steps, in the order in which they ran:\n{}\n"
+                      "By operator, each with what is fused into it:\n{}\nBy backend:\n{}\n{}",
+                      job.inputs_text(), steps.table.text(), operators.table.text(),
+                      backends.table.text(), closing),
+          json};
 }
 
 }  // namespace tenon::tools

@@ -44,6 +44,9 @@ struct Settings {
   std::optional<std::string> output_dir;
   std::optional<std::string> labels;
   Repetition repetition;
+  bool fusion = false;
+  std::optional<std::string> trace_file;
+  std::optional<std::string> html_file;
   std::string against = "reference";
   std::optional<double> tolerance;
 };

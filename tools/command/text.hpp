@@ -19,6 +19,10 @@ class Table {
   /// Indented by two spaces, with a newline after each row.
   std::string text() const;
 
+  /// The headings, and then a row for each line.
+  const std::vector<std::vector<std::string>>& rows() const { return rows_; }
+  bool aligns_right(size_t column) const { return aligns_right_[column]; }
+
  private:
   std::vector<bool> aligns_right_;
   std::vector<std::vector<std::string>> rows_;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "tools/command/json.hpp"
+#include "tools/command/text.hpp"
 
 namespace tenon::tools {
 
@@ -18,6 +19,9 @@ struct Step {
   std::string kernel;
 
   explicit Step(const Json& step);
+
+  /// What the step counts under, with all that is fused into it.
+  std::string main_operator() const { return ops.empty() ? kernel : ops.front(); }
 
   /// Such as "Conv+Add+Relu", shortened if there are many.
   std::string ops_text() const;
@@ -45,8 +49,33 @@ struct Trace {
   /// A sentence that says how many steps ran on each backend, and with how many threads.
   std::string placement_text() const;
 
+  /// A line for each.
+  std::string devices_text() const;
+  std::string warnings_text() const;
+
   /// `object` with the fields `backends`, `threads` and `warnings`.
   Json add_placement(const Json& object) const;
 };
+
+/// Each distinct refusal once, under a number that the table of steps refers to.
+class Refusals {
+ public:
+  /// Returns the numbers of the step's refusals, such as "[1]".
+  std::string add(const Step& step);
+
+  /// Empty if there are none.
+  std::string text() const;
+
+ private:
+  struct Entry {
+    std::string text;
+    size_t steps;
+  };
+
+  std::vector<Entry> entries_;
+};
+
+/// Where each step ran. Adds the steps to `refusals`.
+Table placement_table(const Trace& trace, Refusals& refusals);
 
 }  // namespace tenon::tools

@@ -75,8 +75,9 @@ enum {
 
 /* The graph. It holds only indices and plain data, so it can be sent to another process. */
 
-/* real = scales[i] * (stored - zero_points[i]), where i is the element's index along `axis`, or 0
- * if `count` is 1. */
+/* How a node reads or writes int8 or uint8 elements: real = scales[i] * (stored - zero_points[i]),
+ * where i is the element's index along `axis`, or 0 if `count` is 1. Scales are positive and
+ * finite, and zero points are within the type's range. Only a constant has a `count` above 1. */
 typedef struct tenon_quantization {
   uint32_t size;
   uint32_t axis;
@@ -98,9 +99,6 @@ typedef struct tenon_value {
   const void* data;
   /* Names a constant's bytes in tenon_packing. Constants that differ only in shape may share it. */
   uint64_t constant_id;
-  /* Null unless the value's integers stand for real numbers. A plugin that does not implement
-   * quantized arithmetic must decline nodes that touch such a value. */
-  const tenon_quantization* quantization;
 } tenon_value;
 
 enum { TENON_ATTRIBUTE_INTS = 1, TENON_ATTRIBUTE_FLOATS = 2, TENON_ATTRIBUTE_TEXT = 3 };
@@ -128,6 +126,12 @@ typedef struct tenon_node {
   uint32_t input_count;
   uint32_t output_count;
   uint32_t attribute_count;
+  /* Null unless the node is quantized. Otherwise an entry for each input and then each output,
+   * which is null where the operand means what it holds. A quantized operand stands where the
+   * operator takes float32: the node works on the real numbers, and a quantized result is rounded
+   * and saturated as by Quantize. A plugin that does not implement this must decline the node, and
+   * is then offered Dequantize, the node in float32, and Quantize. */
+  const tenon_quantization* const* quantizations;
 } tenon_node;
 
 /* Each node comes after the nodes whose results it reads. Inputs are never constants. Outputs are
@@ -170,6 +174,7 @@ enum {
   TENON_CPU_AVX512 = 1 << 1, /* F, CD, BW, DQ and VL. */
   TENON_CPU_AVX_VNNI = 1 << 2,
   TENON_CPU_AVX512_VNNI = 1 << 3,
+  TENON_CPU_AMX_INT8 = 1 << 4, /* The host has obtained the process's permission to use tiles. */
   TENON_CPU_NEON = 1 << 16,
   TENON_CPU_NEON_FP16 = 1 << 17,
   TENON_CPU_NEON_DOT = 1 << 18,
@@ -255,6 +260,9 @@ struct tenon_host {
 
   /* Nonzero once the app has asked to stop; the call should then return TENON_CANCELLED soon. */
   uint32_t (*cancelled)(const tenon_host* host);
+
+  /* Says how far a long task, such as tuning, has come. Null if nobody is watching. */
+  void (*progress)(const tenon_host* host, const char* task, uint64_t done, uint64_t total);
 };
 
 /* What a plugin offers. */

@@ -27,7 +27,7 @@ inline Answer decline(std::string reason) {
 }
 
 /// Declines whatever a newer host may send that this SDK does not declare.
-inline Answer check_declared(const Node& node, bool takes_quantized_values) {
+inline Answer check_declared(const Node& node, bool takes_quantized_nodes) {
   const OperatorDeclaration* declaration = find_declaration(node.op());
   if (declaration == nullptr) {
     return decline("the operator is newer than this plugin");
@@ -40,12 +40,13 @@ inline Answer check_declared(const Node& node, bool takes_quantized_values) {
                      "\" or its value is newer than this plugin");
     }
   }
+  if (node.is_quantized() && !takes_quantized_nodes) {
+    return decline("quantized arithmetic is not implemented");
+  }
   Answer answer = accept();
   node.for_each_value([&](const Value& value) {
     if (!is_known(value.dtype())) {
       answer = decline("an element type is newer than this plugin");
-    } else if (value.quantization() != nullptr && !takes_quantized_values) {
-      answer = decline("quantized values are not implemented");
     }
   });
   return answer;

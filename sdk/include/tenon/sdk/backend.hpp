@@ -35,7 +35,7 @@ struct PluginInfo {
   const char* version;
   uint32_t device_class = TENON_CLASS_CPU;
   std::span<const tenon_option> options = {};
-  bool takes_quantized_values = false;
+  bool takes_quantized_nodes = false;
 };
 
 struct Device {
@@ -110,7 +110,7 @@ struct Adapter {
     Answer answer;
     const tenon_status status = guarded(host, [&] {
       const Node node(*graph, index);
-      answer = check_declared(node, Backend::kInfo.takes_quantized_values);
+      answer = check_declared(node, Backend::kInfo.takes_quantized_nodes);
       if (answer) {
         answer = backend_of(backend).supports(node);
       }

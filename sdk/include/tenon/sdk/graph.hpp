@@ -34,7 +34,6 @@ class Value {
   int64_t extent(size_t axis) const { return value_->shape[axis]; }
   int64_t count() const { return product(shape()); }
   size_t bytes() const { return static_cast<size_t>(count()) * size_of(dtype()); }
-  const tenon_quantization* quantization() const { return value_->quantization; }
 
   bool is_constant() const { return value_->is_constant != 0; }
   uint64_t constant_id() const { return value_->constant_id; }
@@ -66,6 +65,17 @@ class Node {
   Value input(size_t i) const { return {*graph_, node_->inputs[i]}; }
   size_t output_count() const { return node_->output_count; }
   Value output(size_t i = 0) const { return {*graph_, node_->outputs[i]}; }
+
+  /// Whether the integers of some operand stand for real numbers.
+  bool is_quantized() const { return node_->quantizations != nullptr; }
+
+  /// Null where the operand means what it holds.
+  const tenon_quantization* input_quantization(size_t i) const {
+    return is_quantized() ? node_->quantizations[i] : nullptr;
+  }
+  const tenon_quantization* output_quantization(size_t i = 0) const {
+    return is_quantized() ? node_->quantizations[input_count() + i] : nullptr;
+  }
 
   /// Calls `visit` with each input that is present, then with each output.
   template <typename Visit>

@@ -83,16 +83,12 @@ std::string processor_name() {
 
 class Backend {
  public:
-  static constexpr sdk::PluginInfo kInfo{.name = "x86_cpu",
-                                         .version = TENON_VERSION,
-                                         .options = kOptions,
-                                         .takes_quantized_nodes = true};
+  static constexpr sdk::PluginInfo kInfo{
+      .name = "x86_cpu", .version = TENON_VERSION, .options = kOptions};
 
   static std::vector<sdk::Device> devices(sdk::Host host) {
     const char* best = choose_instruction_set(host, "auto").microkernels->instruction_set;
-    return {{.name = processor_name() + " (" + best + ")",
-             .layout = TENON_LAYOUT_CHANNELS_LAST,
-             .precisions = TENON_PRECISION_FP32 | TENON_PRECISION_INT8}};
+    return {{.name = processor_name() + " (" + best + ")", .layout = TENON_LAYOUT_CHANNELS_LAST}};
   }
 
   Backend(sdk::Host host, const sdk::Config& config) : target_(make_target(host, config)) {}

@@ -43,7 +43,7 @@ Nodes last_stage(Nodes chain) {
 
 bool extends(const Target& target, Nodes chain, const sdk::Node& next) {
   const sdk::Node& head = chain.front();
-  if (sdk::has_only_empty_outputs(head) || head.is_quantized() || next.is_quantized()) {
+  if (sdk::has_only_empty_outputs(head)) {
     return false;
   }
   if (takes_epilogue(head.op())) {
@@ -73,9 +73,7 @@ void lower_conv(sdk::StepBuilder& steps, const Target& target, Nodes chain) {
 
 void lower_chain(sdk::StepBuilder& steps, const Target& target, Nodes chain) {
   const sdk::Node& head = chain.front();
-  if (head.is_quantized()) {
-    vector::lower(steps, *target.vectors, head);
-  } else if (head.op() == Op::Reshape) {
+  if (head.op() == Op::Reshape) {
     steps.alias(head);
   } else if (head.op() == Op::MatMul) {
     lower_mat_mul(steps, target, chain);
@@ -96,14 +94,11 @@ void lower_chain(sdk::StepBuilder& steps, const Target& target, Nodes chain) {
 
 sdk::Answer supports(const sdk::Node& node) {
   const Op op = node.op();
-  if (op == Op::Reshape && !node.is_quantized()) {
+  if (op == Op::Reshape) {
     return sdk::accept();
   }
   if (!takes_epilogue(op) && !is_recurrent(op) && op != Op::Attention) {
     return vector::supports(node);
-  }
-  if (node.is_quantized()) {
-    return sdk::decline("there is no quantized " + std::string(name_of(op)) + " kernel");
   }
   if (const DType type = node.input(0).dtype(); type != DType::Float32) {
     return sdk::decline(std::string(name_of(op)) + " is implemented for float32, not " +

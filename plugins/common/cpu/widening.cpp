@@ -53,21 +53,7 @@ const char* c_string(std::string_view name) {
   return name.data();
 }
 
-using Quantizations = std::vector<const tenon_quantization*>;
-
-/// Empty unless the node is quantized.
-Quantizations quantizations_of(const sdk::Node& node) {
-  Quantizations result;
-  for (size_t i = 0; node.is_quantized() && i < node.input_count(); ++i) {
-    result.push_back(node.input_quantization(i));
-  }
-  for (size_t i = 0; node.is_quantized() && i < node.output_count(); ++i) {
-    result.push_back(node.output_quantization(i));
-  }
-  return result;
-}
-
-/// A graph that borrows its names, shapes, attributes and scales from another.
+/// A graph that borrows its names, shapes and attributes from another.
 class DerivedGraph {
  public:
   uint32_t add_value(const sdk::Value& like, DType dtype, bool is_constant, const void* data) {
@@ -80,17 +66,15 @@ class DerivedGraph {
 
   /// The kernels take a Cast's types from its values, so it needs no attributes.
   void add_node(const sdk::Node& origin, Op op, std::vector<uint32_t> inputs,
-                std::vector<uint32_t> outputs, Quantizations quantizations = {}) {
+                std::vector<uint32_t> outputs) {
     const auto attributes =
         origin.attributes().first(op == Op::Cast ? 0 : origin.attributes().size());
     const std::vector<uint32_t>& reads = lists_.emplace_back(std::move(inputs));
     const std::vector<uint32_t>& writes = lists_.emplace_back(std::move(outputs));
-    const Quantizations& kept = quantizations_.emplace_back(std::move(quantizations));
     node_pointers_.push_back(&nodes_.emplace_back(tenon_node{
         sizeof(tenon_node), static_cast<tenon_op>(op), c_string(origin.name()), reads.data(),
         writes.data(), attributes.data(), static_cast<uint32_t>(reads.size()),
-        static_cast<uint32_t>(writes.size()), static_cast<uint32_t>(attributes.size()),
-        kept.empty() ? nullptr : kept.data()}));
+        static_cast<uint32_t>(writes.size()), static_cast<uint32_t>(attributes.size())}));
     origins_.push_back(origin.index());
   }
 
@@ -113,7 +97,6 @@ class DerivedGraph {
   std::deque<tenon_value> values_;
   std::deque<tenon_node> nodes_;
   std::deque<std::vector<uint32_t>> lists_;
-  std::deque<Quantizations> quantizations_;
   std::vector<const tenon_value*> value_pointers_;
   std::vector<const tenon_node*> node_pointers_;
   std::vector<uint32_t> origins_;
@@ -132,7 +115,7 @@ void copy_node(DerivedGraph& graph, const sdk::Node& node, const Read& read, con
   for (size_t i = 0; i < outputs.size(); ++i) {
     outputs[i] = write(node.output(i));
   }
-  graph.add_node(node, node.op(), std::move(inputs), std::move(outputs), quantizations_of(node));
+  graph.add_node(node, node.op(), std::move(inputs), std::move(outputs));
 }
 
 /// The graph's own values keep their numbers, and the float32 twins of 16-bit ones follow.
@@ -257,7 +240,7 @@ sdk::Program compile(sdk::Host host, sdk::Graph graph, const Target& target, boo
 
 sdk::Answer supports_widened(const sdk::Node& node) {
   sdk::Answer answer = supports(node);
-  if (answer || node.is_quantized() || !touches_halves(node) || differs_in_float32(node)) {
+  if (answer || !touches_halves(node) || differs_in_float32(node)) {
     return answer;
   }
   DerivedGraph graph;

@@ -76,9 +76,6 @@ Family family_of(Op op) {
 }  // namespace
 
 sdk::Answer supports(const sdk::Node& node) {
-  if (node.is_quantized()) {
-    return sdk::decline("there is no quantized " + std::string(name_of(node.op())) + " kernel");
-  }
   return family_of(node.op()).supports(node);
 }
 

@@ -64,6 +64,7 @@ add_library(tenon_core STATIC
   schedule/plan_runner.cpp
   schedule/planner.cpp
   schedule/session.cpp
+  schedule/slots.cpp
   schedule/thread_team.cpp
   schedule/trace.cpp)
 target_include_directories(tenon_core PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} include)

@@ -36,6 +36,14 @@ class ControlRunner : public StageRunner {
     }
   }
 
+  size_t held_bytes() const override {
+    size_t total = 0;
+    for (const Execution& body : bodies_) {
+      total += body.held_bytes(true);
+    }
+    return total;
+  }
+
  private:
   void run_if(Values& values, Resources& resources) {
     Execution& body = bodies_[read_single(values[node_.inputs[0]], DType::Bool) != 0 ? 0 : 1];

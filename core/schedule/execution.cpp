@@ -24,10 +24,21 @@ void copy_bytes(const void* source, size_t bytes, std::byte* destination) {
 
 }  // namespace
 
-Values::Values(const Graph& graph) : graph_(graph), entries_(graph.values.size()) {
-  for (ValueId id = 0; id < graph.values.size(); ++id) {
-    if (const std::optional<Tensor>& constant = graph.values[id].constant) {
-      entries_[id].argument = {constant->data(), constant->extents()};
+Values::Values(const Function& function)
+    : graph_(*function.graph),
+      slots_(function.slots),
+      arguments_(graph_.values.size()),
+      buffers_(slots_.count) {
+  for (ValueId id = 0; id < graph_.values.size(); ++id) {
+    if (const std::optional<Tensor>& constant = graph_.values[id].constant) {
+      arguments_[id] = {constant->data(), constant->extents()};
+    }
+  }
+  for (const Stage& stage : function.stages) {
+    for (const ValueId output : stage.outputs) {
+      if (std::ranges::count(graph_.outputs, output) != 0) {
+        spares_.emplace_back(slots_.of_value[output], Buffer());
+      }
     }
   }
 }
@@ -39,23 +50,27 @@ size_t Values::bytes(ValueId value, std::span<const int64_t> extents) const {
 void Values::begin(std::span<const Argument> inputs) {
   for (size_t i = 0; i < inputs.size(); ++i) {
     check_extents(graph_.values[graph_.inputs[i]], inputs[i].extents);
-    entries_[graph_.inputs[i]].argument = inputs[i];
+    arguments_[graph_.inputs[i]] = inputs[i];
   }
-  for (const ValueId output : graph_.outputs) {
-    Entry& entry = entries_[output];
-    if (std::ranges::any_of(inputs,
-                            [&](const Argument& x) { return entry.buffer.contains(x.data); })) {
-      entry.buffer.swap(entry.spare);
+  for (auto& [slot, spare] : spares_) {
+    Buffer& result = buffers_[slot];
+    if (std::ranges::any_of(inputs, [&](const Argument& x) { return result.contains(x.data); })) {
+      result.swap(spare);
     }
   }
 }
 
 std::byte* Values::allocate(ValueId value, std::span<const int64_t> extents) {
-  Entry& entry = entries_[value];
-  entry.buffer.reserve(bytes(value, extents));
-  entry.argument.data = entry.buffer.data();
-  entry.argument.extents.assign(extents.begin(), extents.end());
-  return entry.buffer.data();
+  Buffer& memory = buffer(value);
+  try {
+    memory.reserve(bytes(value, extents));
+  } catch (const Error& error) {
+    throw in_context(
+        fmt::format("\"{}\", which is {}", graph_.values[value].name, to_string(extents)), error);
+  }
+  arguments_[value].data = memory.data();
+  arguments_[value].extents.assign(extents.begin(), extents.end());
+  return memory.data();
 }
 
 void Values::assign(ValueId value, const Argument& source) {
@@ -63,8 +78,7 @@ void Values::assign(ValueId value, const Argument& source) {
 }
 
 void Values::append_row(ValueId value, int64_t rows, const Argument& row) {
-  Entry& entry = entries_[value];
-  Extents& extents = entry.argument.extents;
+  Extents& extents = arguments_[value].extents;
   if (rows == 0) {
     extents.assign(1, 0);
     extents.insert(extents.end(), row.extents.begin(), row.extents.end());
@@ -74,9 +88,10 @@ void Values::append_row(ValueId value, int64_t rows, const Argument& row) {
   }
   const size_t used = bytes(value, extents);
   ++extents.front();
-  entry.buffer.extend(bytes(value, extents));
-  entry.argument.data = entry.buffer.data();
-  copy_bytes(row.data, bytes(value, row.extents), entry.buffer.data() + used);
+  Buffer& memory = buffer(value);
+  memory.extend(bytes(value, extents));
+  arguments_[value].data = memory.data();
+  copy_bytes(row.data, bytes(value, row.extents), memory.data() + used);
 }
 
 int64_t Values::read(const Symbol& symbol) const {
@@ -94,7 +109,18 @@ int64_t Values::read(const Symbol& symbol) const {
   return read_integer(dtype, source.data, symbol.index);
 }
 
-Execution::Execution(const Function& function) : values_(*function.graph) {
+size_t Values::held_bytes(bool counts_outputs) const {
+  size_t total = 0;
+  for (const Buffer& memory : buffers_) {
+    total += memory.size();
+  }
+  for (const auto& [slot, spare] : spares_) {
+    total = counts_outputs ? total + spare.size() : total - buffers_[slot].size();
+  }
+  return total;
+}
+
+Execution::Execution(const Function& function) : values_(function) {
   for (const Stage& stage : function.stages) {
     stages_.push_back(stage.planner ? make_plan_runner(stage) : make_control_runner(stage));
   }
@@ -111,6 +137,14 @@ void Execution::run(std::span<const Argument> inputs, Resources& resources) {
   for (const std::unique_ptr<StageRunner>& stage : stages_) {
     stage->run(values_, resources);
   }
+}
+
+size_t Execution::held_bytes(bool counts_outputs) const {
+  size_t total = values_.held_bytes(counts_outputs);
+  for (const std::unique_ptr<StageRunner>& stage : stages_) {
+    total += stage->held_bytes();
+  }
+  return total;
 }
 
 }  // namespace tenon::core

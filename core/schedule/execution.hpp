@@ -4,6 +4,7 @@
 #include <atomic>
 #include <memory>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "memory/buffer.hpp"
@@ -41,18 +42,18 @@ struct Argument {
 /// The values of a function that outlast a stage.
 class Values {
  public:
-  explicit Values(const Graph& graph);
+  explicit Values(const Function& function);
 
   const Graph& graph() const { return graph_; }
-  const Argument& operator[](ValueId value) const { return entries_[value].argument; }
+  const Argument& operator[](ValueId value) const { return arguments_[value]; }
 
   /// Takes the function's inputs, whose data may be results of its previous run.
   void begin(std::span<const Argument> inputs);
 
-  /// Gives a value these extents and memory of its own, and returns that.
+  /// Gives a value these extents and memory, and returns that.
   std::byte* allocate(ValueId value, std::span<const int64_t> extents);
 
-  /// Copies `source` into a value's own memory.
+  /// Copies `source` into a value's memory.
   void assign(ValueId value, const Argument& source);
 
   /// Adds `row` along a first axis, which `rows` have had so far.
@@ -60,17 +61,19 @@ class Values {
 
   int64_t read(const Symbol& symbol) const;
 
- private:
-  struct Entry {
-    Argument argument;
-    Buffer buffer;
-    Buffer spare;  ///< Takes the buffer's place while that is being read as an input.
-  };
+  /// The memory held, with or without that of the function's outputs.
+  size_t held_bytes(bool counts_outputs) const;
 
+ private:
   size_t bytes(ValueId value, std::span<const int64_t> extents) const;
+  Buffer& buffer(ValueId value) { return buffers_[slots_.of_value[value]]; }
 
   const Graph& graph_;
-  std::vector<Entry> entries_;
+  const Slots& slots_;
+  std::vector<Argument> arguments_;  ///< By value.
+  std::vector<Buffer> buffers_;      ///< By slot.
+  /// By slot of an output: takes the buffer's place while that is being read as an input.
+  std::vector<std::pair<uint32_t, Buffer>> spares_;
 };
 
 /// Runs one stage, time after time.
@@ -78,6 +81,9 @@ class StageRunner {
  public:
   virtual ~StageRunner() = default;
   virtual void run(Values& values, Resources& resources) = 0;
+
+  /// The memory held by the bodies of an If or a Loop.
+  virtual size_t held_bytes() const { return 0; }
 };
 
 std::unique_ptr<StageRunner> make_plan_runner(const Stage& stage);
@@ -91,6 +97,9 @@ class Execution {
 
   /// Valid until the next run, to which it may be an input.
   const Argument& output(size_t index) const { return values_[values_.graph().outputs[index]]; }
+
+  /// The memory held for values that outlast a stage, here and in bodies.
+  size_t held_bytes(bool counts_outputs) const;
 
  private:
   Values values_;

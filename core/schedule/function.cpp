@@ -162,6 +162,7 @@ Function::Function(std::shared_ptr<const Graph> source, const PlanningContext& c
       }
     }
   }
+  slots = assign_slots(*graph, stages);
 }
 
 }  // namespace tenon::core

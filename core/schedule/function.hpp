@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "schedule/planner.hpp"
+#include "schedule/slots.hpp"
 
 namespace tenon::core {
 
@@ -29,6 +30,7 @@ struct Function {
 
   std::shared_ptr<const Graph> graph;
   std::vector<Stage> stages;
+  Slots slots;
 };
 
 }  // namespace tenon::core

@@ -76,6 +76,7 @@ void Session::run(std::span<const tenon_tensor> inputs, Trace* trace) {
   }
   model_->note_finished_run();
   if (trace != nullptr) {
+    trace->arena_bytes += running_->execution.held_bytes(false);
     trace->total_ms = trace->clock.ms();
   }
 }

@@ -115,5 +115,33 @@ TEST_CASE("known sizes allocate nothing, across stages, branches and loops") {
   }
 }
 
+TEST_CASE("values that outlast a stage share memory, and the report counts it") {
+  constexpr int64_t kElements = 10'000;
+  constexpr int kStages = 20;
+  Net net;
+  const ValueId x = net.in({kElements});
+  ValueId y = x;
+  ValueId early = kNoValue;
+  for (int stage = 0; stage < kStages; ++stage) {
+    // The count of nonzero elements is only known at run time, so each Iota begins a stage.
+    const ValueId count = net.add_all(Op::NonZero, {y})[1];
+    const ValueId ramp = net.op(Op::Iota, {},
+                                {attribute::integer("count", net.integers(count)[0]),
+                                 attribute::dtype("to", DType::Float32)});
+    y = net.op(Op::Add, {y, ramp});
+    early = stage == 1 ? y : early;
+  }
+  Runner runner(net.done({net.op(Op::Sub, {y, early})}));
+  const std::vector inputs{
+      Tensor::from_doubles(DType::Float32, {kElements}, std::vector<double>(kElements, 1))};
+  const auto result = runner.run(inputs);
+  CHECK(result.back() == (kStages - 2) * (kElements - 1));
+
+  constexpr uint64_t kValueBytes = kElements * sizeof(float);
+  CHECK(runner.trace.arena_bytes >= 3 * kValueBytes);
+  CHECK(runner.trace.arena_bytes <= 8 * kValueBytes);
+  CHECK(warm_allocations(runner.session, {inputs}) == 0);
+}
+
 }  // namespace
 }  // namespace tenon::core::test

@@ -116,7 +116,7 @@ TENON_EXPORT void tenon_session_destroy(tenon_session* session);
 /* Runs the model, and returns when the outputs are ready. Inputs are matched by name; those whose
  * name is null fill the remaining inputs in order. Their data, aligned to its type, is read in
  * place. It may be this session's previous outputs. The first run at a size compiles for it; a
- * repeated size allocates nothing. */
+ * size among the model's 32 latest that this session has run allocates nothing. */
 TENON_EXPORT tenon_error* tenon_session_run(tenon_session* session, const tenon_tensor* inputs,
                                             size_t count);
 

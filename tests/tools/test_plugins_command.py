@@ -1,5 +1,6 @@
 """`tenon plugins`, and the other commands when a plugin is broken or missing."""
 
+import platform
 import shutil
 from dataclasses import replace
 
@@ -83,3 +84,22 @@ def test_without_the_cpu_plugin_models_still_run_and_say_so(work, without_cpu_pl
     assert "on reference" in result.stdout
     assert "cpu" in result.stderr.lower()
     assert_allclose(np.load(work.folder / "output_0.npy"), work.output(*arguments), atol=1e-3)
+
+
+@pytest.mark.parametrize(("processor", "kernels"), [("Nehalem", None), ("Haswell", "avx2")])
+def test_an_older_processor_runs_what_it_can(work, tenon, processor, kernels):
+    if platform.machine() != "x86_64":
+        pytest.skip("emulates x86-64 processors")
+    emulated = replace(tenon, program="qemu-x86_64")
+    array = np.random.default_rng(0).standard_normal((1, 3, 16, 16), np.float32)
+    arguments = [work.convolutions(), "-i", work.array(array)]
+    result = emulated("-cpu", processor, tenon.program, "run", *arguments, "-o", work.folder)
+    assert_allclose(np.load(work.folder / "output_0.npy"), work.output(*arguments), atol=1e-3)
+    steps = emulated.json("-cpu", processor, tenon.program, "explain", *arguments)["steps"]
+    if kernels is None:
+        assert "AVX2" in result.stderr
+        assert {step["backend"] for step in steps} == {"reference"}
+    else:
+        assert {step["backend"] for step in steps} == {"x86_cpu"}
+        assert any(kernels in step["kernel"] for step in steps)
+        assert not any("avx512" in step["kernel"] for step in steps)

@@ -22,6 +22,7 @@ class Parts {
 
   bool has(size_t index) const { return index < inputs_.size() && inputs_[index] != kNoValue; }
   ValueId input(size_t index) const { return builder_.cast(inputs_[index], dtype_); }
+  ValueId condition(size_t index) const { return inputs_[index]; }
   ValueId number(double value) const { return builder_.scalar(value, dtype_); }
 
   template <typename... Values>
@@ -109,6 +110,7 @@ ValueId softmax(const Parts& p) {
 
 ValueId attention(const Parts& p) {
   ValueId scores = p(Op::Mul, p.product(p.x, p.input(1), true), p.number(p.node.real("scale")));
+  scores = p.has(4) ? p(Op::Where, p.condition(4), scores, p.input(5)) : scores;
   scores = p.has(3) ? p(Op::Add, scores, p.input(3)) : scores;
   ValueId weights = softmax_of(p, scores, p.last_axis());
   if (p.node.flag("zero_nans")) {

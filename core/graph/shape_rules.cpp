@@ -125,16 +125,27 @@ Shapes attention(const Context& context) {
                   to_string(key), to_string(value));
   }
   Shape shape = query;
-  for (size_t i = 1; i < context.inputs.size() && context.has(i); ++i) {
-    std::ranges::copy(broadcast_axes(shape, context.shape(i, rank, rank), rank - 2), shape.begin());
-  }
-  if (context.has(3)) {
-    const Shape& mask = context.shape(3);
-    const auto misfits = [](const Dim& a, const Dim& b) { return differs(a, 1) && differs(a, b); };
-    if (misfits(mask[rank - 2], query[rank - 2]) || misfits(mask.back(), key[rank - 2])) {
-      throw invalid("the mask {} does not fit {} queries and {} keys", to_string(mask),
+  constexpr size_t kMask = 3;
+  constexpr size_t kKeep = 4;
+  constexpr size_t kFill = 5;
+  const auto misfits = [](const Dim& a, const Dim& b) { return differs(a, 1) && differs(a, b); };
+  for (size_t i = 1; i <= kKeep; ++i) {
+    if (!context.has(i)) {
+      continue;
+    }
+    const Shape& operand = context.shape(i, rank, rank);
+    std::ranges::copy(broadcast_axes(shape, operand, rank - 2), shape.begin());
+    if (i >= kMask &&
+        (misfits(operand[rank - 2], query[rank - 2]) || misfits(operand.back(), key[rank - 2]))) {
+      throw invalid("the mask {} does not fit {} queries and {} keys", to_string(operand),
                     query[rank - 2].to_string(), key[rank - 2].to_string());
     }
+  }
+  if (context.has(kKeep) != context.has(kFill)) {
+    throw invalid("keep and fill must be given together");
+  }
+  if (context.has(kFill)) {
+    context.expect(kFill, {});
   }
   shape.back() = value.back();
   return {std::move(shape)};

@@ -11,22 +11,34 @@
 namespace tenon::core {
 namespace {
 
-/// Added to the scores, times `factor`: `value`, or with a condition, `value` where that is
-/// `applies_if` and 0 elsewhere.
+/// Added to the scores, times `factor`.
 struct MaskTerm {
   ValueId value;
   double factor;
-  ValueId condition = kNoValue;
-  bool applies_if = true;
 };
 
-/// scale * product + the sum of the masks
+/// Keeps a score where `condition` is `keeps_if`, and puts `fill` in place of the others.
+struct Selection {
+  ValueId condition;
+  bool keeps_if;
+  double fill;
+  size_t earlier_masks;  ///< How many were added before, and so count only for kept scores.
+};
+
+/// scale * product, perhaps selected from, + the sum of the masks
 struct Scores {
   const Node* product;
   double scale;
   std::vector<MaskTerm> masks;
+  std::optional<Selection> selection;
   bool is_reshaped = false;  ///< Between the product and the masks.
 };
+
+/// An attribute is a float32, which would cost a float64 model digits.
+bool fits_attribute(double scale, DType dtype) {
+  const auto rounded = static_cast<float>(scale);
+  return std::isnormal(rounded) && (dtype != DType::Float64 || rounded == scale);
+}
 
 class Recognizer {
  public:
@@ -46,8 +58,8 @@ class Recognizer {
       return std::nullopt;
     }
     const std::optional<Scores> scores = match_scores(softmax->inputs[0], 1, 0);
-    if (!scores || !std::isnormal(static_cast<float>(scores->scale)) ||
-        !keeps_matrix_shape(*scores, weights)) {
+    const DType dtype = graph_.values[weights].dtype;
+    if (!scores || !fits_attribute(scores->scale, dtype) || !keeps_matrix_shape(*scores, weights)) {
       return std::nullopt;
     }
     const Node& product = *scores->product;
@@ -58,7 +70,8 @@ class Recognizer {
     if (is_reshaped && !adopt_batch(inputs, *scores, weights, node)) {
       return std::nullopt;
     }
-    inputs.push_back(add_mask(scores->masks, graph_.values[weights].dtype, node.name));
+    rewriter_.set_node_name(node.name + "/mask");
+    append_masks(inputs, *scores, dtype);
     rewriter_.set_node_name(node.name);
     const ValueId result =
         rewriter_.add(Op::Attention, inputs,
@@ -126,13 +139,6 @@ class Recognizer {
     return matches ? std::optional(x) : std::nullopt;
   }
 
-  /// A fill this low swallows any score that is added to it, so adding it is the same as choosing
-  /// it.
-  bool is_masking_fill(ValueId value) const {
-    const bool is_double = graph_.values[value].dtype == DType::Float64;
-    return scalar_of(graph_, value).value_or(0) <= (is_double ? -1e300 : -1e35);
-  }
-
   /// Matches `factor` times `value`.
   std::optional<Scores> match_scores(ValueId value, double factor, int depth) const {
     constexpr int kMaxDepth = 6;
@@ -140,14 +146,14 @@ class Recognizer {
       return std::nullopt;
     }
     if (const Node* product = graph_.producer(value, Op::MatMul)) {
-      return Scores{product, factor, {}};
+      return Scores{product, factor, {}, {}};
     }
     if (const std::optional<Scaled> scaled = as_scaled(graph_, value)) {
       return match_scores(scaled->value, factor * scaled->factor, depth + 1);
     }
     if (const std::optional<ValueId> flat = before_batch_reshape(value)) {
       std::optional<Scores> scores = match_scores(*flat, factor, depth + 1);
-      if (!scores || !scores->masks.empty()) {
+      if (!scores || !scores->masks.empty() || scores->selection) {
         return std::nullopt;
       }
       scores->is_reshaped = true;
@@ -170,13 +176,21 @@ class Recognizer {
     for (size_t side = 0; side < 2 && !scores; ++side) {
       if (sum != nullptr) {
         scores = with_mask(sum->inputs[side], {sum->inputs[1 - side], factor});
-      } else if (where != nullptr && is_masking_fill(where->inputs[2 - side]) && factor > 0) {
-        scores = with_mask(where->inputs[1 + side],
-                           {where->inputs[2 - side], factor, where->inputs[0], side == 1});
-        // Choosing the fill discards earlier masks too, which adding it would not.
-        scores = scores && scores->masks.size() == 1 ? scores : std::nullopt;
+      } else if (where != nullptr) {
+        scores = match_selection(*where, side == 0, factor, depth);
       }
     }
+    return scores;
+  }
+
+  std::optional<Scores> match_selection(const Node& where, bool keeps_if, double factor,
+                                        int depth) const {
+    const std::optional<double> fill = scalar_of(graph_, where.inputs[keeps_if ? 2 : 1]);
+    std::optional<Scores> scores = match_scores(where.inputs[keeps_if ? 1 : 2], factor, depth + 1);
+    if (!fill || !scores || scores->selection) {
+      return std::nullopt;
+    }
+    scores->selection = {where.inputs[0], keeps_if, *fill * factor, scores->masks.size()};
     return scores;
   }
 
@@ -193,23 +207,29 @@ class Recognizer {
     return is_swapped ? swap_last_axes(rewriter_, rewriter_.map(value)) : rewriter_.map(value);
   }
 
-  ValueId add_mask(const std::vector<MaskTerm>& terms, DType dtype, const std::string& name) const {
-    rewriter_.set_node_name(name + "/mask");
+  /// Appends the operands `mask`, `keep` and `fill`.
+  void append_masks(std::vector<ValueId>& operands, const Scores& scores, DType dtype) const {
+    const std::optional<Selection>& selection = scores.selection;
+    ValueId keep = kNoValue;
+    ValueId fill = kNoValue;
+    if (selection) {
+      keep = rewriter_.map(selection->condition);
+      keep = selection->keeps_if ? keep : rewriter_.elementwise(Op::Not, {keep});
+      fill = rewriter_.scalar(selection->fill, dtype);
+    }
     ValueId mask = kNoValue;
-    for (const MaskTerm& term : terms) {
+    for (size_t i = 0; i < scores.masks.size(); ++i) {
+      const MaskTerm& term = scores.masks[i];
       ValueId value = rewriter_.map(term.value);
       if (term.factor != 1) {
         value = rewriter_.elementwise(Op::Mul, {value, rewriter_.scalar(term.factor, dtype)});
       }
-      if (term.condition != kNoValue) {
-        const ValueId zero = rewriter_.scalar(0, dtype);
-        value = rewriter_.elementwise(
-            Op::Where, {rewriter_.map(term.condition), term.applies_if ? value : zero,
-                        term.applies_if ? zero : value});
-      }
       mask = mask == kNoValue ? value : rewriter_.elementwise(Op::Add, {mask, value});
+      if (selection && i + 1 == selection->earlier_masks) {
+        mask = rewriter_.elementwise(Op::Where, {keep, mask, rewriter_.scalar(0, dtype)});
+      }
     }
-    return mask;
+    operands.insert(operands.end(), {mask, keep, fill});
   }
 
   Rewriter& rewriter_;

@@ -9,6 +9,10 @@
 namespace tenon::reference {
 namespace {
 
+constexpr size_t kMask = 3;
+constexpr size_t kKeep = 4;
+constexpr size_t kFill = 5;
+
 /// Turns scores into weights, in place.
 void normalize(std::span<double> scores, bool zero_nans) {
   double most = -std::numeric_limits<double>::infinity();
@@ -40,32 +44,43 @@ Kernel attention_kernel(StepBuilder& steps, const Node& node) {
     return strides;
   };
   const auto rows = node.output().shape().first(rank - 1);
-  const Extents mask_strides =
-      node.has_input(3) ? strides_of(node.input(3).shape()) : Extents(rank);
+  const auto optional_strides = [&](size_t input) {
+    return node.has_input(input) ? strides_of(node.input(input).shape()) : Extents(rank);
+  };
+  const Extents mask_strides = optional_strides(kMask);
+  const Extents keep_strides = optional_strides(kKeep);
   const Walk operands(rows,
                       {strides_of(node.input(0).shape()), whole_matrices(1), whole_matrices(2)});
-  const Walk masks(rows, {mask_strides});
+  const Walk masks(rows, {mask_strides, keep_strides});
   const WorkerScratch<double> room(steps, keys);
 
   // A mask of the lowest float swallows the score only if the sum is rounded as the model's is.
   const bool rounds_sums = node.output().dtype() != DType::Float64;
   return [=, count = product(rows), scale = double{node.real("scale")},
-          zero_nans = node.flag("zero_nans"), mask_step = mask_strides.back()](const Call& call) {
+          zero_nans = node.flag("zero_nans"), mask_step = mask_strides.back(),
+          keep_step = keep_strides.back()](const Call& call) {
     const Reader<double> query = call.input<double>(0);
     const Reader<double> key = call.input<double>(1);
     const Reader<double> value = call.input<double>(2);
-    const Reader<double> mask = call.input<double>(call.has_input(3) ? 3 : 0);
+    const auto optional = [&](size_t input) {
+      return call.input<double>(call.has_input(input) ? input : 0);
+    };
+    const Reader<double> mask = optional(kMask);
+    const Reader<double> keep = optional(kKeep);
+    const Reader<double> fill = optional(kFill);
     const Writer<double> y = call.output<double>();
     call.parallel_for(count, keys * (depth + width), [&](int64_t row, uint32_t worker) {
       const Walk::Places origins = operands.run_at(row, row + 1).offsets;
-      const int64_t mask_origin = masks.run_at(row, row + 1).offsets[0];
+      const Walk::Places mask_origins = masks.run_at(row, row + 1).offsets;
       double* weights = call.scratch(room, worker);
       for (int64_t s = 0; s < keys; ++s) {
         double sum = 0;
         for (int64_t d = 0; d < depth; ++d) {
           sum += query[origins[0] + d] * key[origins[1] + s * depth + d];
         }
-        sum = sum * scale + (call.has_input(3) ? mask[mask_origin + s * mask_step] : 0);
+        const bool is_kept = !call.has_input(kKeep) || keep[mask_origins[1] + s * keep_step] != 0;
+        sum = is_kept ? sum * scale : fill[0];
+        sum += call.has_input(kMask) ? mask[mask_origins[0] + s * mask_step] : 0;
         weights[s] = rounds_sums ? static_cast<float>(sum) : sum;
       }
       normalize({weights, static_cast<size_t>(keys)}, zero_nans);

@@ -32,12 +32,37 @@ TEST_CASE("attention is recognised wherever its scale and mask are written") {
   CHECK(attend([&](Term x) { return (scores_of(x) - x.weights(mask)) * 0.3 + 1e-9; }) == attention);
   CHECK(attend([](Term x) { return (x * 0.6).times(x(Op::Tanh).permute({0, 1, 3, 2}) * 0.6); }) ==
         attention);
-  CHECK(attend([](Term x) { return keeps(x).choose(scores_of(x) / 3, x.number(-FLT_MAX)); }) ==
-        attention);
   CHECK(attend([](Term x) {
           const Term key = x(Op::Tanh).reshape({8, 5, 8}).permute({0, 2, 1}).reshape({2, 4, 8, 5});
           return x.times(key * 0.5);
         }) == attention);
+}
+
+TEST_CASE("a mask that chooses a constant is part of attention, whatever the constant") {
+  const auto attend = [](const std::function<Term(Term)>& scores) {
+    return simplified([&](Term x) { return scores(x).softmax().times(x); });
+  };
+  const Names attention{"Tanh", "Attention"};
+  for (const double fill : {-3.0, -1e4, -1e9, double{-FLT_MAX}}) {
+    INFO(fill);
+    CHECK(attend([&](Term x) { return keeps(x).choose(scores_of(x) / 3, x.number(fill)); }) ==
+          attention);
+    CHECK(attend([&](Term x) { return keeps(x).choose(x.number(fill), scores_of(x)) * 0.3; }) ==
+          attention);
+    CHECK(attend([&](Term x) {
+            const Term biased = scores_of(x) + x.weights({4, 5, 5});
+            return keeps(x).choose(biased, x.number(fill)) + x.weights({2, 1, 1, 5});
+          }) == attention);
+  }
+}
+
+TEST_CASE("a key that is not chosen does no harm even if it is NaN") {
+  CHECK(simplified([](Term x) {
+          const Term spoilt{x.net, x.net.constant(Tensor::from_doubles(
+                                       DType::Float32, {5}, std::vector<double>{1, 1, 1, 1, NAN}))};
+          const Term scores = x.times(x.permute({0, 1, 3, 2}) * spoilt);
+          return keeps(x).choose(scores, x.number(-FLT_MAX)).softmax().times(x);
+        }).back() == "Attention");
 }
 
 TEST_CASE("attention is recognised with Paddle's zero bias, and with flattened heads") {
@@ -65,8 +90,8 @@ TEST_CASE("what only resembles attention, or shares its weights, stays") {
   };
   CHECK(stays([](Term x) { return scores_of(x).softmax(2).times(x); }));
   CHECK(stays([](Term x) { return scores_of(x)(Op::Tanh).softmax().times(x); }));
-  CHECK(
-      stays([](Term x) { return keeps(x).choose(scores_of(x), x.number(-3)).softmax().times(x); }));
+  CHECK(stays(
+      [](Term x) { return keeps(x).choose(scores_of(x), x.weights({5, 5})).softmax().times(x); }));
   CHECK(stays([](Term x) {
     const Term weights = scores_of(x).softmax();
     return weights.times(x) + weights.mean();

@@ -105,13 +105,14 @@ class FakeHost {
 std::vector<std::vector<float>> run_once(const tenon_plugin& plugin, const FakeHost& host,
                                          const TestGraph& graph, const tenon_compiled& compiled) {
   const tenon_graph view = graph.view();
+  const sdk::Graph partition(view);
   std::vector<tenon_memory> inputs;
-  for (const uint32_t input : sdk::Graph(view).inputs()) {
+  for (const uint32_t input : partition.inputs()) {
     inputs.push_back({.data = graph.elements(input)});
   }
   std::deque<GuardedFloats> results;
   std::vector<tenon_memory> outputs;
-  for (const uint32_t output : sdk::Graph(view).outputs()) {
+  for (const uint32_t output : partition.outputs()) {
     outputs.push_back({.data = results.emplace_back(sdk::product(graph.shape(output))).data()});
   }
   const GuardedFloats workspace(whole_lines(compiled.workspace_bytes));

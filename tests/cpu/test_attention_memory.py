@@ -13,7 +13,8 @@ WEIGHTS = {
 }
 
 
-def make_model():
+def make_model(selects):
+    """The mask is added to the scores, or else chooses between them and a constant."""
     nodes = []
     for name, order in (("q", [0, 2, 1, 3]), ("k", [0, 2, 3, 1]), ("v", [0, 2, 1, 3])):
         nodes += [
@@ -24,7 +25,9 @@ def make_model():
     nodes += [
         helper.make_node("MatMul", ["q_heads", "k_heads"], ["scores"]),
         helper.make_node("Div", ["scores", "root"], ["scaled"]),
-        helper.make_node("Add", ["scaled", "mask"], ["masked"]),
+        helper.make_node("Where", ["mask", "scaled", "fill"], ["masked"])
+        if selects
+        else helper.make_node("Add", ["scaled", "mask"], ["masked"]),
         helper.make_node("Softmax", ["masked"], ["weights"], axis=-1),
         helper.make_node("MatMul", ["weights", "v_heads"], ["heads"]),
         helper.make_node("Transpose", ["heads"], ["y"], perm=[0, 2, 1, 3]),
@@ -32,13 +35,15 @@ def make_model():
     constants = WEIGHTS | {
         "split": np.array([0, 0, HEADS, DEPTH]),
         "root": np.array(np.sqrt(DEPTH), np.float32),
+        "fill": np.array(-1e4, np.float32),
     }
+    mask_type = TensorProto.BOOL if selects else TensorProto.FLOAT
     graph = helper.make_graph(
         nodes,
         "attention",
         [
             helper.make_tensor_value_info("x", TensorProto.FLOAT, ["batch", "tokens", WIDTH]),
-            helper.make_tensor_value_info("mask", TensorProto.FLOAT, ["batch", 1, 1, "tokens"]),
+            helper.make_tensor_value_info("mask", mask_type, ["batch", 1, 1, "tokens"]),
         ],
         [helper.make_tensor_value_info("y", TensorProto.FLOAT, None)],
         [numpy_helper.from_array(x, name) for name, x in constants.items()],
@@ -55,15 +60,16 @@ def expected_rows(x, mask, rows):
 
 
 @pytest.mark.parametrize("threads", [1, 2])
-def test_memory_is_linear_in_the_tokens(library, threads):
-    model = library.load(make_model(), backend="x86_cpu", strict=True, threads=threads)
+@pytest.mark.parametrize("selects", [False, True])
+def test_memory_is_linear_in_the_tokens(library, threads, selects):
+    model = library.load(make_model(selects), backend="x86_cpu", strict=True, threads=threads)
     arena_bytes = {}
     for tokens in (512, 5120):
         x = np.random.default_rng(tokens).normal(size=(1, tokens, WIDTH)).astype(np.float32)
         mask = np.zeros((1, 1, 1, tokens), np.float32)
         mask[..., -100:] = np.finfo(np.float32).min
         session = model.session()
-        trace = session.trace({"x": x, "mask": mask})
+        trace = session.trace({"x": x, "mask": mask == 0 if selects else mask})
         kernels = [step["kernel"] for step in trace["steps"]]
         assert [name for name in kernels if not name.startswith("gemm")] == kernels[-1:]
         assert kernels[-1].startswith("attention_tiled_f32")

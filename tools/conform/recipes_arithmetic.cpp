@@ -191,6 +191,8 @@ void attention(Proposal& proposal) {
   const bool hides = proposal.draft.is_lone_node() && random.chance(0.5);
   proposal.next(matrices(0.7, mask_rows, mask_columns),
                 hides ? Domain{Domain::Kind::Masked} : Domain::range(-3, 0));
+  proposal.next(matrices(0.7, random.chance(0.5) ? queries : 1, random.chance(0.9) ? keys : 1));
+  proposal.next({}, Domain::range(-30, 0), 0.9);
   proposal.set_real("scale", random.pick({0.125, 0.3, 1.0}));
 }
 

@@ -17,7 +17,9 @@ constexpr size_t kQuery = 0;
 constexpr size_t kKey = 1;
 constexpr size_t kValue = 2;
 constexpr size_t kMask = 3;
-constexpr size_t kResult = 4;
+constexpr size_t kKeep = 4;
+constexpr size_t kFill = 5;
+constexpr size_t kResult = 6;
 
 using PerOperand = std::array<size_t, kResult + 1>;
 
@@ -27,25 +29,27 @@ struct Axis {
 };
 
 /// One axis of the result, with the stride that each operand has at its position.
-Axis axis_of(const sdk::ViewedStep& step, const sdk::StridedView* mask, size_t axis) {
-  const auto stride = [&](const sdk::StridedView* view) {
-    return view != nullptr ? static_cast<size_t>(view->strides[axis]) : 0;
+Axis axis_of(const sdk::ViewedStep& step, size_t axis) {
+  const sdk::Node& node = step.nodes.front();
+  const auto stride = [&](const sdk::StridedView& view) {
+    return static_cast<size_t>(view.strides[axis]);
   };
-  return {static_cast<size_t>(step.nodes.front().output().extent(axis)),
-          {stride(&step.inputs[kQuery]), stride(&step.inputs[kKey]), stride(&step.inputs[kValue]),
-           stride(mask), stride(&step.output)}};
+  const auto dense_stride = [&](size_t input) {
+    return node.has_input(input) ? stride(sdk::dense_view(node.input(input))) : 0;
+  };
+  return {static_cast<size_t>(node.output().extent(axis)),
+          {stride(step.inputs[kQuery]), stride(step.inputs[kKey]), stride(step.inputs[kValue]),
+           dense_stride(kMask), dense_stride(kKeep), 0, stride(step.output)}};
 }
 
 /// A step's work as heads that are all alike.
 struct Layout {
   explicit Layout(const sdk::ViewedStep& step) {
     const sdk::Node& node = step.nodes.front();
-    const std::optional<sdk::StridedView> mask =
-        node.has_input(kMask) ? std::optional(sdk::dense_view(node.input(kMask))) : std::nullopt;
     const size_t last = node.output().rank() - 1;
     for (size_t axis = last + 1; axis-- > 0;) {
       if (axis + 1 >= last || node.output().extent(axis) != 1) {
-        axes.push_back(axis_of(step, mask ? &*mask : nullptr, axis));
+        axes.push_back(axis_of(step, axis));
       }
     }
     const Axis columns = axes[0];
@@ -54,7 +58,7 @@ struct Layout {
 
     const auto matrix = [&](size_t operand) {
       // A single column counts as a run of adjacent elements.
-      const size_t least = operand == kMask ? 0 : 1;
+      const size_t least = operand == kMask || operand == kKeep ? 0 : 1;
       return MatrixStrides{rows.strides[operand], std::max(columns.strides[operand], least)};
     };
     head = {.queries = rows.extent,
@@ -65,6 +69,7 @@ struct Layout {
             .key = matrix(kKey),
             .value = matrix(kValue),
             .mask = matrix(kMask),
+            .keep = matrix(kKeep),
             .result = matrix(kResult),
             .scale = node.real("scale"),
             .zero_nans = node.flag("zero_nans")};
@@ -81,6 +86,7 @@ struct Layout {
       head.queries = shared->extent;
       head.query.row = shared->strides[kQuery];
       head.mask.row = shared->strides[kMask];
+      head.keep.row = shared->strides[kKeep];
       head.result.row = shared->strides[kResult];
       axes.erase(shared);
     }
@@ -106,7 +112,9 @@ class Attention {
       slots_[operand] = steps.read(step.inputs[operand].base);
       offsets_[operand] = static_cast<size_t>(step.inputs[operand].offset);
     }
-    slots_[kMask] = steps.read_optional(step.nodes.front(), kMask);
+    for (const size_t operand : {kMask, kKeep, kFill}) {
+      slots_[operand] = steps.read_optional(step.nodes.front(), operand);
+    }
     slots_[kResult] = steps.write(step.output.base);
 
     const HeadShape& head = layout_.head;
@@ -146,9 +154,14 @@ class Attention {
     const auto first = [&](size_t operand) {
       return frame.data<const float>(slots_[operand]) + offsets[operand];
     };
-    return {first(kQuery), first(kKey), first(kValue),
-            slots_[kMask].index != 0 ? first(kMask) : &kNoMask,
-            frame.data<float>(slots_[kResult]) + offsets[kResult]};
+    const bool selects = slots_[kKeep].index != 0;
+    return {.query = first(kQuery),
+            .key = first(kKey),
+            .value = first(kValue),
+            .mask = slots_[kMask].index != 0 ? first(kMask) : &kNoMask,
+            .keep = selects ? frame.data<const uint8_t>(slots_[kKeep]) + offsets[kKeep] : nullptr,
+            .fill = selects ? *first(kFill) : 0,
+            .result = frame.data<float>(slots_[kResult]) + offsets[kResult]};
   }
 
   Layout layout_;

@@ -145,11 +145,23 @@ void HeadKernel::compute(const Head& head, Range queries, float* scratch) const 
                       .c = scores,
                       .c_stride = score_stride_,
                       .rows = rows});
+      if (head.keep != nullptr) {
+        vectors_->select_scores(
+            {.scores = scores,
+             .stride = score_stride_,
+             .rows = rows,
+             .columns = span.size(),
+             .scale = shape_.scale,
+             .keep = head.keep + query * shape_.keep.row + span.begin * shape_.keep.column,
+             .keep_row_stride = shape_.keep.row,
+             .keep_column_stride = shape_.keep.column,
+             .fill = head.fill});
+      }
       vectors_->weigh({.scores = scores,
                        .stride = score_stride_,
                        .rows = rows,
                        .columns = span.size(),
-                       .scale = shape_.scale,
+                       .scale = head.keep != nullptr ? 1 : shape_.scale,
                        .mask = {mask, shape_.mask.row, shape_.mask.column},
                        .zero_nans = shape_.zero_nans,
                        .peaks = scratch + at.peaks + strip.begin,

@@ -3,13 +3,14 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <string>
 
 #include "panels.hpp"
 
 namespace tenon::cpu {
 
-/// Where the elements of a matrix are, in floats from its first.
+/// Where the elements of a matrix are, counted from its first.
 struct MatrixStrides {
   size_t row = 0;
   size_t column = 0;
@@ -25,17 +26,20 @@ struct HeadShape {
   MatrixStrides key;
   MatrixStrides value;
   MatrixStrides mask;  ///< Its column stride is 0 or 1.
+  MatrixStrides keep;  ///< Likewise.
   MatrixStrides result;
   float scale;
   bool zero_nans;
 };
 
-/// The first elements of one head's matrices. None is null but an empty one.
+/// The first elements of one head's matrices. An empty one may be null.
 struct Head {
   const float* query;
   const float* key;
   const float* value;
   const float* mask;
+  const uint8_t* keep;  ///< Null if every score is kept.
+  float fill;
   float* result;
 };
 

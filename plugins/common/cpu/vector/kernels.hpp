@@ -159,6 +159,19 @@ struct BlendPass {
   size_t inner;
 };
 
+/// Replaces each score x by keep ? scale * x : fill.
+struct SelectScoresPass {
+  float* scores;
+  size_t stride;
+  size_t rows;
+  size_t columns;
+  float scale;
+  const uint8_t* keep;
+  size_t keep_row_stride;
+  size_t keep_column_stride;  ///< 0 or 1.
+  float fill;
+};
+
 /// One block of columns of a softmax along rows. Replaces each score x by its weight,
 /// exp(scale * x + mask - peak), where a row's peak is the greatest so far.
 struct WeighPass {
@@ -206,6 +219,7 @@ struct Kernels {
   void (*average_pool)(const PoolPass& pass);
   void (*blend)(const BlendPass& pass);
 
+  void (*select_scores)(const SelectScoresPass& pass);
   void (*weigh)(const WeighPass& pass);
   void (*multiply_by_rows)(const RowProductPass& pass);     ///< The stride is from row to row.
   void (*multiply_by_columns)(const RowProductPass& pass);  ///< From column to column.

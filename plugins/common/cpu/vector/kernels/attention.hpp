@@ -7,6 +7,25 @@
 
 namespace tenon::cpu::vector::TENON_ISA {
 
+HWY_FLATTEN inline void select_scores(const SelectScoresPass& given) {
+  const SelectScoresPass pass = given;
+  const hn::Rebind<uint8_t, decltype(kIntegers)> flags;
+  for (size_t row = 0; row < pass.rows; ++row) {
+    float* scores = pass.scores + row * pass.stride;
+    const uint8_t* keep = pass.keep + row * pass.keep_row_stride;
+    size_t i = 0;
+    for (; pass.keep_column_stride == 1 && i + kLanes <= pass.columns; i += kLanes) {
+      const Integers kept = hn::PromoteTo(kIntegers, hn::LoadU(flags, keep + i));
+      const auto is_hidden = hn::RebindMask(kFloats, kept == hn::Zero(kIntegers));
+      const Floats scaled = Whole{}.load(scores + i) * splat(pass.scale);
+      Whole{}.store(hn::IfThenElse(is_hidden, splat(pass.fill), scaled), scores + i);
+    }
+    for (; i < pass.columns; ++i) {
+      scores[i] = keep[i * pass.keep_column_stride] != 0 ? scores[i] * pass.scale : pass.fill;
+    }
+  }
+}
+
 /// Scales and masks a row, pads it with -infinity to whole vectors, and returns its maximum. That
 /// may miss a NaN, which then spoils the total.
 HWY_INLINE Floats mask_scores(const WeighPass& pass, size_t row) {

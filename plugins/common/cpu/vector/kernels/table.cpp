@@ -25,6 +25,7 @@ constexpr Kernels kKernels{
     .max_pool = pool<false>,
     .average_pool = pool<true>,
     .blend = blend,
+    .select_scores = select_scores,
     .weigh = weigh,
     .multiply_by_rows = multiply_by_rows,
     .multiply_by_columns = multiply_by_columns,

@@ -134,7 +134,16 @@ std::vector<Op> declared_composites() {
 Graph decomposed(const Graph& graph) {
   std::vector<core::Choice> choices(core::subject_count(graph));
   choices.front().is_decomposed = true;
-  return core::lower(graph, choices, std::array<uint32_t, 1>{TENON_LAYOUT_ANY}, reference()).graph;
+  Graph parts =
+      core::lower(graph, choices, std::array<uint32_t, 1>{TENON_LAYOUT_ANY}, reference()).graph;
+  // Lowering is meant for a stage, whose symbols are read elsewhere, so it does not renumber them.
+  for (core::Symbol& symbol : parts.symbols) {
+    const auto input = std::ranges::find(graph.inputs, symbol.value);
+    if (input != graph.inputs.end()) {
+      symbol.value = parts.inputs[static_cast<size_t>(input - graph.inputs.begin())];
+    }
+  }
+  return parts;
 }
 
 TEST_CASE("each composite equals its decomposition") {

@@ -158,10 +158,11 @@ class WinogradConv {
     }
     slabs_ = Split(layout_.slabs(), 1, std::min(slab_parts, threads));
 
-    // A block fits the cache, and all threads' blocks take no more room than the operands. But each
-    // block reads all the filters, so it has enough tiles to hide that, whatever room they take.
+    // A block fits the cache, and all threads' blocks take no more room than the larger operand.
+    // But each block reads all the filters, so it has enough tiles to hide that in any case.
     const size_t tile_floats = layout_.points * (shape_.channels + layout_.slab_width);
-    const size_t room = shape_.output_pixels() * (shape_.channels + shape_.outputs) / threads;
+    const size_t room =
+        shape_.output_pixels() * std::max(shape_.channels, shape_.outputs) / threads;
     const size_t fitting = std::min(target.l2_floats / 2, room) / tile_floats;
     const size_t blocks = divide_up(tiles, std::max(3 * tile_rows, fitting));
     blocks_ = Split(tiles, 1, round_up(blocks, threads / slabs_.parts()));

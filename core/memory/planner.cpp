@@ -90,9 +90,10 @@ MemoryPlan plan_memory(Blocks requested) {
     if (block.first > block.last) {
       throw invalid("a block's lifetime ends before it begins");
     }
-    if (block.bytes > kMaxBytes || (sum += block.bytes) > kMaxBytes) {
+    if (block.bytes > kMaxBytes - sum) {
       throw Error(TENON_OUT_OF_MEMORY, "the tensors are larger than any memory");
     }
+    sum += block.bytes;
     block.bytes = round_up(block.bytes, TENON_ALIGNMENT);
     last_step = std::max(last_step, block.last);
   }

@@ -14,6 +14,6 @@ struct MemoryPlan {
 };
 
 /// Places blocks in one arena such that those in use at the same step do not overlap.
-MemoryPlan plan_memory(std::span<const tenon_lifetime> blocks);
+MemoryPlan plan_memory(std::span<const tenon_lifetime> requested);
 
 }  // namespace tenon::core

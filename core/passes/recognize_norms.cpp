@@ -97,7 +97,8 @@ std::optional<ValueId> recognize_product(Rewriter& rewriter, ValueId x, ValueId 
   std::optional<ValueId> found = recognize(rewriter, x, gain, true);
   const Node* scaling = rewriter.source().producer(gain, Op::Mul);
   for (size_t side = 0; scaling != nullptr && side < 2 && !found; ++side) {
-    if ((found = recognize(rewriter, x, scaling->inputs[side], true))) {
+    found = recognize(rewriter, x, scaling->inputs[side], true);
+    if (found) {
       found = rewriter.add(Op::Mul, {*found, rewriter.map(scaling->inputs[1 - side])});
     }
   }

@@ -150,9 +150,12 @@ class Lowerer : private Rewriter {
         node.attribute("channels_last") = attribute::flag("channels_last", wants_last);
         reordered_inputs = 1;
       }
-    } else if (may_reorder && works_in_any_order(node) && (order = inherited_order(node))) {
-      node.attributes = reorder_attributes(node, *order);
-      reordered_inputs = node.op == Op::Pad ? 1 : node.inputs.size();
+    } else if (may_reorder && works_in_any_order(node)) {
+      order = inherited_order(node);
+      if (order) {
+        node.attributes = reorder_attributes(node, *order);
+        reordered_inputs = node.op == Op::Pad ? 1 : node.inputs.size();
+      }
     }
 
     std::vector<ValueId> inputs = node.inputs;

@@ -171,6 +171,7 @@ Planner::Planner(Graph graph, const PlanningContext& context)
 std::shared_ptr<const Placement> Planner::placement_for(const std::vector<Choice>& choices) {
   return placements_.find_or_make(choices, [&] {
     std::vector<uint32_t> layouts;
+    layouts.reserve(context_.backends.size());
     for (const ListedBackend& entry : context_.backends.entries) {
       layouts.push_back(entry.backend->device().layout);
     }

@@ -137,11 +137,10 @@ Graph decomposed(const Graph& graph) {
   Graph parts =
       core::lower(graph, choices, std::array<uint32_t, 1>{TENON_LAYOUT_ANY}, reference()).graph;
   // Lowering is meant for a stage, whose symbols are read elsewhere, so it does not renumber them.
-  for (core::Symbol& symbol : parts.symbols) {
-    const auto input = std::ranges::find(graph.inputs, symbol.value);
-    if (input != graph.inputs.end()) {
-      symbol.value = parts.inputs[static_cast<size_t>(input - graph.inputs.begin())];
-    }
+  for (size_t i = 0; i < graph.symbols.size(); ++i) {
+    const auto input = std::ranges::find(graph.inputs, graph.symbols[i].value);
+    REQUIRE(input != graph.inputs.end());
+    parts.symbols[i].value = parts.inputs[static_cast<size_t>(input - graph.inputs.begin())];
   }
   return parts;
 }

@@ -139,7 +139,7 @@ void Model::note_finished_run() const {
     for (const ListedBackend& entry : entries) {
       if (entry.is_requested && !entry.has_run && entry.backend.get() != &backends_.reference()) {
         warnings_.push_back(entry.backend->name() +
-                            " was asked for, but runs no part of this model");
+                            " was selected, but runs no part of this model");
         log_.write(TENON_LOG_WARNING, warnings_.back());
       }
     }

@@ -50,7 +50,7 @@ TEST_CASE("a requested backend that takes nothing is a warning") {
   Proxy proxy;
   proxy.declined = {Op::Relu, Op::Exp, Op::Tanh};
   CHECK(run_checked(relu_exp_tanh())->model->warnings() ==
-        Names{"proxy was asked for, but runs no part of this model"});
+        Names{"proxy was selected, but runs no part of this model"});
 }
 
 TEST_CASE("a plugin without a device is a warning, and in strict mode an error") {

@@ -36,6 +36,17 @@ def test_the_first_wrong_node_is_named(tenon, chain, sloppy, wrong, first):
     assert f'first part at node "{first}"' in tenon(*arguments, status=1).stdout
 
 
+@pytest.mark.parametrize(("attributes", "status"), [({}, 1), ({"seed": 3.0}, 0)])
+def test_a_difference_from_random_numbers_is_explained(work, attributes, status):
+    nodes = [
+        helper.make_node("RandomNormalLike", ["x"], ["noise"], **attributes),
+        node("Add", ["x", "noise"], "y"),
+    ]
+    model = work.model(nodes, [value("x", [8, 8])], [value("y", [8, 8])])
+    result = work.tenon("diff", model, status=status)
+    assert ("draws random numbers" in result.stderr) == (status == 1)
+
+
 def test_the_error_is_relative_and_held_to_the_tolerance(work, chain, sloppy):
     array = np.float32([[3, 4], [0, 0]])
     arguments = ["diff", chain, "-i", work.array(array), *sloppy, "-O", "sloppy.wrong=Neg"]

@@ -44,6 +44,11 @@ void check_available(const Trace& trace, const std::string& backend) {
   }
 }
 
+bool draws_random_numbers(const Trace& trace) {
+  return std::ranges::any_of(
+      trace.steps, [](const Step& step) { return std::ranges::count(step.ops, "Random") > 0; });
+}
+
 /// The coarsest rounding in a run sets how far two right answers can be apart.
 double default_tolerance(const Trace& trace, const Model& model) {
   bool has_half = false;
@@ -161,6 +166,11 @@ Outcome diff_command(const Settings& settings) {
       list_findings(layers, Table({">error", "", "operators", "backend", "kernel", "node"}));
   const Outcome output_list = list_findings(outputs, Table({">error", "", "output"}));
   const Finding* mismatch = first_mismatch(layers, outputs);
+  if (mismatch != nullptr && draws_random_numbers(trace)) {
+    print_warning(
+        "this model draws random numbers, so any two runs differ unless each random node has a "
+        "seed");
+  }
   const size_t unwatched = steps.size() - layers.size();
 
   std::string text = job.inputs_text() + layer_list.text + output_list.text;

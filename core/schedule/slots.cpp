@@ -2,22 +2,13 @@
 
 #include <algorithm>
 
+#include "graph/builder.hpp"
 #include "schedule/function.hpp"
 
 namespace tenon::core {
 namespace {
 
 constexpr size_t kNever = SIZE_MAX;
-
-/// Such a value is often needed for long, and would tie up a large buffer.
-bool is_small(const Value& value) {
-  constexpr int64_t kMostElements = 256;
-  int64_t elements = 1;
-  return std::ranges::all_of(value.shape, [&](const Dim& extent) {
-    elements *= extent.is_constant() ? std::min(extent.constant(), kMostElements + 1) : 1;
-    return extent.is_constant() && elements <= kMostElements;
-  });
-}
 
 /// By value: the last stage that needs its elements, or kNever if it shares with no other.
 std::vector<size_t> last_uses(const Graph& graph, std::span<const Stage> stages) {
@@ -38,6 +29,7 @@ std::vector<size_t> last_uses(const Graph& graph, std::span<const Stage> stages)
       last[output] = index;
     }
   }
+  // A small value is often needed for long, and would tie up a large buffer.
   for (ValueId id = 0; id < graph.values.size(); ++id) {
     last[id] = is_small(graph.values[id]) ? kNever : last[id];
   }

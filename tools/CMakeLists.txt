@@ -38,6 +38,7 @@ if(TARGET tenon)
     command/json.cpp
     command/main.cpp
     command/option_values.cpp
+    command/placement_listing.cpp
     command/plugins.cpp
     command/profile.cpp
     command/profile_page.cpp

@@ -44,20 +44,20 @@ void check_available(const Trace& trace, const std::string& backend) {
   }
 }
 
-bool draws_random_numbers(const Trace& trace) {
+bool ran_operator(const Trace& trace, const char* op) {
   return std::ranges::any_of(
-      trace.steps, [](const Step& step) { return std::ranges::count(step.ops, "Random") > 0; });
+      trace.steps, [&](const Step& step) { return std::ranges::count(step.ops, op) > 0; });
 }
 
 /// The coarsest rounding in a run sets how far two right answers can be apart.
 double default_tolerance(const Trace& trace, const Model& model) {
+  if (ran_operator(trace, "Quantize")) {
+    return 5e-2;
+  }
   bool has_half = false;
   for (const Step& step : trace.steps) {
     const std::string precision = step.report["precision"].text();
     has_half = has_half || precision == "fp16" || precision == "bf16";
-    if (std::ranges::count(step.ops, "Quantize") > 0) {
-      return 5e-2;
-    }
   }
   for (size_t i = 0; i < model.output_count(); ++i) {
     const DType dtype = model.output(i).type();
@@ -166,7 +166,7 @@ Outcome diff_command(const Settings& settings) {
       list_findings(layers, Table({">error", "", "operators", "backend", "kernel", "node"}));
   const Outcome output_list = list_findings(outputs, Table({">error", "", "output"}));
   const Finding* mismatch = first_mismatch(layers, outputs);
-  if (mismatch != nullptr && draws_random_numbers(trace)) {
+  if (mismatch != nullptr && ran_operator(trace, "Random")) {
     print_warning(
         "this model draws random numbers, so any two runs differ unless each random node has a "
         "seed");

@@ -2,6 +2,7 @@
 
 #include "tools/command/commands.hpp"
 #include "tools/command/job.hpp"
+#include "tools/command/placement_listing.hpp"
 #include "tools/command/text.hpp"
 
 namespace tenon::tools {
@@ -9,12 +10,10 @@ namespace tenon::tools {
 Outcome explain_command(const Settings& settings) {
   Job job(settings, MissingInputs::Generate);
   const Trace trace = job.trace();
-
-  Refusals refusals;
-  const Table table = placement_table(trace, refusals);
+  const PlacementListing listing = list_placement(trace);
 
   std::string text = job.inputs_text();
-  text += trace.steps.empty() ? "" : table.text() + refusals.text() + "\n";
+  text += trace.steps.empty() ? "" : listing.steps.text() + listing.refusals + "\n";
   text += trace.placement_text() + trace.devices_text();
   text += fmt::format("Memory: an arena of {} for {}, and {} of packed weights.\n",
                       bytes_text(trace.report["arena_bytes"].number()),

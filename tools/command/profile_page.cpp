@@ -9,6 +9,7 @@
 
 #include "tools/command/console.hpp"
 #include "tools/command/fusion_report.hpp"
+#include "tools/command/placement_listing.hpp"
 #include "tools/command/timeline.hpp"
 
 namespace tenon::tools {
@@ -219,10 +220,9 @@ std::string timeline_section(const Trace& trace) {
 }
 
 std::string placement_section(const PageContent& content, const Trace& trace) {
-  Refusals refusals;
-  const Table steps = placement_table(trace, refusals);
+  const auto [steps, refusals] = list_placement(trace);
   std::string notes = trace.placement_text() + trace.devices_text();
-  notes += refusals.text().empty() ? "No backend declined a step.\n" : refusals.text();
+  notes += refusals.empty() ? "No backend declined a step.\n" : refusals;
   return "<h2>Placement</h2>\n" + paragraph(notes + trace.warnings_text()) +
          table_html(content.backends) + folded_table("Where each step ran", steps);
 }

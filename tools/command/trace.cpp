@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "tools/command/text.hpp"
 #include "tools/tensors/tensor.hpp"
 
 namespace tenon::tools {
@@ -95,40 +96,6 @@ std::string Trace::warnings_text() const {
     text += fmt::format("Warning: {}\n", warning);
   }
   return text;
-}
-
-std::string Refusals::add(const Step& step) {
-  std::string marks;
-  for (const Json& declined : step.report["declined"].items()) {
-    const std::string text = fmt::format("{} declined {}: {}", declined["backend"].text(),
-                                         step.ops_text(), declined["reason"].text());
-    auto found = std::ranges::find(entries_, text, &Entry::text);
-    if (found == entries_.end()) {
-      found = entries_.insert(found, {text, 0});
-    }
-    ++found->steps;
-    marks += fmt::format(" [{}]", found - entries_.begin() + 1);
-  }
-  return marks;
-}
-
-std::string Refusals::text() const {
-  std::string text = entries_.empty() ? "" : "\nWhy not elsewhere:\n";
-  for (size_t i = 0; i < entries_.size(); ++i) {
-    text += fmt::format("  [{}] {} ({})\n", i + 1, entries_[i].text,
-                        counted(entries_[i].steps, "step"));
-  }
-  return text;
-}
-
-Table placement_table(const Trace& trace, Refusals& refusals) {
-  Table table({">step", "operators", "backend", "kernel", "precision", "result", "node"});
-  size_t number = 0;
-  for (const Step& step : trace.steps) {
-    table.add({std::to_string(++number), step.ops_text(), step.backend + refusals.add(step),
-               step.kernel_lines(), step.report["precision"].text(), step.shape_text(), step.name});
-  }
-  return table;
 }
 
 }  // namespace tenon::tools

@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "tools/command/json.hpp"
-#include "tools/command/text.hpp"
 
 namespace tenon::tools {
 
@@ -56,26 +55,5 @@ struct Trace {
   /// `object` with the fields `backends`, `threads` and `warnings`.
   Json add_placement(const Json& object) const;
 };
-
-/// Each distinct refusal once, under a number that the table of steps refers to.
-class Refusals {
- public:
-  /// Returns the numbers of the step's refusals, such as "[1]".
-  std::string add(const Step& step);
-
-  /// Empty if there are none.
-  std::string text() const;
-
- private:
-  struct Entry {
-    std::string text;
-    size_t steps;
-  };
-
-  std::vector<Entry> entries_;
-};
-
-/// Where each step ran. Adds the steps to `refusals`.
-Table placement_table(const Trace& trace, Refusals& refusals);
 
 }  // namespace tenon::tools

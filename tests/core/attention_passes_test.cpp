@@ -10,6 +10,10 @@ Term scores_of(Term x) {
   return x.times(x(Op::Tanh).permute({0, 1, 3, 2}));
 }
 
+Names attend(const std::function<Term(Term)>& scores) {
+  return simplified([&](Term x) { return scores(x).softmax().times(x); });
+}
+
 /// True for some of the five keys of each query, and for none of the last query's.
 Term keeps(Term x) {
   Extents flags(25);
@@ -21,9 +25,6 @@ Term keeps(Term x) {
 
 TEST_CASE("attention is recognised wherever its scale and mask are written") {
   const Names attention{"Tanh", "Attention"};
-  const auto attend = [](const std::function<Term(Term)>& scores) {
-    return simplified([&](Term x) { return scores(x).softmax().times(x); });
-  };
   const Extents mask{2, 1, 1, 5};
   CHECK(attend(scores_of) == attention);
   CHECK(attend([&](Term x) { return scores_of(x) / 2.8 + x.weights(mask); }) == attention);
@@ -39,9 +40,6 @@ TEST_CASE("attention is recognised wherever its scale and mask are written") {
 }
 
 TEST_CASE("a mask that chooses a constant is part of attention, whatever the constant") {
-  const auto attend = [](const std::function<Term(Term)>& scores) {
-    return simplified([&](Term x) { return scores(x).softmax().times(x); });
-  };
   const Names attention{"Tanh", "Attention"};
   for (const double fill : {-3.0, -1e4, -1e9, double{-FLT_MAX}}) {
     INFO(fill);

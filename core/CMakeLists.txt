@@ -3,9 +3,12 @@ find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(spdlog REQUIRED)
 find_package(TBB REQUIRED)
+find_path(TENON_XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
 # Everything behind the API. Tests and the graph generator link it; apps link libtenon.
 add_library(tenon_core STATIC
+  cache/checksum.cpp
+  cache/weight_ledger.cpp
   graph/builder.cpp
   graph/builder_control.cpp
   graph/decompositions.cpp
@@ -68,6 +71,7 @@ add_library(tenon_core STATIC
   schedule/thread_team.cpp
   schedule/trace.cpp)
 target_include_directories(tenon_core PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} include)
+target_include_directories(tenon_core SYSTEM PRIVATE ${TENON_XXHASH_INCLUDE_DIR})
 target_link_libraries(tenon_core
   PUBLIC Tenon::sdk fmt::fmt
   PRIVATE Boost::headers spdlog::spdlog TBB::tbb ${CMAKE_DL_LIBS})

@@ -1,8 +1,42 @@
+find_path(TENON_FLATBUFFERS_INCLUDE_DIR flatbuffers/flatbuffers.h REQUIRED)
+find_program(TENON_FLATC flatc REQUIRED)
+
+# Made while configuring, so that the linter finds it in a tree that has not been built.
+set(generated ${PROJECT_BINARY_DIR}/generated)
+execute_process(
+  COMMAND ${TENON_FLATC} --cpp --scoped-enums -o ${generated}/staged tenon/schema.fbs
+  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
+  COMMAND_ERROR_IS_FATAL ANY)
+configure_file(${generated}/staged/schema_generated.h ${generated}/formats/tenon/schema_generated.h
+               COPYONLY)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS tenon/schema.fbs)
+
+set(schema_sources
+  tenon/graph_reader.cpp
+  tenon/graph_writer.cpp
+  tenon/reader.cpp
+  tenon/writer.cpp)
+set_source_files_properties(${schema_sources} TARGET_DIRECTORY tenon_core PROPERTIES
+  COMPILE_OPTIONS "-isystem${generated};$<$<CONFIG:Release>:-Os>")
+target_include_directories(tenon_core SYSTEM PRIVATE ${TENON_FLATBUFFERS_INCLUDE_DIR})
+target_sources(tenon_core PRIVATE
+  mapped_file.cpp
+  recognition.cpp
+  source.cpp
+  staged_file.cpp
+  tenon/container.cpp
+  ${schema_sources})
+
+if(NOT TENON_IMPORTERS)
+  target_sources(tenon_core PRIVATE no_importers.cpp)
+  return()
+endif()
+
 find_path(TENON_PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
 target_include_directories(tenon_core SYSTEM PRIVATE ${TENON_PROTOZERO_INCLUDE_DIR})
 
 set(sources
-  mapped_file.cpp
+  importers.cpp
   onnx/axes.cpp
   onnx/body.cpp
   onnx/call.cpp
@@ -36,8 +70,6 @@ set(sources
   onnx/scope.cpp
   onnx/tensor_reader.cpp
   onnx/window.cpp
-  recognition.cpp
-  source.cpp
   var.cpp)
 target_sources(tenon_core PRIVATE ${sources})
 

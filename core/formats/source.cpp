@@ -5,11 +5,13 @@
 #include <memory>
 #include <utility>
 
+#include "formats/importers.hpp"
 #include "formats/mapped_file.hpp"
-#include "formats/onnx/importer.hpp"
-#include "formats/onnx/reader.hpp"
 #include "formats/recognition.hpp"
+#include "formats/tenon/container.hpp"
+#include "formats/tenon/reader.hpp"
 #include "graph/errors.hpp"
+#include "memory/buffer.hpp"
 
 namespace tenon::core {
 namespace {
@@ -23,7 +25,7 @@ std::string model_in_folder(const std::string& folder) {
        entry.increment(failure)) {
     const std::string name = entry->path().filename().string();
     // Archives made on macOS hold a hidden "._NAME" beside each file.
-    if (name.ends_with(".onnx") && !name.starts_with('.')) {
+    if ((name.ends_with(".onnx") || name.ends_with(".tenon")) && !name.starts_with('.')) {
       names.push_back(name);
     }
   }
@@ -31,7 +33,7 @@ std::string model_in_folder(const std::string& folder) {
     throw invalid("cannot list \"{}\": {}", folder, failure.message());
   }
   if (names.empty()) {
-    throw invalid("the folder \"{}\" holds no .onnx file", folder);
+    throw invalid("the folder \"{}\" holds no .onnx or .tenon file", folder);
   }
   if (names.size() > 1) {
     std::ranges::sort(names);
@@ -41,27 +43,20 @@ std::string model_in_folder(const std::string& folder) {
   return (fs::path(folder) / names.front()).string();
 }
 
-/// A Hugging Face cache keeps related files beside the link, and a user's own link to a model has
-/// them beside its target.
-std::vector<std::string> folders_of(const std::string& path) {
-  std::vector<std::string> folders{fs::path(path).parent_path().string()};
-  std::error_code failure;
-  if (fs::is_symlink(path, failure)) {
-    const fs::path target = fs::canonical(path, failure);
-    if (!failure) {
-      folders.push_back(target.parent_path().string());
-    }
-  }
-  return folders;
-}
-
-Source open_model(SharedBytes bytes, const std::string& path, std::vector<std::string> folders) {
+Source open_model(SharedBytes bytes, const std::string& path,
+                  const std::optional<std::string>& folder) {
   const std::string subject = path.empty() ? "the model in memory" : '"' + path + '"';
+  if (saved::has_signature(bytes.view)) {
+    return read_tenon_file(bytes, subject);
+  }
   if (const std::optional<std::string> description = describe_foreign_file(bytes.view, path)) {
     throw invalid("{} is {}", subject, *description);
   }
+  if (path.ends_with(".tenon")) {
+    throw invalid("{} does not begin as a .tenon file does; copy or compile it again", subject);
+  }
   try {
-    return onnx::make_source(onnx::read_model(std::move(bytes), std::move(folders)));
+    return import_model(std::move(bytes), path, folder);
   } catch (const Error& error) {
     throw in_context(subject, error);
   }
@@ -72,31 +67,15 @@ Source open_model(SharedBytes bytes, const std::string& path, std::vector<std::s
 Source open_model_file(const std::string& path) {
   std::error_code ignored;
   const std::string file = fs::is_directory(path, ignored) ? model_in_folder(path) : path;
-  return open_model(map_file(file), file, folders_of(file));
+  return open_model(map_file(file), file, std::nullopt);
 }
 
 Source open_model_bytes(std::span<const std::byte> bytes,
                         const std::optional<std::string>& folder) {
-  const auto copy = std::make_shared<const std::vector<std::byte>>(bytes.begin(), bytes.end());
-  std::vector<std::string> folders;
-  if (folder) {
-    folders.push_back(*folder);
-  }
+  const auto copy = std::make_shared<const Buffer>(bytes.size());
+  std::ranges::copy(bytes, copy->data());
   const std::string_view view(reinterpret_cast<const char*>(copy->data()), copy->size());
-  return open_model({view, copy}, {}, std::move(folders));
-}
-
-NamedTensor load_onnx_tensor(const std::string& path) {
-  const SharedBytes bytes = map_file(path);
-  if (const std::optional<std::string> description = describe_placeholder(bytes.view)) {
-    throw invalid("\"{}\" is {}", path, *description);
-  }
-  try {
-    const onnx::TensorProto proto = onnx::read_tensor_file(bytes, folders_of(path));
-    return {std::string(proto.name), proto.get()};
-  } catch (const Error& error) {
-    throw in_context('"' + path + '"', error);
-  }
+  return open_model({view, copy}, {}, folder);
 }
 
 }  // namespace tenon::core

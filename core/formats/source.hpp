@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -20,6 +21,8 @@ struct Port {
   std::optional<Extents> extents;  ///< -1 where an extent is not fixed; absent if the rank is not.
 };
 
+struct SavedModel;
+
 /// A model that has been read, and whose operators are all known.
 struct Source {
   std::vector<Port> inputs;
@@ -29,6 +32,9 @@ struct Source {
   /// (-1 for a symbol). It throws NeedsSizes if it cannot do without more of them. It may be called
   /// many times, though never twice at once, and gives the same Tensor for a weight each time.
   std::function<Graph(Evaluator&, std::span<const Extents>)> import;
+
+  /// Null unless it is a .tenon file, whose graphs are simplified already.
+  std::shared_ptr<const SavedModel> saved;
 };
 
 /// `path` is a model file or a folder that holds one. Errors name the file and what it really is.

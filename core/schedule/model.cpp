@@ -73,6 +73,9 @@ Model::Model(Source source, Options options)
 }
 
 Graph Model::import(std::span<const Extents> inputs) const {
+  if (source_.saved) {
+    return source_.import(evaluator_, inputs);
+  }
   return simplify(source_.import(evaluator_, inputs), evaluator_, options_.disabled);
 }
 

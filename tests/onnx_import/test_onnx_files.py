@@ -60,7 +60,7 @@ def refusal(library, source, **settings):
 def test_a_model_loads_by_file_or_by_folder_whatever_the_path(library, tmp_path):
     folder = tmp_path / "我的 模型"
     folder.mkdir()
-    assert "holds no .onnx file" in refusal(library, folder).message
+    assert "holds no .onnx or .tenon file" in refusal(library, folder).message
     onnx.save(dense_model(), folder / "人脸 v2.onnx")
     (folder / "._人脸 v2.onnx").write_bytes(b"\0\5\26\7")
     assert_is_dense(library, folder / "人脸 v2.onnx")

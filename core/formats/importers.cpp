@@ -1,0 +1,57 @@
+#include "formats/importers.hpp"
+
+#include <filesystem>
+#include <utility>
+#include <vector>
+
+#include "formats/onnx/importer.hpp"
+#include "formats/onnx/reader.hpp"
+#include "formats/recognition.hpp"
+#include "graph/errors.hpp"
+
+namespace tenon::core {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// A Hugging Face cache keeps related files beside the link, and a user's own link to a model has
+/// them beside its target.
+std::vector<std::string> folders_of(const std::string& path) {
+  std::vector<std::string> folders{fs::path(path).parent_path().string()};
+  std::error_code failure;
+  if (fs::is_symlink(path, failure)) {
+    const fs::path target = fs::canonical(path, failure);
+    if (!failure) {
+      folders.push_back(target.parent_path().string());
+    }
+  }
+  return folders;
+}
+
+}  // namespace
+
+Source import_model(SharedBytes bytes, const std::string& path,
+                    const std::optional<std::string>& folder) {
+  std::vector<std::string> folders;
+  if (!path.empty()) {
+    folders = folders_of(path);
+  } else if (folder) {
+    folders.push_back(*folder);
+  }
+  return onnx::make_source(onnx::read_model(std::move(bytes), std::move(folders)));
+}
+
+NamedTensor load_onnx_tensor(const std::string& path) {
+  const SharedBytes bytes = map_file(path);
+  if (const std::optional<std::string> description = describe_placeholder(bytes.view)) {
+    throw invalid("\"{}\" is {}", path, *description);
+  }
+  try {
+    const onnx::TensorProto proto = onnx::read_tensor_file(bytes, folders_of(path));
+    return {std::string(proto.name), proto.get()};
+  } catch (const Error& error) {
+    throw in_context('"' + path + '"', error);
+  }
+}
+
+}  // namespace tenon::core

@@ -7,7 +7,9 @@ find_path(TENON_XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
 # Everything behind the API. Tests and the graph generator link it; apps link libtenon.
 add_library(tenon_core STATIC
+  cache/backend_cache.cpp
   cache/checksum.cpp
+  cache/fingerprint.cpp
   cache/weight_ledger.cpp
   graph/builder.cpp
   graph/builder_control.cpp
@@ -66,6 +68,9 @@ add_library(tenon_core STATIC
   schedule/partitions.cpp
   schedule/plan_runner.cpp
   schedule/planner.cpp
+  schedule/precompile.cpp
+  schedule/saved_sections.cpp
+  schedule/saving.cpp
   schedule/session.cpp
   schedule/slots.cpp
   schedule/thread_team.cpp
@@ -78,10 +83,20 @@ target_link_libraries(tenon_core
 
 add_subdirectory(formats)
 
-add_library(tenon SHARED api/reports.cpp api/tenon.cpp)
+add_library(tenon_api OBJECT api/reports.cpp api/tenon.cpp)
+target_compile_definitions(tenon_api PRIVATE TENON_VERSION="${PROJECT_VERSION}")
+target_link_libraries(tenon_api PRIVATE tenon_core nlohmann_json::nlohmann_json)
+
+# tenon_add_library(NAME SOURCE...) makes a libtenon. Its sources take the place of the core's files
+# that define the same functions.
+function(tenon_add_library name)
+  set(core ${CMAKE_CURRENT_FUNCTION_LIST_DIR})
+  add_library(${name} SHARED $<TARGET_OBJECTS:tenon_api> ${ARGN})
+  target_include_directories(${name} PUBLIC ${core}/include)
+  target_link_libraries(${name} PUBLIC Tenon::sdk PRIVATE tenon_core)
+  target_link_options(${name} PRIVATE
+    LINKER:--version-script=${core}/api/tenon.map LINKER:--no-undefined)
+endfunction()
+
+tenon_add_library(tenon)
 add_library(Tenon::tenon ALIAS tenon)
-target_compile_definitions(tenon PRIVATE TENON_VERSION="${PROJECT_VERSION}")
-target_include_directories(tenon PUBLIC include)
-target_link_libraries(tenon PUBLIC Tenon::sdk PRIVATE tenon_core nlohmann_json::nlohmann_json)
-target_link_options(tenon PRIVATE
-  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/api/tenon.map LINKER:--no-undefined)

@@ -107,6 +107,7 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "model_destroy": (None, c_void_p),
     "model_input": (POINTER(_Tensor), c_void_p, c_size_t),
     "model_output": (POINTER(_Tensor), c_void_p, c_size_t),
+    "model_save": (_ERROR, c_void_p, c_char_p, POINTER(_Tensor), c_size_t, c_char_p, _OUT),
     "session_create": (_ERROR, c_void_p, _OUT),
     "session_destroy": (None, c_void_p),
     "session_run": (_ERROR, c_void_p, POINTER(_Tensor), c_size_t),
@@ -244,6 +245,23 @@ class Model:
 
     def session(self) -> Session:
         return Session(self._api, self._handle)
+
+    def save(
+        self,
+        path: str | Path,
+        sizes: Sequence[tuple[str, Sequence[int]]] = (),
+        *,
+        target: str | None = None,
+    ) -> dict[str, Any]:
+        """Writes a .tenon file. `sizes` pairs inputs' names, which may repeat, with shapes."""
+        tensors = (_Tensor * len(sizes))()
+        for tensor, (name, shape) in zip(tensors, sizes, strict=True):
+            tensor.name = name.encode()
+            tensor.shape = (c_int64 * len(shape))(*shape)
+            tensor.rank = len(shape)
+        chip = None if target is None else target.encode()
+        arguments = (self._handle, os.fsencode(path), tensors, len(tensors), chip)
+        return self._api.report(self._api.c.tenon_model_save, *arguments)
 
 
 class Library:

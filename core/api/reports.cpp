@@ -5,6 +5,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "cache/backend_cache.hpp"
+#include "formats/tenon/container.hpp"
 #include "loader/catalog.hpp"
 
 namespace tenon::core {
@@ -64,6 +66,34 @@ Json describe(const Device& device) {
   return json;
 }
 
+Json describe(const CacheSection& section) {
+  size_t programs = 0;
+  size_t bytes = 0;
+  for (const auto& [key, entry] : section.entries) {
+    programs += is_program_key(key) ? 1 : 0;
+    bytes += entry.bytes.view.size();
+  }
+  Json json;
+  json["backend"] = section.plugin;
+  json["fingerprint"] = section.fingerprint;
+  json["packings"] = section.entries.size() - programs;
+  json["programs"] = programs;
+  json["bytes"] = bytes;
+  return json;
+}
+
+Json describe_caches(const BackendList& backends) {
+  uint64_t hits = 0;
+  uint64_t misses = 0;
+  for (const ListedBackend& listed : backends.entries) {
+    if (const BackendCache* cache = listed.backend->cache()) {
+      hits += cache->hits;
+      misses += cache->misses;
+    }
+  }
+  return {{"hits", hits}, {"misses", misses}};
+}
+
 void add_contents(Json& json, const PluginLocation& location, const Log& log) {
   json["usable"] = false;
   json["reason"] = nullptr;
@@ -109,8 +139,31 @@ std::string report_trace(const Model& model, const Trace& trace) {
   json["partitions"] = trace.partition_count();
   json["arena_bytes"] = trace.arena_bytes;
   json["packed_bytes"] = trace.packed_bytes;
+  json["cache"] = describe_caches(model.backends());
   json["plan_ms"] = trace.plan_ms;
   json["total_ms"] = trace.total_ms;
+  return to_text(json);
+}
+
+std::string report_saved(const Model& model, const SavedFile& file) {
+  Json json;
+  json["format"] = saved::kFormatVersion;
+  json["bytes"] = file.bytes;
+  json["sizes"] = Json::array();
+  for (const std::vector<Extents>& sizes : file.sizes) {
+    Json& set = json["sizes"].emplace_back(Json::array());
+    for (size_t i = 0; i < sizes.size(); ++i) {
+      Json& entry = set.emplace_back();
+      entry["name"] = model.inputs()[i].name;
+      entry["shape"] = sizes[i];
+    }
+  }
+  json["only_saved_sizes"] = !model.has_one_function();
+  json["sections"] = Json::array();
+  for (const CacheSection& section : file.sections) {
+    json["sections"].push_back(describe(section));
+  }
+  json["warnings"] = file.warnings;
   return to_text(json);
 }
 

@@ -106,8 +106,9 @@ const tenon_tensor* element(std::span<const tenon_tensor> tensors, size_t index)
   return index < tensors.size() ? &tensors[index] : nullptr;
 }
 
-std::span<const tenon_tensor> given(const tenon_tensor* inputs, size_t count) {
-  return {count == 0 ? inputs : required(inputs, "inputs"), count};
+std::span<const tenon_tensor> given(const tenon_tensor* tensors, size_t count,
+                                    const char* name = "inputs") {
+  return {count == 0 ? tensors : required(tensors, name), count};
 }
 
 void offer(tenon_options* options, core::PluginLocation location) {
@@ -216,6 +217,17 @@ const tenon_tensor* tenon_model_input(const tenon_model* model, size_t index) {
 
 const tenon_tensor* tenon_model_output(const tenon_model* model, size_t index) {
   return element(model->outputs, index);
+}
+
+tenon_error* tenon_model_save(const tenon_model* model, const char* path, const tenon_tensor* sizes,
+                              size_t count, const char* target, tenon_report** report) {
+  return create(report, [&] {
+    const core::Model& source = *required(model, "model")->model;
+    const core::SavedFile file =
+        core::save_model(source, required(path, "path"), given(sizes, count, "sizes"),
+                         target != nullptr ? target : "");
+    return new tenon_report{core::report_saved(source, file)};
+  });
 }
 
 tenon_error* tenon_session_create(const tenon_model* model, tenon_session** session) {

@@ -15,7 +15,7 @@ using BackendFingerprint = std::map<std::string, std::string>;
 
 /// A packing or a program.
 struct CacheEntry {
-  SharedBytes bytes;              ///< Aligned to TENON_ALIGNMENT.
+  SharedBytes bytes;              ///< In a file, they are aligned to TENON_ALIGNMENT.
   uint64_t checksum;              ///< What they should have. Whoever uses them checks it.
   std::vector<uint64_t> sources;  ///< The checksums of the constants that it stands in for.
 };

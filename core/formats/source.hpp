@@ -1,6 +1,7 @@
 // From files to graphs. This is all that the rest of the core knows of formats.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <functional>
 #include <memory>
@@ -19,6 +20,8 @@ struct Port {
   std::string name;
   std::optional<DType> dtype;      ///< Always known for an input.
   std::optional<Extents> extents;  ///< -1 where an extent is not fixed; absent if the rank is not.
+
+  bool is_fixed() const { return extents && std::ranges::count(*extents, -1) == 0; }
 };
 
 struct SavedModel;

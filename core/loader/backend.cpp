@@ -4,6 +4,8 @@
 
 #include <tenon/sdk/versioned.hpp>
 
+#include "cache/backend_cache.hpp"
+#include "cache/fingerprint.hpp"
 #include "graph/errors.hpp"
 
 namespace tenon::core {
@@ -11,6 +13,7 @@ namespace tenon::core {
 Backend::Backend(Plugin plugin, Device device, const BackendConfig& config, Log log)
     : plugin_(std::move(plugin)),
       device_(std::move(device)),
+      fingerprint_(make_fingerprint(plugin_, device_, config)),
       log_(std::move(log)),
       threads_(config.threads),
       opening_call_(log_, name(), threads_) {
@@ -19,6 +22,7 @@ Backend::Backend(Plugin plugin, Device device, const BackendConfig& config, Log 
   request.precisions = config.precisions;
   request.setting_count = static_cast<uint32_t>(config.settings.size());
   request.settings = config.settings.data();
+  request.target = config.target;
   opening_call_.check(plugin_.table().open(opening_call_.table(), &request, &handle_));
 }
 
@@ -43,33 +47,126 @@ PackedWeights Backend::upload(const void* data, uint64_t bytes) const {
   return {{nullptr, buffer.get(), 0}, bytes, buffer};
 }
 
+/// The making of one program: from the cache, from an earlier program, or anew.
+class Backend::Compilation {
+ public:
+  Compilation(Backend& backend, const tenon_graph& graph, bool fuse, CallContext context)
+      : backend_(backend),
+        table_(backend.plugin_.table()),
+        cache_(backend.cache_.get()),
+        pack_([this](const tenon_packing& packing) { return pack(packing); }),
+        call_(backend.log_, backend.name(), backend.threads_, context, &pack_) {
+    partition_.fuse = fuse ? 1 : 0;
+    partition_.graph = &graph;
+    if (cache_ != nullptr) {
+      visit_.emplace(*cache_, graph, context.team);
+    }
+  }
+
+  Program run(const Program* earlier) && {
+    if (!import_saved() && !reshape(earlier)) {
+      call_.check(table_.compile(call_.table(), backend_.handle_, &partition_, &result_));
+    }
+    program_.handle.reset(result_.program, table_.destroy_program);
+    program_.workspace_bytes = result_.workspace_bytes;
+    if (visit_) {
+      if (cache_->is_recording && table_.export_program != nullptr) {
+        visit_->record_program(settings(), export_program());
+      }
+      visit_->finish();
+    }
+    return std::move(program_);
+  }
+
+ private:
+  tenon_memory pack(const tenon_packing& packing) {
+    WeightStore::Supply supply;
+    if (visit_) {
+      visit_->note(packing);
+      supply = [&] { return visit_->find(packing, is_importing_); };
+    }
+    const auto upload = [this](const void* data, uint64_t bytes) {
+      return backend_.upload(data, bytes);
+    };
+    program_.weights.push_back(backend_.store_.find_or_pack(packing, upload, supply));
+    return program_.weights.back()->memory;
+  }
+
+  /// Only a CPU's programs share work out among the host's threads.
+  std::string settings() const {
+    const bool is_cpu = backend_.device_.device_class == TENON_CLASS_CPU;
+    return fmt::format("fuse={} threads={}", partition_.fuse, is_cpu ? backend_.threads_ : 0);
+  }
+
+  bool import_saved() {
+    if (!visit_ || table_.import_program == nullptr) {
+      return false;
+    }
+    // The bytes last as long as the cache, and so as the backend.
+    const std::optional<SharedBytes> saved = visit_->find_program(settings());
+    if (!saved) {
+      ++cache_->misses;
+      return false;
+    }
+    is_importing_ = true;
+    const tenon_status status =
+        table_.import_program(call_.table(), backend_.handle_, &partition_, saved->view.data(),
+                              saved->view.size(), &result_);
+    is_importing_ = false;
+    if (status == TENON_OK) {
+      ++cache_->hits;
+      return true;
+    }
+    if (status == TENON_CANCELLED) {
+      call_.check(status);
+    }
+    ++cache_->misses;
+    cache_->warn("the plugin refuses it (" + call_.message() + ")");
+    program_.weights.clear();
+    return false;
+  }
+
+  bool reshape(const Program* earlier) {
+    return earlier != nullptr && table_.reshape != nullptr &&
+           table_.reshape(call_.table(), backend_.handle_, earlier->handle.get(), &partition_,
+                          &result_) == TENON_OK;
+  }
+
+  std::string export_program() const {
+    struct Sink {
+      std::string bytes;
+      bool is_whole = true;
+    } sink;
+    const auto write = [](void* context, const void* data, size_t bytes) noexcept {
+      auto& self = *static_cast<Sink*>(context);
+      catch_errors([&] { self.bytes.append(static_cast<const char*>(data), bytes); },
+                   [&](const char* /*message*/) { self.is_whole = false; });
+    };
+    const HostCall call(backend_.log_, backend_.name(), backend_.threads_);
+    call.check(table_.export_program(call.table(), program_.handle.get(), write, &sink));
+    if (!sink.is_whole) {
+      throw Error(TENON_OUT_OF_MEMORY, "there is no memory left for the exported program");
+    }
+    return std::move(sink.bytes);
+  }
+
+  Backend& backend_;
+  const tenon_plugin& table_;
+  BackendCache* cache_;
+  HostCall::Pack pack_;
+  HostCall call_;
+  std::optional<CacheVisit> visit_;
+  bool is_importing_ = false;
+  tenon_partition partition_ = make_versioned<tenon_partition>();
+  tenon_compiled result_ = make_versioned<tenon_compiled>();
+  Program program_;
+};
+
 Program Backend::compile(const tenon_graph& graph, bool fuse, const Program* earlier,
                          CallContext context) {
   const std::lock_guard lock(compiling_);
-  Program program;
-  const WeightStore::Upload to_device = [this](const void* data, uint64_t bytes) {
-    return upload(data, bytes);
-  };
-  const HostCall::Pack pack = [&](const tenon_packing& packing) {
-    return program.weights.emplace_back(store_.find_or_pack(packing, to_device))->memory;
-  };
   context.events = nullptr;
-  const HostCall call(log_, name(), threads_, context, &pack);
-
-  auto partition = make_versioned<tenon_partition>();
-  partition.fuse = fuse ? 1 : 0;
-  partition.graph = &graph;
-  auto result = make_versioned<tenon_compiled>();
-  const tenon_plugin& table = plugin_.table();
-  const bool is_reshaped =
-      earlier != nullptr && table.reshape != nullptr &&
-      table.reshape(call.table(), handle_, earlier->handle.get(), &partition, &result) == TENON_OK;
-  if (!is_reshaped) {
-    call.check(table.compile(call.table(), handle_, &partition, &result));
-  }
-  program.handle.reset(result.program, table.destroy_program);
-  program.workspace_bytes = result.workspace_bytes;
-  return program;
+  return Compilation(*this, graph, fuse, context).run(earlier);
 }
 
 std::optional<std::vector<StepDescription>> Backend::describe(const Program& program) const {

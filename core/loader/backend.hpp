@@ -7,21 +7,26 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include <tenon/sdk/dtype.hpp>
 
+#include "cache/section.hpp"
 #include "loader/host_call.hpp"
 #include "loader/plugin.hpp"
 #include "memory/weight_store.hpp"
 
 namespace tenon::core {
 
+struct BackendCache;
+
 struct BackendConfig {
   uint32_t device = 0;
   uint32_t precisions = TENON_PRECISION_FP32;
   uint32_t threads = 1;
   std::vector<tenon_setting> settings;
+  const char* target = nullptr;
 };
 
 struct Program {
@@ -49,6 +54,14 @@ class Backend {
   const Device& device() const { return device_; }
   bool has_buffers() const { return plugin_.table().create_buffer != nullptr; }
 
+  const BackendFingerprint& fingerprint() const { return fingerprint_; }
+
+  /// Call it before anything is compiled.
+  void use_cache(std::shared_ptr<BackendCache> cache) { cache_ = std::move(cache); }
+
+  /// Null unless it has one.
+  const BackendCache* cache() const { return cache_.get(); }
+
   /// Nothing if it takes the node.
   std::optional<std::string> refusal(const tenon_graph& graph, uint32_t node);
 
@@ -65,10 +78,14 @@ class Backend {
   void run(const tenon_run& run, CallContext context) const;
 
  private:
+  class Compilation;
+
   PackedWeights upload(const void* data, uint64_t bytes) const;
 
   Plugin plugin_;
   Device device_;
+  BackendFingerprint fingerprint_;
+  std::shared_ptr<BackendCache> cache_;
   Log log_;
   uint32_t threads_;
   HostCall opening_call_;  ///< The plugin may log through it until it is closed.

@@ -18,13 +18,13 @@ std::string key_of(const tenon_packing& packing) {
   return key + packing.format;
 }
 
-void fill(const tenon_packing& packing, void* destination) {
+}  // namespace
+
+void fill_packing(const tenon_packing& packing, void* destination) {
   if (const tenon_status status = packing.fill(packing.context, destination); status != TENON_OK) {
     throw Error(status, fmt::format("packing weights as {} failed", packing.format));
   }
 }
-
-}  // namespace
 
 PackedWeights WeightStore::allocate(uint64_t bytes) {
   std::shared_ptr<Buffer> chunk = chunk_.lock();
@@ -47,7 +47,8 @@ PackedWeights WeightStore::allocate(uint64_t bytes) {
 }
 
 std::shared_ptr<const PackedWeights> WeightStore::find_or_pack(const tenon_packing& packing,
-                                                               const Upload& upload) {
+                                                               const Upload& upload,
+                                                               const Supply& supply) {
   if (entries_.size() > 2 * entries_after_sweep_ + 64) {
     std::erase_if(entries_, [](const auto& entry) { return entry.second.expired(); });
     entries_after_sweep_ = entries_.size();
@@ -57,13 +58,18 @@ std::shared_ptr<const PackedWeights> WeightStore::find_or_pack(const tenon_packi
   if (packed) {
     return packed;
   }
-  if (packing.on_device != 0) {
+  if (const std::optional<SharedBytes> ready = supply ? supply() : std::nullopt) {
+    char* data = const_cast<char*>(ready->view.data());
+    packed = std::make_shared<PackedWeights>(
+        packing.on_device != 0 ? upload(data, packing.bytes)
+                               : PackedWeights{{data, nullptr, 0}, packing.bytes, ready->owner});
+  } else if (packing.on_device != 0) {
     const Buffer staging(packing.bytes);
-    fill(packing, staging.data());
+    fill_packing(packing, staging.data());
     packed = std::make_shared<PackedWeights>(upload(staging.data(), packing.bytes));
   } else {
     packed = std::make_shared<PackedWeights>(allocate(packing.bytes));
-    fill(packing, packed->memory.data);
+    fill_packing(packing, packed->memory.data);
   }
   entry = packed;
   return packed;

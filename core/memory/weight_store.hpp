@@ -4,11 +4,13 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <unordered_map>
 
 #include <tenon/plugin.h>
 
+#include "formats/mapped_file.hpp"
 #include "memory/buffer.hpp"
 
 namespace tenon::core {
@@ -17,8 +19,11 @@ namespace tenon::core {
 struct PackedWeights {
   tenon_memory memory;
   uint64_t bytes;
-  std::shared_ptr<void> owner;
+  std::shared_ptr<const void> owner;
 };
+
+/// Has the plugin write a packing over zeroed bytes.
+void fill_packing(const tenon_packing& packing, void* destination);
 
 /// One backend's packed weights. Programs own them, and the store only finds them again, so a
 /// packing is shared by all plans and freed with the last that uses it. Not thread-safe.
@@ -27,8 +32,12 @@ class WeightStore {
   /// Moves filled bytes to the device.
   using Upload = std::function<PackedWeights(const void* data, uint64_t bytes)>;
 
+  /// Offers the bytes of a packing ready made. The store uses them where they lie.
+  using Supply = std::function<std::optional<SharedBytes>()>;
+
   std::shared_ptr<const PackedWeights> find_or_pack(const tenon_packing& packing,
-                                                    const Upload& upload);
+                                                    const Upload& upload,
+                                                    const Supply& supply = nullptr);
 
  private:
   PackedWeights allocate(uint64_t bytes);

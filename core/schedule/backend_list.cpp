@@ -117,6 +117,11 @@ class Opener {
     }
     config.precisions = permitted_precisions(plugin, devices[config.device], is_requested);
 
+    const bool can_cross_compile = (plugin.table().capabilities & TENON_CAN_CROSS_COMPILE) != 0;
+    if (is_requested && can_cross_compile && !options_.target.empty()) {
+      config.target = options_.target.c_str();
+    }
+
     const auto settings = options_.settings.find(plugin.name());
     for (const tenon_option& option : plugin.options()) {
       const bool is_set =

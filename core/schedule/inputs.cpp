@@ -34,12 +34,16 @@ std::string_view remedy(std::span<const int64_t> given, const Extents& declared)
   return fits(changed, declared) ? "; transpose it to channels-last" : "";
 }
 
-void check_input(const Port& port, const tenon_tensor& tensor) {
-  const DType dtype{tensor.dtype};
-  if (dtype != port.dtype) {
-    throw invalid("input \"{}\" is {} but the model takes {}; convert it", port.name,
-                  name_of(dtype), name_of(*port.dtype));
+size_t index_of(std::span<const Port> ports, std::string_view name) {
+  const auto port = std::ranges::find(ports, name, &Port::name);
+  if (port == ports.end()) {
+    throw invalid("the model has no input \"{}\"; its inputs are {}", name, list_names(ports));
   }
+  return static_cast<size_t>(port - ports.begin());
+}
+
+/// Returns the number of elements.
+int64_t check_size(const Port& port, const tenon_tensor& tensor) {
   if (tensor.rank < 0 || (tensor.rank > 0 && tensor.shape == nullptr)) {
     throw invalid("input \"{}\" has no shape", port.name);
   }
@@ -48,12 +52,20 @@ void check_input(const Port& port, const tenon_tensor& tensor) {
     throw invalid("input \"{}\" is {} but the model takes {}{}", port.name, to_string(extents),
                   to_string(*port.extents), remedy(extents, *port.extents));
   }
-  int64_t count = 0;
   try {
-    count = element_count(extents);
+    return element_count(extents);
   } catch (const Error& error) {
     throw in_context(fmt::format("input \"{}\"", port.name), error);
   }
+}
+
+void check_input(const Port& port, const tenon_tensor& tensor) {
+  const DType dtype{tensor.dtype};
+  if (dtype != port.dtype) {
+    throw invalid("input \"{}\" is {} but the model takes {}; convert it", port.name,
+                  name_of(dtype), name_of(*port.dtype));
+  }
+  const int64_t count = check_size(port, tensor);
   if (count != 0 && tensor.data == nullptr) {
     throw invalid("input \"{}\" has no data", port.name);
   }
@@ -71,14 +83,9 @@ void match_inputs(std::span<const Port> ports, std::span<const tenon_tensor> giv
     if (tensor.name == nullptr) {
       continue;
     }
-    const auto port = std::ranges::find(ports, std::string_view(tensor.name), &Port::name);
-    if (port == ports.end()) {
-      throw invalid("the model has no input \"{}\"; its inputs are {}", tensor.name,
-                    list_names(ports));
-    }
-    const tenon_tensor*& match = matched[static_cast<size_t>(port - ports.begin())];
+    const tenon_tensor*& match = matched[index_of(ports, tensor.name)];
     if (match != nullptr) {
-      throw invalid("input \"{}\" is given twice", port->name);
+      throw invalid("input \"{}\" is given twice", tensor.name);
     }
     match = &tensor;
   }
@@ -100,6 +107,26 @@ void match_inputs(std::span<const Port> ports, std::span<const tenon_tensor> giv
     }
     check_input(ports[i], *matched[i]);
   }
+}
+
+std::vector<std::vector<Extents>> match_sizes(std::span<const Port> ports,
+                                              std::span<const tenon_tensor> given) {
+  std::vector<std::vector<Extents>> sizes(ports.size());
+  for (const tenon_tensor& tensor : given) {
+    if (tensor.name == nullptr && ports.size() != 1) {
+      throw invalid("a size needs its input's name, as the model's inputs are {}",
+                    list_names(ports));
+    }
+    const size_t index = tensor.name != nullptr ? index_of(ports, tensor.name) : 0;
+    check_size(ports[index], tensor);
+    sizes[index].emplace_back(tensor.shape, tensor.shape + tensor.rank);
+  }
+  for (size_t i = 0; i < ports.size(); ++i) {
+    if (sizes[i].empty() && ports[i].is_fixed()) {
+      sizes[i].push_back(*ports[i].extents);
+    }
+  }
+  return sizes;
 }
 
 }  // namespace tenon::core

@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <utility>
 
+#include "formats/tenon/reader.hpp"
 #include "graph/builder.hpp"
 #include "graph/errors.hpp"
 #include "passes/simplify.hpp"
+#include "schedule/saved_sections.hpp"
 
 namespace tenon::core {
 namespace {
@@ -44,10 +46,12 @@ Model::Model(Source source, Options options)
       backends_(options_, log_),
       evaluator_(backends_.reference()),
       context_{backends_, evaluator_, log_, options_.strict, !options_.disabled.contains("fusion")},
-      variants_(kVariantsKept),
-      warnings_(backends_.warnings) {
-  for (const std::string& warning : warnings_) {
-    log_.write(TENON_LOG_WARNING, warning);
+      variants_(kVariantsKept) {
+  for (const std::string& warning : backends_.warnings) {
+    warn(warning);
+  }
+  if (source_.saved) {
+    use_saved();
   }
   try {
     std::vector<Extents> declared;
@@ -59,10 +63,7 @@ Model::Model(Source source, Options options)
     }
     adopt(import(declared));
   } catch (const NeedsSizes& need) {
-    const auto is_fixed = [](const Port& input) {
-      return input.extents && std::ranges::count(*input.extents, -1) == 0;
-    };
-    if (std::ranges::all_of(source_.inputs, is_fixed)) {
+    if (std::ranges::all_of(source_.inputs, &Port::is_fixed)) {
       throw unsupported("a rank in this model depends on data: {}", need.what());
     }
     log_.write(TENON_LOG_INFO, fmt::format("importing again for each input size: {}", need.what()));
@@ -72,20 +73,32 @@ Model::Model(Source source, Options options)
   }
 }
 
+void Model::use_saved() {
+  attach_sections(source_.saved, backends_, uses_saved_sections(),
+                  [this](const std::string& warning) { warn(warning); });
+  const auto is_disabled = [&](std::string_view pass) { return options_.disabled.contains(pass); };
+  if (std::ranges::any_of(pass_names(), is_disabled)) {
+    warn(fmt::format(
+        "the graph passes ran when {} was made, so they cannot be disabled; use the original model",
+        source_.saved->subject));
+  }
+}
+
 Graph Model::import(std::span<const Extents> inputs) const {
   if (source_.saved) {
-    return source_.import(evaluator_, inputs);
+    return source_.saved->graph_for(inputs);  // The backends check its weights as they need them.
   }
   return simplify(source_.import(evaluator_, inputs), evaluator_, options_.disabled);
 }
 
-std::shared_ptr<const Function> Model::make_function(Graph graph) const {
-  return std::make_shared<const Function>(std::make_shared<const Graph>(std::move(graph)),
-                                          context_);
+std::shared_ptr<const Function> Model::make_function(Graph graph,
+                                                     const PlanningContext& context) const {
+  return std::make_shared<const Function>(std::make_shared<const Graph>(std::move(graph)), context);
 }
 
 void Model::adopt(Graph graph) {
   source_.import = nullptr;  // Frees whatever the graph does not use.
+  portable_ = graph;
   for (size_t i = 0; i < source_.outputs.size(); ++i) {
     source_.outputs[i] = port_of(source_.outputs[i].name, graph.values[graph.outputs[i]]);
   }
@@ -99,7 +112,28 @@ void Model::adopt(Graph graph) {
       source_.outputs.push_back(port_of(graph.values[result].name, graph.values[result]));
     }
   }
-  general_ = make_function(std::move(graph));
+  general_ = make_function(std::move(graph), context_);
+}
+
+std::vector<Extents> Model::ranks_of(const std::vector<Extents>& inputs) const {
+  std::vector<Extents> ranks;
+  ranks.reserve(inputs.size());
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    ranks.push_back(source_.inputs[i].extents.value_or(Extents(inputs[i].size(), -1)));
+  }
+  return ranks;
+}
+
+Graph Model::portable_graph(const std::vector<Extents>& inputs) const {
+  if (portable_) {
+    return *portable_;
+  }
+  const std::lock_guard lock(mutex_);
+  try {
+    return import(ranks_of(inputs));
+  } catch (const NeedsSizes&) {
+    return import(inputs);
+  }
 }
 
 std::shared_ptr<const Function> Model::function_for(const std::vector<Extents>& inputs) const {
@@ -109,14 +143,10 @@ std::shared_ptr<const Function> Model::function_for(const std::vector<Extents>& 
   const auto make_variant = [&](const std::vector<Extents>& extents) {
     Graph graph = import(extents);
     watch_first_results(graph, options_.watched);
-    return make_function(std::move(graph));
+    return make_function(std::move(graph), context_);
   };
   // Knowing the ranks may be enough; null remembers that it is not.
-  std::vector<Extents> ranks;
-  ranks.reserve(inputs.size());
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    ranks.push_back(source_.inputs[i].extents.value_or(Extents(inputs[i].size(), -1)));
-  }
+  const std::vector<Extents> ranks = ranks_of(inputs);
   const std::lock_guard lock(mutex_);
   const auto for_ranks = variants_.find_or_make(ranks, [&]() -> std::shared_ptr<const Function> {
     try {
@@ -138,19 +168,23 @@ void Model::note_finished_run() const {
     if (std::ranges::none_of(entries, [](const ListedBackend& e) { return e.has_run.load(); })) {
       return;
     }
-    const std::lock_guard lock(mutex_);
     for (const ListedBackend& entry : entries) {
       if (entry.is_requested && !entry.has_run && entry.backend.get() != &backends_.reference()) {
-        warnings_.push_back(entry.backend->name() +
-                            " was selected, but runs no part of this model");
-        log_.write(TENON_LOG_WARNING, warnings_.back());
+        warn(entry.backend->name() + " was selected, but runs no part of this model");
       }
     }
   });
 }
 
+void Model::warn(const std::string& warning) const {
+  const std::lock_guard lock(warnings_mutex_);
+  if (std::ranges::count(warnings_, warning) == 0) {
+    log_.write(TENON_LOG_WARNING, warnings_.emplace_back(warning));
+  }
+}
+
 std::vector<std::string> Model::warnings() const {
-  const std::lock_guard lock(mutex_);
+  const std::lock_guard lock(warnings_mutex_);
   return warnings_;
 }
 

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -26,6 +27,18 @@ class Model {
   const std::vector<Port>& outputs() const { return source_.outputs; }
 
   const BackendList& backends() const { return backends_; }
+  const Options& options() const { return options_; }
+  const PlanningContext& context() const { return context_; }
+
+  /// Null unless it is from a .tenon file.
+  const std::shared_ptr<const SavedModel>& saved() const { return source_.saved; }
+  bool uses_saved_sections() const { return !options_.disabled.contains("compiled"); }
+
+  /// The graph for these sizes as simplify() returned it, which is what a file holds.
+  Graph portable_graph(const std::vector<Extents>& inputs) const;
+
+  /// Makes such a graph ready to be planned.
+  std::shared_ptr<const Function> make_function(Graph graph, const PlanningContext& context) const;
 
   /// Most models have one function for all sizes. One in which a rank depends on sizes is imported
   /// again for each set of them.
@@ -38,8 +51,14 @@ class Model {
 
  private:
   Graph import(std::span<const Extents> inputs) const;
-  std::shared_ptr<const Function> make_function(Graph graph) const;
   void adopt(Graph graph);
+  void use_saved();
+
+  /// The extents with -1 wherever the ports have it, or leave the rank open.
+  std::vector<Extents> ranks_of(const std::vector<Extents>& inputs) const;
+
+  /// Logs it and keeps it for reports, unless it was said before.
+  void warn(const std::string& warning) const;
 
   Source source_;
   Options options_;
@@ -48,10 +67,12 @@ class Model {
   mutable ConstantEvaluator evaluator_;
   PlanningContext context_;
   std::shared_ptr<const Function> general_;
+  std::optional<Graph> portable_;  ///< What general_ was made from.
 
   mutable std::mutex mutex_;
   mutable RecentCache<std::vector<Extents>, Function> variants_;
   mutable std::once_flag first_run_;
+  mutable std::mutex warnings_mutex_;
   mutable std::vector<std::string> warnings_;
 };
 

@@ -45,7 +45,7 @@ std::vector<std::string> parse_list(std::string_view key, std::string_view value
 
 void disable(std::set<std::string, std::less<>>& disabled, std::string_view value) {
   std::vector<std::string_view> choices = pass_names();
-  choices.insert(choices.end(), {"fusion", "all"});
+  choices.insert(choices.end(), {"fusion", "compiled", "all"});
   for (const std::string& name : parse_list("disable", value)) {
     parse_choice("disable", name, choices);
     disabled.insert(name);

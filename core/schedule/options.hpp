@@ -23,10 +23,11 @@ struct Options {
   uint32_t threads = 0;
   std::vector<std::string> plugin_folders;
   std::vector<PluginLocation> offered_plugins;
-  std::set<std::string, std::less<>> disabled;  ///< Passes, and "fusion".
+  std::set<std::string, std::less<>> disabled;  ///< Passes, "fusion" and "compiled".
   std::vector<std::string> watched;
   std::map<std::string, std::map<std::string, std::string>> settings;  ///< By plugin, then key.
   LogOptions log;
+  std::string target;  ///< An absent chip. No key sets it: it is for saving alone.
 
   /// Throws for an unknown key or a malformed value.
   void set(std::string_view key, std::string_view value);

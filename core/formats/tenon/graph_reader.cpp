@@ -24,11 +24,11 @@ auto item(const Items& items, int64_t index, const char* noun) {
   return items[static_cast<size_t>(index)];
 }
 
-Dim apply(Function function, const Dims& operands) {
+Dim combine(Function function, const Dims& operands) {
   const auto at = [&](int64_t index) { return item(operands, index, "operand"); };
-  const auto fold = [&](Dim (*combine)(const Dim&, const Dim&)) {
+  const auto fold = [&](Dim (*pairwise)(const Dim&, const Dim&)) {
     const Dim first = at(0);
-    return std::accumulate(operands.begin() + 1, operands.end(), first, combine);
+    return std::accumulate(operands.begin() + 1, operands.end(), first, pairwise);
   };
   switch (function) {
     case Function::Sum:
@@ -178,7 +178,7 @@ class GraphReader {
     for (const uint32_t index : to_vector(stored.operands())) {
       operands.push_back(item(dims_, index, "expression"));
     }
-    return apply(stored.function(), operands);
+    return combine(stored.function(), operands);
   }
 
   decltype(Graph::replaced) read_replacements() const {

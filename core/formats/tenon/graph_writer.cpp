@@ -110,9 +110,11 @@ class GraphWriter {
     const auto name = flat_.CreateSharedString(attribute.name);
     const auto kind = static_cast<uint32_t>(attribute.kind);
     if (attribute.kind == Attribute::Kind::Text) {
-      return schema::CreateAttribute(flat_, name, kind, 0, flat_.CreateSharedString(attribute.text));
+      return schema::CreateAttribute(flat_, name, kind, 0,
+                                     flat_.CreateSharedString(attribute.text));
     }
-    return schema::CreateAttribute(flat_, name, kind, flat_.CreateVector(express(attribute.values)));
+    return schema::CreateAttribute(flat_, name, kind,
+                                   flat_.CreateVector(express(attribute.values)));
   }
 
   Offsets<schema::Replacement> write_replacements() {

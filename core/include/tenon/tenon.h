@@ -50,7 +50,8 @@ TENON_EXPORT void tenon_options_destroy(tenon_options* options);
  *   precision     `auto` (the default), `fp32` or `fp16`.
  *   threads       0, the default, for all the cores available.
  *   plugin_dir +  A folder to search before the usual ones.
- *   disable +     A pass not to run, `fusion` for the plugins' own fusion, or `all`.
+ *   disable +     A pass not to run, `fusion` for the plugins' own fusion, `compiled` for the
+ *                 programs and packed weights in a .tenon file, or `all`.
  *   watch +       A node, whose results become outputs after the model's own.
  *   PLUGIN.KEY    A plugin's option, checked when a model loads. */
 TENON_EXPORT tenon_error* tenon_options_set(tenon_options* options, const char* key,
@@ -79,8 +80,8 @@ TENON_EXPORT tenon_error* tenon_list_plugins(const tenon_options* options, const
 
 /* Models. */
 
-/* `path` is a model file, or a folder that holds one. The files stay mapped, and must not change,
- * while the model lives. */
+/* `path` is an ONNX or .tenon file, or a folder that holds one. The files stay mapped, and must not
+ * change, while the model lives. */
 TENON_EXPORT tenon_error* tenon_model_load_file(const char* path, const tenon_options* options,
                                                 tenon_model** model);
 
@@ -107,6 +108,19 @@ TENON_EXPORT size_t tenon_model_input_count(const tenon_model* model);
 TENON_EXPORT size_t tenon_model_output_count(const tenon_model* model);
 TENON_EXPORT const tenon_tensor* tenon_model_input(const tenon_model* model, size_t index);
 TENON_EXPORT const tenon_tensor* tenon_model_output(const tenon_model* model, size_t index);
+
+/* Writes the model as a .tenon file, with the packed weights and programs that its backends make
+ * for the sizes given. Nothing is run. The file appears whole or not at all, and may be the one
+ * that the model was loaded from.
+ *
+ * Of `sizes`, only names and shapes are read, and a model's only input needs no name. An input may
+ * have several: the k-th of each are compiled together, and an input's only size goes with all.
+ * Fixed inputs need none. With none for a model whose sizes are open, only the graph is saved.
+ *
+ * `target` is null, or an absent chip for the selected plugins that can compile for one. */
+TENON_EXPORT tenon_error* tenon_model_save(const tenon_model* model, const char* path,
+                                           const tenon_tensor* sizes, size_t count,
+                                           const char* target, tenon_report** report);
 
 /* Sessions. */
 

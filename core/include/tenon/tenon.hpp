@@ -159,6 +159,15 @@ class Model {
     return detail::present(tenon_model_output(get(), index), "the model has no such output");
   }
 
+  /// Writes a .tenon file, and returns the JSON of tenon_model_save.
+  std::string save(const std::string& path, std::span<const TensorView> sizes = {},
+                   const char* target = nullptr) const {
+    tenon_report* report = nullptr;
+    detail::check(
+        tenon_model_save(get(), path.c_str(), sizes.data(), sizes.size(), target, &report));
+    return detail::take_json(report);
+  }
+
   const tenon_model* get() const { return handle_.get(); }
 
  private:

@@ -28,6 +28,11 @@
 #include <tenon/sdk/answer.hpp>
 #include <tenon/sdk/step_builder.hpp>
 
+/// A hash of the plugin's sources, which tenon_add_plugin defines. In a plugin that is built some
+/// other way, the version stands in for it, and must then change whenever a packing does.
+// NOLINTNEXTLINE(modernize-avoid-c-arrays): it is defined in C.
+extern "C" [[gnu::weak, gnu::visibility("hidden")]] const char tenon_plugin_build[];
+
 namespace tenon::sdk {
 
 struct PluginInfo {
@@ -169,13 +174,13 @@ struct Adapter {
 
 template <typename Backend>
 const tenon_plugin* plugin_table() {
-  static constexpr tenon_plugin kTable = [] {
+  static const tenon_plugin kTable = [] {
     auto table = make_versioned<tenon_plugin>();
     table.abi_major = TENON_ABI_MAJOR;
     table.abi_minor = TENON_ABI_MINOR;
     table.name = Backend::kInfo.name;
     table.version = Backend::kInfo.version;
-    table.build = Backend::kInfo.version;
+    table.build = tenon_plugin_build != nullptr ? tenon_plugin_build : Backend::kInfo.version;
     table.device_class = Backend::kInfo.device_class;
     table.options = Backend::kInfo.options.data();
     table.option_count = static_cast<uint32_t>(Backend::kInfo.options.size());

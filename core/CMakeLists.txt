@@ -81,6 +81,11 @@ target_link_libraries(tenon_core
   PUBLIC Tenon::sdk fmt::fmt
   PRIVATE Boost::headers spdlog::spdlog TBB::tbb ${CMAKE_DL_LIBS})
 
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
+  target_sources(tenon_core PRIVATE cache/checksum_avx2.cpp)
+  set_source_files_properties(cache/checksum_avx2.cpp PROPERTIES COMPILE_OPTIONS -mavx2)
+endif()
+
 add_subdirectory(formats)
 
 add_library(tenon_api OBJECT api/reports.cpp api/tenon.cpp)

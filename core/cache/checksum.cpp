@@ -5,12 +5,23 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "cache/checksum_avx2.hpp"
+#include "loader/cpu.hpp"
 #include "schedule/thread_team.hpp"
 
 namespace tenon::core {
 namespace {
 
 constexpr size_t kPieceBytes = size_t{64} << 10;
+
+uint64_t hash(std::string_view piece, uint64_t seed) {
+#ifdef __x86_64__
+  if ((this_cpu().features & TENON_CPU_AVX2) != 0) {
+    return hash_with_avx2(piece.data(), piece.size(), seed);
+  }
+#endif
+  return XXH3_64bits_withSeed(piece.data(), piece.size(), seed);
+}
 
 struct Summation {
   std::string_view bytes;
@@ -19,8 +30,7 @@ struct Summation {
 
 void add_piece(void* context, size_t index, uint32_t /*worker*/) {
   auto& summation = *static_cast<Summation*>(context);
-  const std::string_view piece = summation.bytes.substr(index * kPieceBytes, kPieceBytes);
-  summation.sum += XXH3_64bits_withSeed(piece.data(), piece.size(), index);
+  summation.sum += hash(summation.bytes.substr(index * kPieceBytes, kPieceBytes), index);
 }
 
 }  // namespace

@@ -28,6 +28,7 @@ if(TARGET tenon)
     command/backends.cpp
     command/bench.cpp
     command/child_process.cpp
+    command/compile.cpp
     command/console.cpp
     command/diff.cpp
     command/explain.cpp

@@ -162,6 +162,24 @@ void add_diff_options(const Section& section, Settings& settings) {
       });
 }
 
+void add_compile_options(const Section& section, Settings& settings) {
+  section.option("-o,--output", "FILE.tenon",
+                 "The file to write. Repeat --shape to compile for\nseveral sizes of an input",
+                 [&](Value value) {
+                   if (!value.text.ends_with(".tenon")) {
+                     value.refuse("a name that ends in .tenon");
+                   }
+                   settings.compiled_file = value.text;
+                 });
+  section.option("--target", "CHIP", "Compile for an absent chip, if the backend can",
+                 [&](Value value) {
+                   if (value.text.empty()) {
+                     value.refuse("a chip's name");
+                   }
+                   settings.target = value.text;
+                 });
+}
+
 void add_plugins_options(const Section& section, Settings& settings) {
   add_plugin_dir_option(section, settings.placement);
   section.option("--timeout", "SECONDS", "How long a plugin may take to load (default: 20)",
@@ -179,7 +197,7 @@ struct Subcommand {
   bool takes_model = true;
 };
 
-constexpr std::array<Subcommand, 6> kSubcommands{{
+constexpr std::array<Subcommand, 7> kSubcommands{{
     {"run", "Run a model once and summarise its outputs",
      "resnet50.onnx -i cat.jpg --labels classes.txt", run_command, add_run_options},
     {"bench", "Time whole runs", "model.onnx --shape image=1,3,224,224 --threads 2", bench_command,
@@ -190,6 +208,8 @@ constexpr std::array<Subcommand, 6> kSubcommands{{
      add_profile_options},
     {"diff", "Compare two backends layer by layer", "resnet50.onnx -i cat.jpg --backend cpu",
      diff_command, add_diff_options},
+    {"compile", "Save a model as a .tenon file, which loads quickly",
+     "resnet50.onnx -o resnet50.tenon --shape 1,3,224,224", compile_command, add_compile_options},
     {"plugins", "List the plugins, their devices and options", "--plugin-dir vendor/lib",
      plugins_command, add_plugins_options, false},
 }};
@@ -211,7 +231,8 @@ void add_subcommand(CLI::App& app, const Subcommand& subcommand, Settings& setti
       settings.model = texts.front();
       return true;
     };
-    command.add_option("MODEL", take_model, "An ONNX file, or a folder that holds one")->required();
+    command.add_option("MODEL", take_model, "An ONNX or .tenon file, or a folder with one")
+        ->required();
     add_input_options({command, "Inputs"}, settings);
     add_backend_options({command, "Backends"}, settings.placement);
     add_picture_options({command, "Pictures"}, settings.pictures);

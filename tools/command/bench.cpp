@@ -29,8 +29,7 @@ Outcome bench_command(const Settings& settings) {
       trace.placement_text(), decimal_text(job.load_ms()), decimal_text(first_ms),
       bytes_text(peak_bytes));
 
-  // The library keeps no cache on disk, so nothing is ever looked up.
-  const Json cache = Json::object({{"hits", 0}, {"misses", 0}});
+  const Json cache = trace.report["cache"];
   return {text, trace.add_placement(Json::object({{"inputs", job.inputs_json()},
                                                   {"warmup", settings.repetition.warmup},
                                                   {"repeats", times.size()},

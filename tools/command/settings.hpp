@@ -43,6 +43,8 @@ struct Settings {
 
   std::optional<std::string> output_dir;
   std::optional<std::string> labels;
+  std::string compiled_file;
+  std::optional<std::string> target;
   Repetition repetition;
   bool fusion = false;
   std::optional<std::string> trace_file;

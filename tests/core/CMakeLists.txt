@@ -13,10 +13,19 @@ tenon_add_test(core
   plugin_abi_test.cpp
   proxy_plugin.cpp
   session_test.cpp
+  tenon_file_test.cpp
   thread_team_test.cpp
   ../sdk/half_test.cpp
   ../sdk/step_builder_test.cpp)
 target_link_libraries(core_test PRIVATE tenon_core_harness tenon_core)
+set_source_files_properties(tenon_file_test.cpp PROPERTIES
+  COMPILE_DEFINITIONS TENON_TESTS_FOLDER="${PROJECT_SOURCE_DIR}/tests")
+
+# What TENON_IMPORTERS=OFF builds, from the objects that are already there.
+tenon_add_library(tenon_without_importers ${PROJECT_SOURCE_DIR}/core/formats/no_importers.cpp)
+set_target_properties(tenon_without_importers PROPERTIES
+  OUTPUT_NAME tenon
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/without_importers/lib)
 
 # A program of its own, because it replaces malloc, which the sanitizers do too.
 if(NOT CMAKE_CXX_FLAGS_DEBUG MATCHES "-fsanitize")

@@ -77,6 +77,12 @@ def run(library, model, feeds, backend="cpu"):
     return library.load(model.SerializeToString(), backend=backend).session().run(feeds)
 
 
+def save(model, path, cases):
+    """Compiles a loaded model for the sizes of each list of inputs."""
+    pairs = [pair for inputs in cases for pair in zip(model.inputs, inputs, strict=True)]
+    return model.save(path, [(port.name, array.shape) for port, array in pairs])
+
+
 def assert_same(results, expected, rtol=1e-4, atol=1e-5):
     """Integers must be equal, unless `atol` is at least 1."""
     for result, wanted in zip(results, expected, strict=True):

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from onnx_graphs import BACKENDS
+from onnx_graphs import BACKENDS, assert_same, save
 
 SHARED = Path(__file__).resolve().parents[3] / "shared"
 
@@ -37,3 +37,18 @@ def test_agrees_with_the_recorded_outputs(library, shared, name, backend):
             wide = expected.astype(np.float64)
             distance = np.linalg.norm((result - wide).ravel())
             assert distance <= about["tolerance"] * np.linalg.norm(wide.ravel()), case.name
+
+
+@pytest.mark.parametrize("name", list(onnx_models()) or ["missing"])
+def test_its_tenon_file_gives_the_same_bits_and_packs_nothing_again(
+    library, shared, name, tmp_path
+):
+    folder = shared / name
+    model = library.load(folder / json.loads((folder / "about.json").read_text())["model"])
+    cases = [read_arrays(case, "input") for case in sorted(folder.glob("case_*"))]
+    is_whole = not save(model, tmp_path / "model.tenon", cases)["warnings"]
+    original, saved = model.session(), library.load(tmp_path).session()
+    for inputs in cases:
+        trace = saved.trace(inputs)
+        assert_same(saved.outputs(), original.run(inputs), rtol=0, atol=0)
+        assert trace["cache"]["misses"] == 0 or not is_whole

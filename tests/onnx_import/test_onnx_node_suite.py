@@ -7,7 +7,7 @@ import onnx
 import pytest
 from onnx import TensorProto, numpy_helper
 
-from onnx_graphs import BACKENDS, assert_same
+from onnx_graphs import BACKENDS, assert_same, save
 from tenon_ctypes import Status, TenonError
 
 DATA = Path(onnx.__file__).parent / "backend" / "test" / "data" / "node"
@@ -67,8 +67,7 @@ def test_gives_the_expected_outputs_or_a_listed_refusal(library, name, backend):
     check(library, name, DATA / name / "model.onnx", read_tensors(name, "input"), backend)
 
 
-@pytest.mark.parametrize("name", [name for name in PLAIN if name not in REFUSALS])
-def test_holds_with_constant_parameters_and_free_extents(library, name):
+def as_exported(name):
     """This is how exporters write them: axes and pads are constants, and sizes are symbols."""
     model = onnx.load(DATA / name / "model.onnx")
     inputs = []
@@ -79,7 +78,29 @@ def test_holds_with_constant_parameters_and_free_extents(library, name):
         inputs.append(array)
         for axis, extent in enumerate(value.type.tensor_type.shape.dim):
             extent.dim_param = f"{value.name}_{axis}"
-    check(library, name, model.SerializeToString(), inputs, "cpu")
+    return model.SerializeToString(), inputs
+
+
+@pytest.mark.parametrize("name", [name for name in PLAIN if name not in REFUSALS])
+def test_holds_with_constant_parameters_and_free_extents(library, name):
+    check(library, name, *as_exported(name), "cpu")
+
+
+@pytest.mark.parametrize("exported", [False, True])
+def test_holds_through_a_tenon_file(library, tmp_path, request, exported):
+    """Each file is flushed to the disk, which is slow, so only --large takes every test."""
+    file = tmp_path / "model.tenon"
+    for name in sorted(set(PLAIN) - set(REFUSALS))[
+        :: 1 if request.config.getoption("--large") else 11
+    ]:
+        original = (DATA / name / "model.onnx", read_tensors(name, "input"))
+        source, inputs = as_exported(name) if exported else original
+        try:
+            save(library.load(source), file, [inputs])
+            check(library, name, file, inputs, "cpu")
+        except (AssertionError, TenonError) as error:
+            error.add_note(f"in {name}")
+            raise
 
 
 def test_models_with_other_kinds_of_value_are_refused_by_name(library):

@@ -125,7 +125,7 @@ std::optional<SharedBytes> CacheVisit::find(const tenon_packing& packing, bool i
   }
   const auto buffer = std::make_shared<const Buffer>(packing.bytes);
   fill_packing(packing, buffer->data());
-  const SharedBytes bytes{view_of(buffer->data(), buffer->size()), buffer};
+  SharedBytes bytes{view_of(buffer->data(), buffer->size()), buffer};
   recorded_[key] = {bytes, checksum(bytes.view, team_), std::move(sources)};
   return bytes;
 }

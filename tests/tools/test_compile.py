@@ -114,6 +114,14 @@ def test_a_damaged_weight_fails_only_what_reads_it(work, compiled):
         assert f'"{compiled}" is damaged' in result.stderr
 
 
+def test_a_packed_weight_that_is_also_an_output_is_checked_at_load(work, file):
+    nodes = [node("MatMul", ["x", "w"], "y"), node("Identity", ["w"], "copy")]
+    outputs = [value("y", [1, 24]), value("copy", [40, 24])]
+    work.tenon("compile", work.model(nodes, [value("x", [1, 40])], outputs, w=WEIGHTS), "-o", file)
+    file.write_bytes(file.read_bytes().replace(WEIGHTS.tobytes(), (WEIGHTS + 1).tobytes(), 1))
+    assert "is damaged" in work.tenon("explain", file, status=1).stderr
+
+
 def test_without_a_size_only_the_graph_is_saved(work, dense, file):
     report = work.tenon.json("compile", dense, "-o", file)
     assert report["sections"] == []

@@ -75,6 +75,22 @@ Source read_contents(const SharedBytes& file, SavedModel& saved, std::vector<Ten
   return {read_ports(*model->inputs()), read_ports(*model->outputs())};
 }
 
+/// Outputs and the operands of If and Loop are read by the core, where no backend would check them.
+void check_passed_weights(const WeightLedger& ledger, const Graph& graph) {
+  std::vector<ValueId> passed = graph.outputs;
+  for (const Node& node : graph.nodes) {
+    for (const std::shared_ptr<const Graph>& body : node.bodies) {
+      passed.insert(passed.end(), node.inputs.begin(), node.inputs.end());
+      check_passed_weights(ledger, *body);
+    }
+  }
+  for (const ValueId value : passed) {
+    if (value != kNoValue && graph.values[value].constant) {
+      ledger.check(graph.values[value].constant->id());
+    }
+  }
+}
+
 /// Small weights are checked in any case, as the core itself may read them.
 void check_unpacked_weights(const SavedModel& saved, std::span<const Tensor> weights) {
   std::set<uint64_t> packed;
@@ -88,6 +104,9 @@ void check_unpacked_weights(const SavedModel& saved, std::span<const Tensor> wei
         !packed.contains(saved.weights.checksum_of(weight.id()).value_or(0))) {
       saved.weights.check(weight.id());
     }
+  }
+  for (const Graph& graph : saved.graphs) {
+    check_passed_weights(saved.weights, graph);
   }
 }
 

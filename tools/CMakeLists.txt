@@ -23,10 +23,13 @@ if(TARGET tenon)
   target_include_directories(tenon_tools PUBLIC ${PROJECT_SOURCE_DIR})
   target_link_libraries(tenon_tools PUBLIC tenon Tenon::sdk fmt::fmt PRIVATE JPEG::JPEG PNG::PNG)
 
+  add_subdirectory(quantize)
+
   add_executable(tenon_command
     command/arguments.cpp
     command/backends.cpp
     command/bench.cpp
+    command/calibration_folder.cpp
     command/child_process.cpp
     command/compile.cpp
     command/console.cpp
@@ -43,6 +46,8 @@ if(TARGET tenon)
     command/plugins.cpp
     command/profile.cpp
     command/profile_page.cpp
+    command/quantize.cpp
+    command/quantize_report.cpp
     command/ranking.cpp
     command/run.cpp
     command/step_times.cpp
@@ -50,7 +55,8 @@ if(TARGET tenon)
     command/timeline.cpp
     command/trace.cpp
     command/watched_run.cpp)
-  target_link_libraries(tenon_command PRIVATE tenon_tools CLI11::CLI11 nlohmann_json::nlohmann_json)
+  target_link_libraries(tenon_command
+    PRIVATE tenon_quantize tenon_tools CLI11::CLI11 nlohmann_json::nlohmann_json)
   # The command spends its time in the library, so its own code is built for a quick build.
   target_compile_options(tenon_command PRIVATE $<$<CONFIG:Release>:-O1>)
   set_target_properties(tenon_command PROPERTIES OUTPUT_NAME tenon)

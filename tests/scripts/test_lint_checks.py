@@ -33,6 +33,8 @@ def unit_of(source, root, *flags):
         ("tools/run.cpp", "core/graph/node.h", False),
         ("tools/conform/draft.cpp", "core/graph/node.h", True),
         ("tools/conform/draft.cpp", "plugins/reference/conv.h", False),
+        ("tools/quantize/rewrite.cpp", "core/graph/node.h", True),
+        ("tools/command/quantize.cpp", "core/graph/node.h", False),
     ],
 )
 def test_a_layer_includes_only_what_is_below_it_even_indirectly(tmp_path, source, header, allowed):

@@ -63,6 +63,12 @@ class Workbench:
         inputs = [value(first, [2]), value(second, [2])]
         return self.model([node("Sub", [first, second], "y")], inputs, [value("y", [2])])
 
+    def product(self, weights):
+        """Any number of rows times the weights."""
+        inputs = [value("x", ["n", len(weights)], weights.dtype)]
+        outputs = [value("y", None, weights.dtype)]
+        return self.model([node("MatMul", ["x", "w"], "y")], inputs, outputs, w=weights)
+
     def convolutions(self):
         """Two padded 3x3 convolutions, 3 to 8 to 4 channels of 16x16, with a Relu after each."""
         random = np.random.default_rng(0)
@@ -85,6 +91,25 @@ class Workbench:
         folder = self.path("")
         self.tenon("run", model, *arguments, "-o", folder)
         return np.load(folder / "output_0.npy")
+
+    def samples(self, samples):
+        """A calibration folder. A sample is an array, or a dictionary of them by file name."""
+        folder = self.path("")
+        folder.mkdir()
+        for index, sample in enumerate(samples):
+            if isinstance(sample, dict):
+                (folder / str(index)).mkdir()
+                for name, array in sample.items():
+                    np.save(folder / str(index) / f"{name}.npy", array)
+            else:
+                np.save(folder / f"{index}.npy", sample)
+        return folder
+
+    def quantize(self, model, samples, *arguments, **settings):
+        """The JSON of `tenon quantize`, for a list of samples or a folder."""
+        folder = self.samples(samples) if isinstance(samples, list) else samples
+        arguments = ["--calibration", folder, "-o", self.path(".tenon"), *arguments]
+        return strict_json(self.tenon("quantize", model, *arguments, "--json", **settings).stdout)
 
     def received(self, file, shape, *arguments, dtype=np.float32):
         """The tensor that an input of this shape and type gets from the file."""

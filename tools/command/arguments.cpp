@@ -162,15 +162,17 @@ void add_diff_options(const Section& section, Settings& settings) {
       });
 }
 
+std::string tenon_file_name(Value value) {
+  if (!value.text.ends_with(".tenon")) {
+    value.refuse("a name that ends in .tenon");
+  }
+  return value.text;
+}
+
 void add_compile_options(const Section& section, Settings& settings) {
   section.option("-o,--output", "FILE.tenon",
                  "The file to write. Repeat --shape to compile for\nseveral sizes of an input",
-                 [&](Value value) {
-                   if (!value.text.ends_with(".tenon")) {
-                     value.refuse("a name that ends in .tenon");
-                   }
-                   settings.compiled_file = value.text;
-                 });
+                 [&](Value value) { settings.compiled_file = tenon_file_name(value); });
   section.option("--target", "CHIP", "Compile for an absent chip, if the backend can",
                  [&](Value value) {
                    if (value.text.empty()) {
@@ -178,6 +180,35 @@ void add_compile_options(const Section& section, Settings& settings) {
                    }
                    settings.target = value.text;
                  });
+}
+
+void add_quantize_options(const Section& section, Settings& settings) {
+  QuantizeSettings& quantize = settings.quantize;
+  section.option("--calibration", "DIR",
+                 "Typical inputs: pictures or .npy files, or for\nseveral inputs a folder for each "
+                 "sample",
+                 [&](Value value) { quantize.calibration = value.text; });
+  section.option("-o,--output", "FILE.tenon", "The file to write",
+                 [&](Value value) { quantize.output = tenon_file_name(value); });
+  section.option(
+      "--method", "NAME", "How ranges are chosen: mse (the default),\nminmax or percentile",
+      [&](Value value) {
+        if (value.text != "mse" && value.text != "minmax" && value.text != "percentile") {
+          value.refuse("mse, minmax or percentile");
+        }
+        quantize.method = value.text;
+      });
+  section.option(
+      "--percentile", "P", "Where that method ends a range (default: 99.99)",
+      [&](Value value) { quantize.percentile = value.number(50, 100, "a number from 50 to 100"); });
+  section.option("--max-error", "E",
+                 "Keep the most sensitive layers in float until\nno output's relative error is "
+                 "above E",
+                 [&](Value value) {
+                   quantize.max_error = value.number(0, kLargest, "a number of 0 or more");
+                 });
+  section.flag("--no-bias-correction", "Leave the biases as they are",
+               [&] { quantize.corrects_bias = false; });
 }
 
 void add_plugins_options(const Section& section, Settings& settings) {
@@ -197,7 +228,7 @@ struct Subcommand {
   bool takes_model = true;
 };
 
-constexpr std::array<Subcommand, 7> kSubcommands{{
+constexpr std::array<Subcommand, 8> kSubcommands{{
     {"run", "Run a model once and summarise its outputs",
      "resnet50.onnx -i cat.jpg --labels classes.txt", run_command, add_run_options},
     {"bench", "Time whole runs", "model.onnx --shape image=1,3,224,224 --threads 2", bench_command,
@@ -210,6 +241,9 @@ constexpr std::array<Subcommand, 7> kSubcommands{{
      diff_command, add_diff_options},
     {"compile", "Save a model as a .tenon file, which loads quickly",
      "resnet50.onnx -o resnet50.tenon --shape 1,3,224,224", compile_command, add_compile_options},
+    {"quantize", "Make an int8 model, and report what it costs in accuracy",
+     "resnet50.onnx --calibration photos -o resnet50.tenon", quantize_command,
+     add_quantize_options},
     {"plugins", "List the plugins, their devices and options", "--plugin-dir vendor/lib",
      plugins_command, add_plugins_options, false},
 }};

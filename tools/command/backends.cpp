@@ -39,26 +39,35 @@ bool may_select(std::string backends, const std::string& plugin) {
 
 }  // namespace
 
-Options library_options(const Placement& placement, int verbosity) {
-  Options options;
-  const uint32_t verbose_level = verbosity > 1 ? TENON_LOG_DEBUG : TENON_LOG_INFO;
-  options.set_log(verbosity > 0 ? verbose_level : uint32_t{TENON_LOG_WARNING}, print_log);
-  options.set("backend", placement.backend);
-  options.set("device", std::to_string(placement.device));
-  options.set("strict", placement.strict ? "true" : "false");
-  options.set("precision", placement.precision);
-  options.set("threads", std::to_string(placement.threads));
+OptionValues option_values(const Placement& placement) {
+  OptionValues values{{"backend", placement.backend},
+                      {"device", std::to_string(placement.device)},
+                      {"strict", placement.strict ? "true" : "false"},
+                      {"precision", placement.precision},
+                      {"threads", std::to_string(placement.threads)}};
   for (const std::string& folder : placement.plugin_dirs) {
     std::error_code ignored;
     if (!std::filesystem::is_directory(folder, ignored)) {
       fail("--plugin-dir \"{}\" is not a folder; name the one that holds libtenon_NAME.so", folder);
     }
-    options.set("plugin_dir", folder);
+    values.emplace_back("plugin_dir", folder);
   }
   for (const std::string& pass : placement.disabled_passes) {
-    options.set("disable", pass);
+    values.emplace_back("disable", pass);
   }
-  for (const auto& [key, value] : placement.plugin_options) {
+  values.insert(values.end(), placement.plugin_options.begin(), placement.plugin_options.end());
+  return values;
+}
+
+uint32_t log_level(int verbosity) {
+  const uint32_t verbose_level = verbosity > 1 ? TENON_LOG_DEBUG : TENON_LOG_INFO;
+  return verbosity > 0 ? verbose_level : uint32_t{TENON_LOG_WARNING};
+}
+
+Options library_options(const Placement& placement, int verbosity) {
+  Options options;
+  options.set_log(log_level(verbosity), print_log);
+  for (const auto& [key, value] : option_values(placement)) {
     options.set(key, value);
   }
   return options;

@@ -1,7 +1,10 @@
 // The library's options for a placement, and trying plugins where they can do no harm.
 #pragma once
 
+#include <cstdint>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include <tenon/tenon.hpp>
 
@@ -10,6 +13,11 @@
 
 namespace tenon::tools {
 
+/// Keys and values for tenon_options_set.
+using OptionValues = std::vector<std::pair<std::string, std::string>>;
+
+OptionValues option_values(const Placement& placement);
+uint32_t log_level(int verbosity);
 Options library_options(const Placement& placement, int verbosity);
 
 /// The report of tenon_list_plugins with no plugin opened.

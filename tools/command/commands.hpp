@@ -26,6 +26,7 @@ Outcome explain_command(const Settings& settings);
 Outcome profile_command(const Settings& settings);
 Outcome diff_command(const Settings& settings);
 Outcome compile_command(const Settings& settings);
+Outcome quantize_command(const Settings& settings);
 Outcome plugins_command(const Settings& settings);
 
 }  // namespace tenon::tools

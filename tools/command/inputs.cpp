@@ -206,9 +206,19 @@ Input make_input(const Request& request, uint32_t seed, const PictureOptions& pi
 
 std::vector<Input> gather_inputs(const Model& model, const Settings& settings,
                                  MissingInputs missing) {
-  Requests requests;
+  std::vector<TensorView> declared;
+  declared.reserve(model.input_count());
   for (size_t i = 0; i < model.input_count(); ++i) {
-    requests.push_back({model.input(i), {}, {}});
+    declared.push_back(model.input(i));
+  }
+  return gather_inputs(declared, settings, missing);
+}
+
+std::vector<Input> gather_inputs(std::span<const TensorView> declared, const Settings& settings,
+                                 MissingInputs missing) {
+  Requests requests;
+  for (const TensorView& input : declared) {
+    requests.push_back({input, {}, {}});
   }
   assign_files(requests, settings.inputs);
   assign_shapes(requests, settings.shapes);

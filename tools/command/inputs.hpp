@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -23,6 +24,10 @@ enum class MissingInputs : uint8_t { Refuse, Generate };
 
 /// In the model's order.
 std::vector<Input> gather_inputs(const Model& model, const Settings& settings,
+                                 MissingInputs missing);
+
+/// The same for a model that is not loaded, from the inputs that it declares.
+std::vector<Input> gather_inputs(std::span<const TensorView> declared, const Settings& settings,
                                  MissingInputs missing);
 
 /// The fields `name`, `dtype` and `shape`.

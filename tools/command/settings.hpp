@@ -30,6 +30,15 @@ struct Placement {
   std::vector<std::string> disabled_passes;
 };
 
+struct QuantizeSettings {
+  std::string calibration;
+  std::string output;
+  std::string method;  ///< Empty for the default.
+  std::optional<double> percentile;
+  std::optional<double> max_error;
+  bool corrects_bias = true;
+};
+
 struct Settings {
   int verbosity = 0;
   Placement placement;
@@ -51,6 +60,7 @@ struct Settings {
   std::optional<std::string> html_file;
   std::string against = "reference";
   std::optional<double> tolerance;
+  QuantizeSettings quantize;
 };
 
 }  // namespace tenon::tools

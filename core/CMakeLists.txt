@@ -20,6 +20,7 @@ add_library(tenon_core STATIC
   graph/folding.cpp
   graph/graph.cpp
   graph/provenance.cpp
+  graph/quantization.cpp
   graph/rewriter.cpp
   graph/rule_context.cpp
   graph/shape_rules.cpp
@@ -43,6 +44,7 @@ add_library(tenon_core STATIC
   passes/fold_batch_norm.cpp
   passes/fold_constants.cpp
   passes/fold_pads.cpp
+  passes/fold_quantization.cpp
   passes/hoist_scales.cpp
   passes/matching.cpp
   passes/merge_duplicates.cpp

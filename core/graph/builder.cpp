@@ -5,6 +5,7 @@
 
 #include "graph/errors.hpp"
 #include "graph/folding.hpp"
+#include "graph/quantization.hpp"
 #include "graph/shape_rules.hpp"
 #include "graph/shortcuts.hpp"
 #include "graph/signature.hpp"
@@ -87,22 +88,44 @@ ValueId Builder::add(Op op, std::vector<ValueId> inputs, Attributes attributes) 
   return add_all(op, std::move(inputs), std::move(attributes)).front();
 }
 
-std::vector<ValueId> Builder::add_all(Op op, std::vector<ValueId> inputs, Attributes attributes) {
-  inputs.resize(std::max(inputs.size(), signature_of(op).inputs.size()), kNoValue);
-  Node node{op, node_name_, std::move(inputs), {}, std::move(attributes), {}};
-
+std::vector<TensorType> Builder::infer(const Node& node) const {
+  const auto meaning = [&](size_t operand) {
+    return node.is_quantized() ? node.quantizations.at(operand).get() : nullptr;
+  };
   std::vector<const TensorType*> types;
   types.reserve(node.inputs.size());
+  std::vector<TensorType> reals;
+  reals.reserve(node.quantizations.size());
   for (const ValueId input : node.inputs) {
-    types.push_back(input == kNoValue ? nullptr : &at(input));
+    if (meaning(types.size()) != nullptr) {
+      types.push_back(&reals.emplace_back(TensorType{DType::Float32, at(input).shape}));
+    } else {
+      types.push_back(input == kNoValue ? nullptr : &at(input));
+    }
   }
   const std::vector<DType> dtypes = check_signature(node, types);
   std::vector<Shape> shapes = infer_shapes(node, types);
   std::vector<TensorType> results;
   results.reserve(dtypes.size());
   for (size_t i = 0; i < dtypes.size(); ++i) {
-    results.push_back({dtypes[i], std::move(shapes[i])});
+    const Quantization* stored = meaning(types.size() + i);
+    results.push_back({stored != nullptr ? stored->dtype : dtypes[i], std::move(shapes[i])});
   }
+  return results;
+}
+
+ValueId Builder::add_quantized(Op op, std::vector<ValueId> inputs, Attributes attributes,
+                               Quantizations quantizations) {
+  Node node{op, node_name_, std::move(inputs), {}, std::move(attributes)};
+  node.quantizations = std::move(quantizations);
+  std::vector<TensorType> results = infer(node);
+  return append(std::move(node), std::move(results)).front();
+}
+
+std::vector<ValueId> Builder::add_all(Op op, std::vector<ValueId> inputs, Attributes attributes) {
+  inputs.resize(std::max(inputs.size(), signature_of(op).inputs.size()), kNoValue);
+  Node node{op, node_name_, std::move(inputs), {}, std::move(attributes), {}};
+  std::vector<TensorType> results = infer(node);
 
   if (const std::optional<ValueId> shorter = take_shortcut(*this, node, results.front())) {
     return {*shorter};
@@ -119,6 +142,10 @@ std::vector<ValueId> Builder::add_all(Op op, std::vector<ValueId> inputs, Attrib
 }
 
 bool Builder::is_worth_folding(const Node& node, std::span<const TensorType> results) const {
+  // A weight stays in integers for as long as a quantized node may come to read it.
+  if (node.op == Op::Dequantize && !dequantizes_weights_) {
+    return false;
+  }
   if (!folds_weights_) {
     return std::ranges::all_of(results, is_small);
   }

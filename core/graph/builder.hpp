@@ -49,6 +49,10 @@ class Builder {
   ValueId add(Op op, std::vector<ValueId> inputs, Attributes attributes = {});
   std::vector<ValueId> add_all(Op op, std::vector<ValueId> inputs, Attributes attributes = {});
 
+  /// Adds a node just as it is given, whose quantized operands stand for float32 ones.
+  ValueId add_quantized(Op op, std::vector<ValueId> inputs, Attributes attributes,
+                        Quantizations quantizations);
+
   /// Node explains their operands. An extent of a result is fixed where the bodies fix it, and
   /// otherwise a new symbol. Throws NeedsSizes if the branches differ in rank.
   std::vector<ValueId> add_if(std::vector<ValueId> inputs, Graph if_true, Graph if_false);
@@ -90,8 +94,12 @@ class Builder {
 
   Graph graph_;
   bool folds_weights_ = false;
+  bool dequantizes_weights_ = false;
 
  private:
+  /// Checks a node, and returns the types of its results.
+  std::vector<TensorType> infer(const Node& node) const;
+
   /// The results of `node`, if its inputs are constants and the evaluator can compute them.
   std::optional<std::vector<ValueId>> compute(const Node& node,
                                               std::span<const TensorType> results);

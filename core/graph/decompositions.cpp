@@ -128,6 +128,27 @@ ValueId normalize(const Parts& p) {
   return p.has(2) ? p(Op::Add, y, p.input(2)) : y;
 }
 
+ValueId integer_product(Builder& builder, const Node& node, std::span<const ValueId> inputs) {
+  const bool is_conv = node.op == Op::IntegerConv;
+  std::vector<ValueId> factors;
+  for (size_t i = 0; i < 2; ++i) {
+    ValueId factor = builder.cast(inputs[i], DType::Int32);
+    if (const ValueId zero = inputs[2 + i]; zero != kNoValue) {
+      Shape shape(builder.rank(factor), 1);
+      const size_t columns = is_conv ? 0 : shape.size() - (node.flag("transpose_b") ? 2 : 1);
+      shape[columns] = product(builder.shape(zero));
+      factor =
+          builder.add(Op::Sub, {factor, builder.reshape(builder.cast(zero, DType::Int32), shape)});
+    }
+    factors.push_back(factor);
+  }
+  return builder.add(is_conv ? Op::Conv : Op::MatMul, std::move(factors), node.attributes);
+}
+
+bool is_integer_product(Op op) {
+  return op == Op::IntegerMatMul || op == Op::IntegerConv;
+}
+
 using Decomposition = std::pair<Op, ValueId (*)(const Parts&)>;
 
 constexpr std::array<Decomposition, 11> kDecompositions{{
@@ -147,10 +168,14 @@ constexpr std::array<Decomposition, 11> kDecompositions{{
 }  // namespace
 
 bool is_composite(Op op) {
-  return std::ranges::count(kDecompositions, op, &Decomposition::first) != 0;
+  return is_integer_product(op) ||
+         std::ranges::count(kDecompositions, op, &Decomposition::first) != 0;
 }
 
 ValueId decompose(Builder& builder, const Node& node, std::span<const ValueId> inputs) {
+  if (is_integer_product(node.op)) {
+    return integer_product(builder, node, inputs);
+  }
   const auto* entry = std::ranges::find(kDecompositions, node.op, &Decomposition::first);
   return builder.cast(entry->second(Parts(builder, node, inputs)), builder.dtype(inputs[0]));
 }

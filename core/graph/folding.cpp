@@ -7,9 +7,7 @@ namespace tenon::core {
 std::optional<std::vector<Tensor>> fold(Evaluator* evaluator, const Node& node,
                                         std::span<const std::optional<Tensor>> inputs,
                                         std::span<const TensorType> results) {
-  // A weight's Dequantize stays, so that a backend can keep the weight in integers.
-  const bool must_stay = node.op == Op::Random || node.op == Op::Dequantize ||
-                         node.op == Op::Sizes || node.is_control();
+  const bool must_stay = node.op == Op::Random || node.op == Op::Sizes || node.is_control();
   if (evaluator == nullptr || must_stay || !node.symbols().empty()) {
     return std::nullopt;
   }

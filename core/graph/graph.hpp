@@ -54,6 +54,10 @@ struct Value : TensorType {
 };
 
 struct Graph;
+struct Quantization;
+
+/// An entry for each input of a node and then each result; null where it means what it holds.
+using Quantizations = std::vector<std::shared_ptr<const Quantization>>;
 
 /// If:   inputs [condition, captures...]; two bodies, which both take the captures.
 /// Loop: inputs [trips?, condition?, carried..., captures...]; the attribute `carried` counts them.
@@ -69,6 +73,7 @@ struct Node {
   std::vector<ValueId> outputs;
   Attributes attributes;
   std::vector<std::shared_ptr<const Graph>> bodies;
+  Quantizations quantizations;  ///< Empty unless the node is quantized; see tenon_node.
 
   /// These throw if the node lacks the attribute; `flag` and `real` also if it is not constant.
   const Attribute& attribute(std::string_view key) const;
@@ -79,6 +84,7 @@ struct Node {
   float real(std::string_view key) const { return float_from_bits(integer(key).constant()); }
   const std::string& text(std::string_view key) const { return attribute(key).text; }
 
+  bool is_quantized() const { return !quantizations.empty(); }
   bool is_control() const { return op == Op::If || op == Op::Loop; }
 
   /// The symbols in its attributes, perhaps with repeats.

@@ -37,6 +37,10 @@ std::vector<ValueId> Rewriter::map_inputs(const Node& old_node) {
 
 std::vector<ValueId> Rewriter::add_like(const Node& old_node, std::vector<ValueId> inputs) {
   set_node_name(old_node.name);
+  if (old_node.is_quantized()) {
+    return {
+        add_quantized(old_node.op, std::move(inputs), old_node.attributes, old_node.quantizations)};
+  }
   if (!old_node.is_control()) {
     return add_all(old_node.op, std::move(inputs), old_node.attributes);
   }

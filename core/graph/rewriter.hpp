@@ -32,6 +32,9 @@ class Rewriter : public Builder {
   /// From now on, computes large constants too, unless they are much larger than their operands.
   void set_folds_weights(bool folds) { folds_weights_ = folds; }
 
+  /// From now on, a constant's Dequantize is computed too.
+  void set_dequantizes_weights(bool dequantizes) { dequantizes_weights_ = dequantizes; }
+
   Graph finish() &&;
 
  private:

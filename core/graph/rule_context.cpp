@@ -29,6 +29,17 @@ void Context::expect(size_t input, const Shape& expected) const {
   }
 }
 
+void Context::expect_product_extras(const Dim& columns) const {
+  if (node.op != Op::IntegerMatMul && node.op != Op::IntegerConv) {
+    expect(2, {columns});
+    return;
+  }
+  expect(2, {});
+  if (has(3) && shape(3, 1, 1)[0] != 1) {
+    expect(3, {columns});
+  }
+}
+
 const Dims& Context::list(std::string_view name, size_t count) const {
   const Dims& values = node.integers(name);
   if (values.size() != count) {

@@ -25,6 +25,10 @@ struct Context {
   /// Checks an input's shape, if the input is present.
   void expect(size_t input, const Shape& expected) const;
 
+  /// Checks the inputs after the factors of a product with that many columns or channels: a bias,
+  /// or the zero points of an integer product.
+  void expect_product_extras(const Dim& columns) const;
+
   /// A list attribute that must have `count` entries.
   const Dims& list(std::string_view name, size_t count) const;
 

@@ -112,6 +112,7 @@ Shapes mat_mul(const Context& context) {
   Shape shape = broadcast_axes(a, b, batch);
   shape.push_back(a[batch + 1 - a_inner]);
   shape.push_back(b[batch + 1 - b_inner]);
+  context.expect_product_extras(shape.back());
   return {std::move(shape)};
 }
 

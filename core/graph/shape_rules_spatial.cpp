@@ -87,7 +87,7 @@ Shapes conv(const Context& context) {
   const Window window(context);
   const Shape& weights = context.shape(1, window.x.size(), window.x.size());
   check_channels(window, weights[1] * groups_of(context, weights[0]));
-  context.expect(2, {weights[0]});
+  context.expect_product_extras(weights[0]);
   Shape shape = window.x;
   shape[window.channel_axis()] = weights[0];
   for (size_t i = 0; i < window.rank; ++i) {

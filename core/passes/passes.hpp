@@ -42,4 +42,11 @@ void recognize_attention(Rewriter& rewriter);
 /// Makes one MatMul of those that project one value to an Attention's query, key and value.
 void merge_projections(Rewriter& rewriter);
 
+/// Makes quantized nodes of float ones between Dequantize and Quantize, and lets integers pass
+/// through the nodes that only move them. The passes above do not know quantized nodes.
+void fold_quantization(Rewriter& rewriter);
+
+/// Computes the Dequantize of each constant that is still read as floats.
+void dequantize_weights(Rewriter& rewriter);
+
 }  // namespace tenon::core

@@ -29,9 +29,38 @@ constexpr std::array kPasses{
     Pass{"merge_projections", merge_projections},
 };
 
+constexpr std::array kQuantizationPasses{
+    Pass{"fold_quantization", fold_quantization},
+    Pass{"dequantize_weights", dequantize_weights},
+};
+
+Graph run_passes(std::span<const Pass> passes, Graph graph, Evaluator& evaluator,
+                 const std::set<std::string, std::less<>>& disabled) {
+  for (Node& node : graph.nodes) {
+    for (std::shared_ptr<const Graph>& body : node.bodies) {
+      body = std::make_shared<const Graph>(run_passes(passes, *body, evaluator, disabled));
+    }
+  }
+  for (const Pass& pass : passes) {
+    if (!disabled.contains(pass.name)) {
+      Rewriter rewriter(graph, &evaluator);
+      pass.run(rewriter);
+      graph = std::move(rewriter).finish();
+    }
+  }
+  return graph;
+}
+
+bool dequantizes(const Graph& graph) {
+  return std::ranges::any_of(graph.nodes, [](const Node& node) {
+    return node.op == Op::Dequantize ||
+           std::ranges::any_of(node.bodies, [](const auto& body) { return dequantizes(*body); });
+  });
+}
+
 }  // namespace
 
-std::vector<std::string_view> pass_names() {
+std::vector<std::string_view> simplifying_pass_names() {
   std::vector<std::string_view> names;
   names.reserve(kPasses.size());
   for (const Pass& pass : kPasses) {
@@ -42,21 +71,25 @@ std::vector<std::string_view> pass_names() {
   return names;
 }
 
+std::vector<std::string_view> pass_names() {
+  std::vector<std::string_view> names = simplifying_pass_names();
+  for (const Pass& pass : kQuantizationPasses) {
+    names.push_back(pass.name);
+  }
+  return names;
+}
+
 Graph simplify(Graph graph, Evaluator& evaluator,
                const std::set<std::string, std::less<>>& disabled) {
-  for (Node& node : graph.nodes) {
-    for (std::shared_ptr<const Graph>& body : node.bodies) {
-      body = std::make_shared<const Graph>(simplify(*body, evaluator, disabled));
-    }
+  return run_passes(kPasses, std::move(graph), evaluator, disabled);
+}
+
+Graph form_quantized_nodes(Graph graph, Evaluator& evaluator,
+                           const std::set<std::string, std::less<>>& disabled) {
+  if (!dequantizes(graph)) {
+    return graph;
   }
-  for (const Pass& pass : kPasses) {
-    if (!disabled.contains(pass.name)) {
-      Rewriter rewriter(graph, &evaluator);
-      pass.run(rewriter);
-      graph = std::move(rewriter).finish();
-    }
-  }
-  return graph;
+  return run_passes(kQuantizationPasses, std::move(graph), evaluator, disabled);
 }
 
 }  // namespace tenon::core

@@ -6,6 +6,7 @@
 #include <tenon/sdk/versioned.hpp>
 
 #include "graph/errors.hpp"
+#include "graph/quantization.hpp"
 #include "graph/shape_rules.hpp"
 
 namespace tenon::core {
@@ -132,6 +133,18 @@ std::span<const tenon_attribute> BoundGraph::attributes(NodeId node) const {
       .subspan(first_attribute_[node], first_attribute_[node + 1] - first_attribute_[node]);
 }
 
+const tenon_quantization* const* GraphView::describe(const Quantizations& quantizations) {
+  std::vector<const tenon_quantization*>& list = meaning_lists_.emplace_back(quantizations.size());
+  for (size_t i = 0; i < list.size(); ++i) {
+    if (const Quantization* meaning = quantizations[i].get()) {
+      list[i] = &meanings_.emplace_back(tenon_quantization{
+          sizeof(tenon_quantization), static_cast<uint32_t>(meaning->axis), meaning->scales.size(),
+          meaning->scales.data(), meaning->zero_points.data()});
+    }
+  }
+  return list.data();
+}
+
 GraphView::GraphView(const BoundGraph& bound, std::span<const NodeId> nodes,
                      std::span<const ValueId> outputs)
     : graph_(make_versioned<tenon_graph>()) {
@@ -167,6 +180,7 @@ GraphView::GraphView(const BoundGraph& bound, std::span<const NodeId> nodes,
     operands = view.outputs + view.output_count;
     view.attributes = bound.attributes(id).data();
     view.attribute_count = static_cast<uint32_t>(bound.attributes(id).size());
+    view.quantizations = node.is_quantized() ? describe(node.quantizations) : nullptr;
     node_pointers_.push_back(&view);
   }
   for (const ValueId output : outputs) {

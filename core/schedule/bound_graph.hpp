@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <span>
 #include <vector>
 
@@ -53,10 +54,14 @@ class GraphView {
   const std::vector<ValueId>& inputs() const { return inputs_; }
 
  private:
+  const tenon_quantization* const* describe(const Quantizations& quantizations);
+
   tenon_graph graph_;
   std::vector<const tenon_value*> values_;
   std::vector<tenon_node> nodes_;
   std::vector<const tenon_node*> node_pointers_;
+  std::deque<tenon_quantization> meanings_;
+  std::deque<std::vector<const tenon_quantization*>> meaning_lists_;
   std::vector<uint32_t> operands_;
   std::vector<uint32_t> local_inputs_;
   std::vector<uint32_t> local_outputs_;

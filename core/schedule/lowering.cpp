@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "graph/decompositions.hpp"
+#include "graph/quantization.hpp"
 #include "graph/rewriter.hpp"
 #include "schedule/layout.hpp"
 
@@ -129,6 +130,26 @@ class Lowerer : private Rewriter {
     return order;
   }
 
+  std::vector<ValueId> add_as_chosen(Node node, std::vector<ValueId> inputs, Choice choice) {
+    if (!choice.is_dequantized) {
+      return choice.is_decomposed ? std::vector{decompose(*this, node, inputs)}
+                                  : add_like(node, std::move(inputs));
+    }
+    const Quantizations meanings = std::exchange(node.quantizations, {});
+    set_folds_weights(true);
+    set_dequantizes_weights(true);
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      if (meanings[i] != nullptr) {
+        inputs[i] = add_conversion(*this, Op::Dequantize, inputs[i], *meanings[i]);
+      }
+    }
+    set_dequantizes_weights(false);
+    set_folds_weights(false);
+    choice.is_dequantized = false;
+    const ValueId real = add_as_chosen(std::move(node), std::move(inputs), choice).front();
+    return {meanings.back() ? add_conversion(*this, Op::Quantize, real, *meanings.back()) : real};
+  }
+
   void lower_node(NodeId id) {
     Node node = source().nodes[id];
     const uint32_t backend = choices_[id].backend;
@@ -166,9 +187,7 @@ class Lowerer : private Rewriter {
       }
     }
     set_node_name(node.name);
-    const std::vector<ValueId> results = choices_[id].is_decomposed
-                                             ? std::vector{decompose(*this, node, inputs)}
-                                             : add_like(node, std::move(inputs));
+    const std::vector<ValueId> results = add_as_chosen(node, std::move(inputs), choices_[id]);
     credit(id, 0);
     for (size_t i = 0; i < results.size(); ++i) {
       forms_[node.outputs[i]] = {{order.value_or(natural_order(rank(results[i]))), results[i]}};

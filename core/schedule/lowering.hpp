@@ -20,6 +20,7 @@ inline size_t subject_count(const Graph& graph) {
 struct Choice {
   uint32_t backend = 0;  ///< The first in order of preference that has not refused.
   bool is_decomposed = false;
+  bool is_dequantized = false;  ///< A quantized node runs in float32, between conversions.
 
   bool operator==(const Choice&) const = default;
 };
@@ -29,8 +30,9 @@ struct Origin {
   uint32_t backend;
 };
 
-/// A graph as its backends will get it: in their layouts, with the composites that they refused
-/// written out, and with outputs that are distinct results of nodes other than Sizes.
+/// A graph as its backends will get it: in their layouts, with the composites and quantized nodes
+/// that they refused written out, and with outputs that are distinct results of nodes other than
+/// Sizes.
 struct Lowering {
   Graph graph;
   std::vector<Origin> origins;  ///< By node.

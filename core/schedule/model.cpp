@@ -77,7 +77,7 @@ void Model::use_saved() {
   attach_sections(source_.saved, backends_, uses_saved_sections(),
                   [this](const std::string& warning) { warn(warning); });
   const auto is_disabled = [&](std::string_view pass) { return options_.disabled.contains(pass); };
-  if (std::ranges::any_of(pass_names(), is_disabled)) {
+  if (std::ranges::any_of(simplifying_pass_names(), is_disabled)) {
     warn(fmt::format(
         "the graph passes ran when {} was made, so they cannot be disabled; use the original model",
         source_.saved->subject));
@@ -91,6 +91,10 @@ Graph Model::import(std::span<const Extents> inputs) const {
   return simplify(source_.import(evaluator_, inputs), evaluator_, options_.disabled);
 }
 
+Graph Model::to_executable(Graph portable) const {
+  return form_quantized_nodes(std::move(portable), evaluator_, options_.disabled);
+}
+
 std::shared_ptr<const Function> Model::make_function(Graph graph,
                                                      const PlanningContext& context) const {
   return std::make_shared<const Function>(std::make_shared<const Graph>(std::move(graph)), context);
@@ -99,6 +103,7 @@ std::shared_ptr<const Function> Model::make_function(Graph graph,
 void Model::adopt(Graph graph) {
   source_.import = nullptr;  // Frees whatever the graph does not use.
   portable_ = graph;
+  graph = to_executable(std::move(graph));
   for (size_t i = 0; i < source_.outputs.size(); ++i) {
     source_.outputs[i] = port_of(source_.outputs[i].name, graph.values[graph.outputs[i]]);
   }
@@ -141,7 +146,7 @@ std::shared_ptr<const Function> Model::function_for(const std::vector<Extents>& 
     return general_;
   }
   const auto make_variant = [&](const std::vector<Extents>& extents) {
-    Graph graph = import(extents);
+    Graph graph = to_executable(import(extents));
     watch_first_results(graph, options_.watched);
     return make_function(std::move(graph), context_);
   };

@@ -37,6 +37,9 @@ class Model {
   /// The graph for these sizes as simplify() returned it, which is what a file holds.
   Graph portable_graph(const std::vector<Extents>& inputs) const;
 
+  /// The same graph with its quantized nodes formed, as functions are made from it.
+  Graph to_executable(Graph portable) const;
+
   /// Makes such a graph ready to be planned.
   std::shared_ptr<const Function> make_function(Graph graph, const PlanningContext& context) const;
 

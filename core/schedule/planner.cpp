@@ -36,6 +36,12 @@ class Planner::Attempt {
     do {
       bind();
     } while (!ask_backends() || !compile());
+    for (const auto& [subject, reason] : reason_for_float_) {
+      if (choices_[subject].is_dequantized) {
+        plan_.refusals[subject].push_back(
+            {choices_[subject].backend, reason + "; it runs in float32"});
+      }
+    }
     for (const auto& [subject, reason] : reason_for_whole_) {
       if (choices_[subject].is_decomposed) {
         plan_.refusals[subject].push_back(
@@ -99,7 +105,8 @@ class Planner::Attempt {
     return true;
   }
 
-  /// A refused composite is first offered in parts. If a part is refused, the whole moves on.
+  /// A refused quantized node is first offered in float32, and a refused composite in parts. If a
+  /// part is refused, the whole moves on.
   void move_on(NodeId id, const std::string& reason, bool may_decompose) {
     const Node& node = lowering().graph.nodes[id];
     const auto [subject, backend] = lowering().origins[id];
@@ -107,6 +114,11 @@ class Planner::Attempt {
       return;
     }
     Choice& choice = choices_[subject];
+    if (may_decompose && node.is_quantized()) {
+      choice.is_dequantized = true;
+      reason_for_float_[subject] = reason;
+      return;
+    }
     if (may_decompose && !choice.is_decomposed && is_composite(node.op)) {
       choice.is_decomposed = true;
       reason_for_whole_[subject] = reason;
@@ -114,7 +126,7 @@ class Planner::Attempt {
     }
     const bool is_part = choice.is_decomposed && may_decompose;
     plan_.refusals[subject].push_back({backend, is_part ? reason_for_whole_[subject] : reason});
-    choice = {backend + 1, false};
+    choice = {backend + 1};
     if (choice.backend == backends_.size()) {
       throw unsupported("no backend can run {}: {}", node.label(), reasons(subject));
     }
@@ -159,6 +171,7 @@ class Planner::Attempt {
   std::vector<Choice> choices_;
   std::set<Subject> moved_;  ///< In this round.
   std::map<Subject, std::string> reason_for_whole_;
+  std::map<Subject, std::string> reason_for_float_;
   Plan plan_;
 };
 

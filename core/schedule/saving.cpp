@@ -85,7 +85,8 @@ class Compiler {
 
   /// Returns the number of stages that it left out.
   size_t compile(const Graph& graph, const SizeSet& sizes) {
-    return precompile(*model_.make_function(graph, context_), sizes, {&team_, nullptr, nullptr});
+    return precompile(*model_.make_function(model_.to_executable(graph), context_), sizes,
+                      {&team_, nullptr, nullptr});
   }
 
   std::vector<CacheSection> sections() const {

@@ -32,10 +32,12 @@ double count_flops(const BoundGraph& bound, const Node& node) {
   };
   switch (node.op) {
     case Op::Conv:
+    case Op::IntegerConv:
       return 2 * count(node.outputs[0]) * per_filter();
     case Op::ConvTranspose:
       return 2 * count(node.inputs[0]) * per_filter();
-    case Op::MatMul: {
+    case Op::MatMul:
+    case Op::IntegerMatMul: {
       const Extents& a = bound.extents(node.inputs[0]);
       return 2 * count(node.outputs[0]) * a[a.size() - (node.flag("transpose_a") ? 2 : 1)];
     }

@@ -1,6 +1,6 @@
-// MatMul, Conv and ConvTranspose. Each gathers a panel of a few columns (of b, or of the inputs
-// that a few output positions see) and multiplies rows (of a, or of the weights) by it. W is
-// double, or uint64_t for every integer type: wrapping makes the sign irrelevant.
+// MatMul, Conv, their integer forms and ConvTranspose. Each gathers a panel of a few columns (of b,
+// or of the inputs that a few output positions see) and multiplies rows (of a, or of the weights)
+// by it. W is double, or uint64_t for every integer type: wrapping makes the sign irrelevant.
 #include <algorithm>
 #include <array>
 
@@ -31,6 +31,34 @@ std::array<W, kColumns> row_times_panel(const W* row, const W* panel, int64_t de
   return sums;
 }
 
+/// What an integer product subtracts from one of its factors. It does nothing for other products.
+class ZeroPoints {
+ public:
+  ZeroPoints(const Node& node, size_t factor)
+      : input_(2 + factor),
+        is_present_((node.op() == Op::IntegerMatMul || node.op() == Op::IntegerConv) &&
+                    node.has_input(input_)),
+        stride_(is_present_ && node.input(input_).count() != 1 ? 1 : 0) {}
+
+  /// Subtracts the zero point of one column or channel from `count` elements.
+  template <typename W>
+  void subtract(const Call& call, int64_t column, W* elements, int64_t count,
+                int64_t stride = 1) const {
+    if (!is_present_) {
+      return;
+    }
+    const W zero = call.input<W>(input_)[column * stride_];
+    for (int64_t i = 0; i < count; ++i) {
+      elements[i * stride] -= zero;
+    }
+  }
+
+ private:
+  size_t input_;
+  bool is_present_;
+  int64_t stride_;
+};
+
 /// The matrices in the last two axes of an operand, after any transposition.
 struct Matrices {
   Matrices(const Value& value, bool transposed) {
@@ -55,6 +83,8 @@ Kernel mat_mul(StepBuilder& steps, const Node& node) {
   const auto batch_shape = node.output().shape().first(node.output().rank() - 2);
   const Walk batches(batch_shape,
                      {strides_of(node.input(0).shape()), strides_of(node.input(1).shape())});
+  const ZeroPoints a_zero(node, 0);
+  const ZeroPoints b_zeros(node, 1);
   const int64_t depth = left.columns;
   const int64_t panels = panels_for(right.columns);
   const WorkerScratch<W> room(steps, depth * (kColumns + 1));
@@ -74,8 +104,12 @@ Kernel mat_mul(StepBuilder& steps, const Node& node) {
         b.read(origins[1] + k * right.row_stride + first * right.column_stride, right.column_stride,
                width, panel + k * kColumns);
       }
+      for (int64_t column = 0; depth != 0 && column < width; ++column) {
+        b_zeros.subtract(call, first + column, panel + column, depth, kColumns);
+      }
       for (int64_t m = 0; m < left.rows; ++m) {
         a.read(origins[0] + m * left.row_stride, left.column_stride, depth, row);
+        a_zero.subtract(call, 0, row, depth);
         y.write((batch * left.rows + m) * right.columns + first, 1, width,
                 row_times_panel<W>(row, panel, depth, 0).data());
       }
@@ -91,6 +125,9 @@ class Convolution {
         output_(node.output(), node.flag("channels_last")),
         window_(node, node.input(1).shape().subspan(2)),
         transposed_(node.op() == Op::ConvTranspose),
+        has_bias_(node.op() != Op::IntegerConv && node.has_input(2)),
+        x_zero_(node, 0),
+        weight_zeros_(node, 1),
         groups_(node.integer("groups")),
         group_inputs_(input_.channels / groups_),
         group_outputs_(output_.channels / groups_),
@@ -122,26 +159,30 @@ class Convolution {
     const Reader<W> weights = call.input<W>(1);
     const Writer<W> y = call.output<W>();
     W* panel = filter + depth_;
-    gather_panel(call.input<W>(0), tile, panel);
+    gather_panel(call, tile, panel);
     for (int64_t member = 0; member < group_outputs_; ++member) {
       const int64_t channel = tile.group * group_outputs_ + member;
-      const W bias = call.has_input(2) ? call.input<W>(2)[channel] : 0;
+      const W bias = has_bias_ ? call.input<W>(2)[channel] : 0;
       read_filter(weights, tile.group, member, filter);
+      weight_zeros_.subtract(call, channel, filter, depth_);
       y.write(output_.offset(tile.image, channel, tile.first), output_.position_stride, tile.width,
               row_times_panel(filter, panel, depth_, bias).data());
     }
   }
 
   /// A panel's rows, like a filter's elements, are [input channel][tap].
-  void gather_panel(const Reader<W>& x, const Tile& tile, W* panel) const {
+  void gather_panel(const Call& call, const Tile& tile, W* panel) const {
+    const Reader<W> x = call.input<W>(0);
+    const int64_t stride = window_.taps() * kColumns;
     std::fill_n(panel, depth_ * kColumns, 0);
     for (int64_t tap = 0; depth_ != 0 && tap < window_.taps(); ++tap) {
       for (int64_t column = 0; column < tile.width; ++column) {
         const int64_t source = window_.source(tile.first + column, tap);
         if (source >= 0) {
+          W* channels = panel + tap * kColumns + column;
           x.read(input_.offset(tile.image, tile.group * group_inputs_, source),
-                 input_.channel_stride, group_inputs_, panel + tap * kColumns + column,
-                 window_.taps() * kColumns);
+                 input_.channel_stride, group_inputs_, channels, stride);
+          x_zero_.subtract(call, 0, channels, group_inputs_, stride);
         }
       }
     }
@@ -163,6 +204,9 @@ class Convolution {
   Images output_;
   Window window_;
   bool transposed_;
+  bool has_bias_;
+  ZeroPoints x_zero_;
+  ZeroPoints weight_zeros_;
   int64_t groups_;
   int64_t group_inputs_;
   int64_t group_outputs_;

@@ -106,6 +106,15 @@ const core::Signature::Operand& Proposal::declared(size_t input) const {
   return signature_.inputs[std::min(input, signature_.inputs.size() - 1)];
 }
 
+void Proposal::next_product_extras(const Dim& columns) {
+  if (op() == Op::IntegerMatMul || op() == Op::IntegerConv) {
+    next({});
+    next({random.chance(0.5) ? columns : 1}, {}, 0.8);
+  } else if (op() != Op::MatMul) {
+    next({columns}, {}, 0.8);
+  }
+}
+
 DType Proposal::dtype(size_t input) const {
   return signature_.inputs.empty() ? DType::Float32 : variables_.at(declared(input).variable);
 }

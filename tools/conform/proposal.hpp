@@ -42,6 +42,9 @@ class Proposal {
   /// Appends the next operand, unless it is optional and left out.
   void next(const Shape& shape, const Domain& domain = {}, double constant_chance = 0.5);
 
+  /// Appends what follows the factors of a product: a bias if the operator has one, or zero points.
+  void next_product_extras(const Dim& columns);
+
   /// Special for some lone nodes, and otherwise Ordinary.
   Domain perhaps_special();
 

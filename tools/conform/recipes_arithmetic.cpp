@@ -165,6 +165,7 @@ void mat_mul(Proposal& proposal) {
   b.insert(b.end(), {is_transposed ? columns : depth, is_transposed ? depth : columns});
   proposal.next(
       b, is_float(proposal.dtype(1)) ? Domain::weights(proposal.draft.least(depth)) : Domain{});
+  proposal.next_product_extras(columns);
 }
 
 void attention(Proposal& proposal) {

@@ -85,13 +85,13 @@ void conv(Proposal& proposal) {
 
   Shape weights = draw_window(proposal, x.spatial.size());
   const int64_t fan_in = core::product(weights).constant() * channels / groups;
-  if (proposal.op() == Op::Conv) {
+  if (proposal.op() != Op::ConvTranspose) {
     weights.insert(weights.begin(), {groups * group_outputs, channels / groups});
   } else {
     weights.insert(weights.begin(), {channels, group_outputs});
   }
   proposal.next(weights, is_float(proposal.dtype(1)) ? Domain::weights(fan_in) : Domain{}, 0.8);
-  proposal.next({groups * group_outputs}, {}, 0.8);
+  proposal.next_product_extras(groups * group_outputs);
 }
 
 void conv_transpose(Proposal& proposal) {

@@ -1,4 +1,6 @@
-// Matrix products and convolutions of quantized tensors, with exact int32 sums.
+// Matrix products and convolutions of quantized tensors. With constant parameters they are written
+// as the float operator between conversions, which become one quantized node as in a QDQ model.
+// Otherwise they sum in int32.
 #include <array>
 
 #include "formats/onnx/quantized.hpp"
@@ -16,6 +18,20 @@ Var requantize(Call& call, Var sums, Var scale, size_t first) {
                   call.input(0).dtype());
 }
 
+/// Quantizes a real result likewise.
+Var requantize(Call& call, Var y, size_t first) {
+  return quantize(y, call.input(first), call.optional(first + 1), call.input(0).dtype());
+}
+
+/// A bias that counts units of `scale`, as real numbers. It may be absent.
+Var real_bias(Var bias, Var scale) {
+  return bias ? Quantized{bias, scale, {}}.real() : bias;
+}
+
+bool are_constant(const Quantized& a, const Quantized& b) {
+  return a.has_constant_parameters() && a.scale.count() == 1 && b.has_constant_parameters();
+}
+
 Results matmul_integer(Call& call) {
   return integer_product({call.input(0), {}, call.optional(2)},
                          {call.input(1), {}, call.optional(3)});
@@ -24,12 +40,23 @@ Results matmul_integer(Call& call) {
 Results qlinear_matmul(Call& call) {
   const Quantized a = Quantized::of(call, 0);
   const Quantized b = Quantized::of(call, 3);
+  if (are_constant(a, b)) {
+    return requantize(call, matmul(a.per_axis(-2).real(), b.per_axis(-1).real()), 6);
+  }
   return requantize(call, integer_product(a, b), product_scale(a, b), 6);
 }
 
 Results qgemm(Call& call) {
   Quantized a = Quantized::of(call, 0);
   Quantized b = Quantized::of(call, 3);
+  if (are_constant(a, b)) {
+    const bool transposes_b = call.flag("transB");
+    const Var product = matmul(a.per_axis(0).real(), b.per_axis(transposes_b ? 0 : 1).real(),
+                               call.flag("transA"), transposes_b);
+    const Var y = times(plus(product, real_bias(call.optional(6), a.scale.scalar() * b.scale)),
+                        call.real("alpha", 1));
+    return call.has(7) ? requantize(call, y, 7) : y;
+  }
   a.values = call.flag("transA") ? a.values.transpose({1, 0}) : a.values;
   b.values = call.flag("transB") ? b.values.transpose({1, 0}) : b.values;
   const Var sums = plus(integer_product(a, b), call.optional(6));
@@ -85,17 +112,33 @@ Results matmul_n_bits(Call& call) {
   return plus(matmul(a, weights, false, true), call.optional(5));
 }
 
+Var integer_convolution(Call& call, const Quantized& x, const Quantized& weights) {
+  if (!x.has_one_zero_point()) {
+    return convolve(call, x.per_axis(1).centered(), weights.per_axis(0).centered(), {});
+  }
+  return emit(Op::IntegerConv,
+              {x.values, weights.values, x.zero_point ? x.zero_point.scalar() : Var(),
+               weights.zero_point ? weights.zero_point.flat() : Var()},
+              convolution_attributes(call, x.values, weights.values));
+}
+
 Results conv_integer(Call& call) {
-  const Quantized x{call.input(0), {}, call.optional(2)};
-  const Quantized weights{call.input(1), {}, call.optional(3)};
-  return convolve(call, x.per_axis(1).centered(), weights.per_axis(0).centered(), {});
+  return integer_convolution(call, {call.input(0), {}, call.optional(2)},
+                             {call.input(1), {}, call.optional(3)});
 }
 
 Results qlinear_conv(Call& call) {
   const Quantized x = Quantized::of(call, 0).per_axis(1);
   const Quantized weights = Quantized::of(call, 3);
-  const Var sums = convolve(call, x.centered(), weights.per_axis(0).centered(), call.optional(8));
-  return requantize(call, sums, x.scale.scalar() * weights.scale.along(1, sums.rank()), 6);
+  const Var bias = call.optional(8);
+  const Var unit = x.scale.scalar() * weights.scale.flat();
+  if (are_constant(x, weights)) {
+    const Var y = convolve(call, x.real(), weights.per_axis(0).real(), real_bias(bias, unit));
+    return requantize(call, y, 6);
+  }
+  const Var sums = integer_convolution(call, x, weights);
+  const size_t rank = sums.rank();
+  return requantize(call, bias ? sums + bias.along(1, rank) : sums, unit.along(1, rank), 6);
 }
 
 constexpr auto kRules = std::to_array<Rule>({

@@ -1,5 +1,7 @@
 #include "formats/onnx/quantized.hpp"
 
+#include <algorithm>
+
 namespace tenon::core::onnx {
 
 Quantized Quantized::of(Call& call, size_t first) {
@@ -25,6 +27,13 @@ Quantized Quantized::per_axis(int64_t axis) const {
   return {values, place(scale), place(zero_point)};
 }
 
+bool Quantized::has_constant_parameters() const {
+  const auto is_known = [](Var parameter) {
+    return !parameter || parameter.builder().constant_of(parameter.id()).has_value();
+  };
+  return scale.dtype() == DType::Float32 && is_known(scale) && is_known(zero_point);
+}
+
 Var Quantized::centered() const {
   const Var wide = values.cast(DType::Int32);
   return zero_point ? wide - zero_point.cast(DType::Int32) : wide;
@@ -43,7 +52,17 @@ Var quantize(Var x, Var scale, Var zero_point, DType fallback) {
 }
 
 Var integer_product(const Quantized& a, const Quantized& b) {
-  return matmul(a.per_axis(-2).centered(), b.per_axis(-1).centered());
+  const bool is_plain = a.values.rank() >= 2 && b.values.rank() >= 2 && a.has_one_zero_point() &&
+                        (b.has_one_zero_point() || b.zero_point.rank() == 1);
+  if (!is_plain) {
+    return matmul(a.per_axis(-2).centered(), b.per_axis(-1).centered());
+  }
+  const size_t rank = std::max(a.values.rank(), b.values.rank());
+  return emit(
+      Op::IntegerMatMul,
+      {a.values.with_rank(rank), b.values.with_rank(rank),
+       a.zero_point ? a.zero_point.scalar() : Var(), b.zero_point ? b.zero_point.flat() : Var()},
+      {attribute::flag("transpose_a", false), attribute::flag("transpose_b", false)});
 }
 
 Var product_scale(const Quantized& a, const Quantized& b) {

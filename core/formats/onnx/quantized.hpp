@@ -17,6 +17,12 @@ struct Quantized {
   /// The same, for parameters that have one element or one for each entry of `axis`.
   Quantized per_axis(int64_t axis) const;
 
+  /// Whether the parameters are known now, so that a node can take them as its own.
+  bool has_constant_parameters() const;
+
+  /// Whether one zero point serves all the values.
+  bool has_one_zero_point() const { return !zero_point || zero_point.count() == 1; }
+
   /// values - zero_point, exactly, in int32.
   Var centered() const;
 

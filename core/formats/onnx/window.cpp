@@ -71,10 +71,13 @@ Attributes Window::attributes(Attributes own) const {
   return own;
 }
 
+Attributes convolution_attributes(Call& call, Var x, Var weights) {
+  return Window::of_convolution(call, x, weights)
+      .attributes({attribute::integer("groups", call.positive("group", 1))});
+}
+
 Var convolve(Call& call, Var x, Var weights, Var bias) {
-  return emit(Op::Conv, {x, weights, bias},
-              Window::of_convolution(call, x, weights)
-                  .attributes({attribute::integer("groups", call.positive("group", 1))}));
+  return emit(Op::Conv, {x, weights, bias}, convolution_attributes(call, x, weights));
 }
 
 Var average_pool(Call& call, Var x) {

@@ -36,6 +36,7 @@ struct Window {
 };
 
 /// Conv and AveragePool with the node's attributes, for the operators that are built on them.
+Attributes convolution_attributes(Call& call, Var x, Var weights);
 Var convolve(Call& call, Var x, Var weights, Var bias);
 Var average_pool(Call& call, Var x);
 

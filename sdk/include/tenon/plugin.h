@@ -77,7 +77,8 @@ enum {
 
 /* How a node reads or writes int8 or uint8 elements: real = scales[i] * (stored - zero_points[i]),
  * where i is the element's index along `axis`, or 0 if `count` is 1. Scales are positive and
- * finite, and zero points are within the type's range. Only a constant has a `count` above 1. */
+ * finite, and zero points are within the type's range. Only the constant weights of a Conv or a
+ * MatMul have a `count` above 1: one for each output channel or column. */
 typedef struct tenon_quantization {
   uint32_t size;
   uint32_t axis;
@@ -130,7 +131,8 @@ typedef struct tenon_node {
    * which is null where the operand means what it holds. A quantized operand stands where the
    * operator takes float32: the node works on the real numbers, and a quantized result is rounded
    * and saturated as by Quantize. A plugin that does not implement this must decline the node, and
-   * is then offered Dequantize, the node in float32, and Quantize. */
+   * is then offered Dequantize, the node in float32, and Quantize. A mere change of scale is a
+   * Clip with infinite bounds. */
   const tenon_quantization* const* quantizations;
 } tenon_node;
 

@@ -10,6 +10,7 @@
 
 #if defined(__x86_64__)
 #include <cpuid.h>
+#include <sys/syscall.h>
 #elif defined(__aarch64__)
 #include <asm/hwcap.h>
 #include <sys/auxv.h>
@@ -45,6 +46,17 @@ uint32_t saved_state() {
   return low;
 }
 
+/// Linux lets a process use tile registers only once it has asked. It refuses if a thread has an
+/// alternate signal stack that is too small for them.
+bool may_use_tiles(const Leaf& extended) {
+  constexpr uint32_t kTileState = 0x60000;
+  constexpr uint32_t kTilesWithInt8 = 0x3000000;
+  constexpr int kRequestPermission = 0x1023;  // ARCH_REQ_XCOMP_PERM
+  constexpr int kTileData = 18;               // XFEATURE_XTILEDATA
+  return has_all(extended.edx, kTilesWithInt8) && has_all(saved_state(), kTileState) &&
+         syscall(SYS_arch_prctl, kRequestPermission, kTileData) == 0;
+}
+
 uint64_t read_features() {
   constexpr uint32_t kYmmState = 0x06;
   constexpr uint32_t kZmmState = 0xE6;
@@ -62,6 +74,7 @@ uint64_t read_features() {
               bit_AVX512F | bit_AVX512CD | bit_AVX512BW | bit_AVX512DQ | uint32_t{1} << 31)) {
     features |= TENON_CPU_AVX512;  // Bit 31 is VL, whose macro some compilers make negative.
     features |= has_all(extended.ecx, bit_AVX512VNNI) ? TENON_CPU_AVX512_VNNI : 0;
+    features |= may_use_tiles(extended) ? TENON_CPU_AMX_INT8 : 0;
   }
   return features;
 }

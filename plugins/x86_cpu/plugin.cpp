@@ -15,21 +15,36 @@
 namespace tenon::cpu::x86 {
 namespace {
 
+/// It has the name of its 8-bit kernels.
 struct InstructionSet {
   uint64_t features;
   const Microkernels* microkernels;
+  const int8::Microkernels* integers;
   const vector::Kernels* vectors;
 };
 
+constexpr InstructionSet with_avx2(uint64_t features, const int8::Microkernels& integers) {
+  return {TENON_CPU_AVX2 | features, &kAvx2Microkernels, &integers, &vector::avx2::kKernels};
+}
+
+constexpr InstructionSet with_avx512(uint64_t features, const int8::Microkernels& integers) {
+  return {TENON_CPU_AVX2 | TENON_CPU_AVX512 | features, &kAvx512Microkernels, &integers,
+          &vector::avx512::kKernels};
+}
+
 /// The best first.
 constexpr std::array kInstructionSets{
-    InstructionSet{TENON_CPU_AVX2 | TENON_CPU_AVX512, &kAvx512Microkernels,
-                   &vector::avx512::kKernels},
-    InstructionSet{TENON_CPU_AVX2, &kAvx2Microkernels, &vector::avx2::kKernels},
+    with_avx512(TENON_CPU_AVX512_VNNI | TENON_CPU_AMX_INT8, kAmxMicrokernels),
+    with_avx512(TENON_CPU_AVX512_VNNI, kAvx512VnniMicrokernels),
+    with_avx512(0, kAvx512IntegerMicrokernels),
+    with_avx2(TENON_CPU_AVX_VNNI, kAvxVnniMicrokernels),
+    with_avx2(0, kAvx2IntegerMicrokernels),
 };
 
 constexpr std::array kOptions{
-    tenon_option{"isa", "auto", "The instruction set: auto (the CPU's best), avx2 or avx512."},
+    tenon_option{"isa", "auto",
+                 "The instruction set: auto (the CPU's best), avx2, avxvnni, avx512, avx512vnni "
+                 "or amx."},
     tenon_option{"winograd", "auto",
                  "auto lets 3x3 convolutions use Winograd's method where it is faster; off "
                  "keeps the rounding of plain sums."},
@@ -38,7 +53,7 @@ constexpr std::array kOptions{
 const InstructionSet& choose_instruction_set(const sdk::Host& host, std::string_view wanted) {
   for (const InstructionSet& set : kInstructionSets) {
     const bool is_present = (host.cpu().features & set.features) == set.features;
-    const bool is_named = wanted == set.microkernels->instruction_set;
+    const bool is_named = wanted == set.integers->instruction_set;
     if (is_present && (is_named || wanted == "auto")) {
       return set;
     }
@@ -50,8 +65,8 @@ const InstructionSet& choose_instruction_set(const sdk::Host& host, std::string_
   if (wanted == "auto") {
     throw Error(TENON_UNSUPPORTED, "this CPU has neither AVX2 with FMA nor AVX-512");
   }
-  throw Error(TENON_INVALID,
-              "x86_cpu.isa is \"" + std::string(wanted) + "\"; set it to auto, avx2 or avx512");
+  throw Error(TENON_INVALID, "x86_cpu.isa is \"" + std::string(wanted) +
+                                 "\"; set it to auto, avx2, avxvnni, avx512, avx512vnni or amx");
 }
 
 Target make_target(const sdk::Host& host, const sdk::Config& config) {
@@ -61,7 +76,7 @@ Target make_target(const sdk::Host& host, const sdk::Config& config) {
     throw Error(TENON_INVALID,
                 "x86_cpu.winograd is \"" + std::string(winograd) + "\"; set it to auto or off");
   }
-  Target target(host, *set.microkernels, *set.vectors);
+  Target target(host, *set.microkernels, *set.integers, *set.vectors);
   target.allows_winograd = winograd == "auto";
   return target;
 }
@@ -83,12 +98,16 @@ std::string processor_name() {
 
 class Backend {
  public:
-  static constexpr sdk::PluginInfo kInfo{
-      .name = "x86_cpu", .version = TENON_VERSION, .options = kOptions};
+  static constexpr sdk::PluginInfo kInfo{.name = "x86_cpu",
+                                         .version = TENON_VERSION,
+                                         .options = kOptions,
+                                         .takes_quantized_nodes = true};
 
   static std::vector<sdk::Device> devices(sdk::Host host) {
-    const char* best = choose_instruction_set(host, "auto").microkernels->instruction_set;
-    return {{.name = processor_name() + " (" + best + ")", .layout = TENON_LAYOUT_CHANNELS_LAST}};
+    const char* best = choose_instruction_set(host, "auto").integers->instruction_set;
+    return {{.name = processor_name() + " (" + best + ")",
+             .layout = TENON_LAYOUT_CHANNELS_LAST,
+             .precisions = TENON_PRECISION_FP32 | TENON_PRECISION_INT8}};
   }
 
   Backend(sdk::Host host, const sdk::Config& config) : target_(make_target(host, config)) {}

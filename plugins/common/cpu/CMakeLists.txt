@@ -7,8 +7,20 @@ add_library(tenon_cpu STATIC
   banded_convs.cpp
   conv_transpose.cpp
   depthwise_conv.cpp
+  derived_graph.cpp
   direct_conv.cpp
   epilogue.cpp
+  int8/dense.cpp
+  int8/depthwise.cpp
+  int8/elementwise.cpp
+  int8/ending.cpp
+  int8/filters.cpp
+  int8/lowering.cpp
+  int8/product.cpp
+  int8/unsigned_levels.cpp
+  int8/windows.cpp
+  int8/winograd.cpp
+  int8/zero_points.cpp
   lowering.cpp
   mat_mul.cpp
   narrow_conv.cpp

@@ -8,6 +8,7 @@
 #include "attention.hpp"
 #include "conv_shape.hpp"
 #include "epilogue.hpp"
+#include "int8/lowering.hpp"
 #include "matrix_operators.hpp"
 #include "vector/operators.hpp"
 
@@ -46,6 +47,12 @@ bool extends(const Target& target, Nodes chain, const sdk::Node& next) {
   if (sdk::has_only_empty_outputs(head)) {
     return false;
   }
+  if (int8::heads_step(head)) {
+    return int8::extends(chain, next);
+  }
+  if (next.is_quantized()) {
+    return false;
+  }
   if (takes_epilogue(head.op())) {
     return next.op() == Op::Conv ? extends_bands(target, chain, next)
                                  : extends_epilogue(last_stage(chain), next);
@@ -73,7 +80,9 @@ void lower_conv(sdk::StepBuilder& steps, const Target& target, Nodes chain) {
 
 void lower_chain(sdk::StepBuilder& steps, const Target& target, Nodes chain) {
   const sdk::Node& head = chain.front();
-  if (head.op() == Op::Reshape) {
+  if (int8::heads_step(head)) {
+    int8::lower_chain(steps, target, chain);
+  } else if (head.op() == Op::Reshape) {
     steps.alias(head);
   } else if (head.op() == Op::MatMul) {
     lower_mat_mul(steps, target, chain);
@@ -94,10 +103,15 @@ void lower_chain(sdk::StepBuilder& steps, const Target& target, Nodes chain) {
 
 sdk::Answer supports(const sdk::Node& node) {
   const Op op = node.op();
-  if (op == Op::Reshape) {
+  if (int8::heads_step(node)) {
+    const bool is_conv = op == Op::Conv || op == Op::IntegerConv;
+    const sdk::Answer answer = is_conv ? supports_convolution(node) : sdk::accept();
+    return answer ? int8::supports(node) : answer;
+  }
+  if (op == Op::Reshape && !node.is_quantized()) {
     return sdk::accept();
   }
-  if (!takes_epilogue(op) && !is_recurrent(op) && op != Op::Attention) {
+  if (node.is_quantized() || (!takes_epilogue(op) && !is_recurrent(op) && op != Op::Attention)) {
     return vector::supports(node);
   }
   if (const DType type = node.input(0).dtype(); type != DType::Float32) {

@@ -4,6 +4,7 @@
 
 #include <tenon/sdk/host.hpp>
 
+#include "int8/microkernels.hpp"
 #include "microkernels.hpp"
 #include "vector/kernels.hpp"
 
@@ -12,8 +13,11 @@ namespace tenon::cpu {
 /// What the operator layer compiles for. The tables must outlive every program.
 struct Target {
   Target(const sdk::Host& host, const Microkernels& matrix_kernels,
-         const vector::Kernels& vector_kernels)
-      : microkernels(&matrix_kernels), vectors(&vector_kernels), threads(host.threads()) {
+         const int8::Microkernels& integer_kernels, const vector::Kernels& vector_kernels)
+      : microkernels(&matrix_kernels),
+        integers(&integer_kernels),
+        vectors(&vector_kernels),
+        threads(host.threads()) {
     const tenon_cpu cpu = host.cpu();
     l1_floats = (cpu.cache_bytes[0] != 0 ? cpu.cache_bytes[0] : 32 << 10) / sizeof(float);
     l2_floats = (cpu.cache_bytes[1] != 0 ? cpu.cache_bytes[1] : 512 << 10) / sizeof(float);
@@ -27,6 +31,7 @@ struct Target {
   }
 
   const Microkernels* microkernels;
+  const int8::Microkernels* integers;
   const vector::Kernels* vectors;
   size_t threads;
   size_t l1_floats;

@@ -1,10 +1,11 @@
 #include "widening.hpp"
 
 #include <algorithm>
-#include <deque>
 #include <utility>
 #include <vector>
 
+#include "derived_graph.hpp"
+#include "int8/unsigned_levels.hpp"
 #include "lowering.hpp"
 
 namespace tenon::cpu {
@@ -48,76 +49,6 @@ bool differs_in_float32(const sdk::Node& node) {
   return may_miss;
 }
 
-/// A graph's names are views of whole C strings.
-const char* c_string(std::string_view name) {
-  return name.data();
-}
-
-/// A graph that borrows its names, shapes and attributes from another.
-class DerivedGraph {
- public:
-  uint32_t add_value(const sdk::Value& like, DType dtype, bool is_constant, const void* data) {
-    value_pointers_.push_back(&values_.emplace_back(
-        tenon_value{sizeof(tenon_value), static_cast<tenon_dtype>(dtype), c_string(like.name()),
-                    like.shape().data(), static_cast<uint32_t>(like.rank()), is_constant ? 1U : 0U,
-                    data, like.constant_id()}));
-    return static_cast<uint32_t>(values_.size() - 1);
-  }
-
-  /// The kernels take a Cast's types from its values, so it needs no attributes.
-  void add_node(const sdk::Node& origin, Op op, std::vector<uint32_t> inputs,
-                std::vector<uint32_t> outputs) {
-    const auto attributes =
-        origin.attributes().first(op == Op::Cast ? 0 : origin.attributes().size());
-    const std::vector<uint32_t>& reads = lists_.emplace_back(std::move(inputs));
-    const std::vector<uint32_t>& writes = lists_.emplace_back(std::move(outputs));
-    node_pointers_.push_back(&nodes_.emplace_back(tenon_node{
-        sizeof(tenon_node), static_cast<tenon_op>(op), c_string(origin.name()), reads.data(),
-        writes.data(), attributes.data(), static_cast<uint32_t>(reads.size()),
-        static_cast<uint32_t>(writes.size()), static_cast<uint32_t>(attributes.size())}));
-    origins_.push_back(origin.index());
-  }
-
-  uint32_t origin_of(uint32_t node) const { return origins_[node]; }
-
-  /// Valid until something is added.
-  tenon_graph view(std::span<const uint32_t> inputs, std::span<const uint32_t> outputs) const {
-    return {sizeof(tenon_graph),
-            static_cast<uint32_t>(values_.size()),
-            static_cast<uint32_t>(nodes_.size()),
-            static_cast<uint32_t>(inputs.size()),
-            static_cast<uint32_t>(outputs.size()),
-            value_pointers_.data(),
-            node_pointers_.data(),
-            inputs.data(),
-            outputs.data()};
-  }
-
- private:
-  std::deque<tenon_value> values_;
-  std::deque<tenon_node> nodes_;
-  std::deque<std::vector<uint32_t>> lists_;
-  std::vector<const tenon_value*> value_pointers_;
-  std::vector<const tenon_node*> node_pointers_;
-  std::vector<uint32_t> origins_;
-};
-
-/// Adds a copy of `node` whose values are those that `read` and `write` give for its own.
-template <typename Read, typename Write>
-void copy_node(DerivedGraph& graph, const sdk::Node& node, const Read& read, const Write& write) {
-  std::vector<uint32_t> inputs(node.input_count(), TENON_NO_VALUE);
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    if (node.has_input(i)) {
-      inputs[i] = read(node.input(i));
-    }
-  }
-  std::vector<uint32_t> outputs(node.output_count());
-  for (size_t i = 0; i < outputs.size(); ++i) {
-    outputs[i] = write(node.output(i));
-  }
-  graph.add_node(node, node.op(), std::move(inputs), std::move(outputs));
-}
-
 /// The graph's own values keep their numbers, and the float32 twins of 16-bit ones follow.
 class Widener {
  public:
@@ -153,13 +84,12 @@ class Widener {
     // Nodes that only move elements, such as a Gather from an embedding table, need no widening.
     if (!touches_halves(node) || (inputs_are_narrow && supports(node))) {
       const auto same = [](const sdk::Value& value) { return value.index(); };
-      copy_node(result_, node, same, same);
+      result_.copy_node(node, same, same);
       return;
     }
     const bool reads_rounded = !fuse_ || is_step_function(node);
-    copy_node(
-        result_, node,
-        [&](const sdk::Value& value) { return read_wide(node, value, reads_rounded); },
+    result_.copy_node(
+        node, [&](const sdk::Value& value) { return read_wide(node, value, reads_rounded); },
         [&](const sdk::Value& value) { return write_wide(value); });
     for (size_t i = 0; i < node.output_count(); ++i) {
       Forms& forms = forms_[node.output(i).index()];
@@ -195,7 +125,7 @@ class Widener {
     forms.wide = result_.add_value(value, DType::Float32, value.is_constant(), constant);
     forms.wide_is_rounded = true;
     if (!value.is_constant()) {
-      result_.add_node(reader, Op::Cast, {value.index()}, {forms.wide});
+      result_.add_conversion(reader, Op::Cast, value.index(), forms.wide);
     }
     return forms.wide;
   }
@@ -203,7 +133,7 @@ class Widener {
   void narrow(const sdk::Node& served, const sdk::Value& value) {
     Forms& forms = forms_[value.index()];
     if (!forms.has_narrow) {
-      result_.add_node(served, Op::Cast, {forms.wide}, {value.index()});
+      result_.add_conversion(served, Op::Cast, forms.wide, value.index());
       forms.has_narrow = true;
     }
   }
@@ -230,12 +160,6 @@ class Widener {
   DerivedGraph result_;
 };
 
-sdk::Program compile(sdk::Host host, sdk::Graph graph, const Target& target, bool fuse) {
-  sdk::StepBuilder steps(host, graph);
-  lower_partition(steps, target, fuse);
-  return std::move(steps).finish();
-}
-
 }  // namespace
 
 sdk::Answer supports_widened(const sdk::Node& node) {
@@ -250,7 +174,7 @@ sdk::Answer supports_widened(const sdk::Node& node) {
     }
     return graph.add_value(value, value.dtype(), value.is_constant(), value.data());
   };
-  copy_node(graph, node, widen, widen);
+  graph.copy_node(node, widen, widen);
   const tenon_graph view = graph.view({}, {});
   return supports(sdk::Node(view, 0));
 }
@@ -261,18 +185,11 @@ sdk::Program compile_widened(sdk::Host host, sdk::Graph graph, const Target& tar
     has_halves = has_halves || is_half(graph.value(i).dtype());
   }
   if (!has_halves) {
-    return compile(host, graph, target, fuse);
+    return int8::compile_unsigned(host, graph, target, fuse);
   }
-  const Widener widener(host, graph, fuse);
-  const tenon_graph view = widener.result().view(graph.inputs(), graph.outputs());
-  sdk::Program program = compile(host, sdk::Graph(view), target, fuse);
-  for (sdk::Step& step : program.steps) {
-    for (uint32_t& node : step.nodes) {
-      node = widener.result().origin_of(node);
-    }
-    step.nodes.erase(std::unique(step.nodes.begin(), step.nodes.end()), step.nodes.end());
-  }
-  return program;
+  return Widener(host, graph, fuse).result().compile(graph, [&](sdk::Graph widened) {
+    return int8::compile_unsigned(host, widened, target, fuse);
+  });
 }
 
 }  // namespace tenon::cpu

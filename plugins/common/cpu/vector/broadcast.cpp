@@ -184,7 +184,8 @@ bool BroadcastLoop::run_blocks(const sdk::Frame& frame, size_t begin, size_t end
                                     .rows = is_narrow_ ? 1 : rows,
                                     .columns = is_narrow_ ? rows * columns : columns,
                                     .alpha = operation.alpha,
-                                    .beta = operation.beta});
+                                    .beta = operation.beta,
+                                    .parameters = operation.parameters.get()});
     }
   }
   return is_valid;

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -17,7 +18,7 @@ namespace tenon::cpu::vector {
 class BroadcastLoop {
  public:
   static constexpr size_t kMaxInputs = 3 + kMaxChainLength;
-  /// In place of an input's number: the float32 result of the operation before.
+  /// In place of an input's number: the result of the operation before, float32 or narrower.
   static constexpr uint8_t kRunningValue = kMaxInputs;
 
   struct Input {
@@ -30,6 +31,7 @@ class BroadcastLoop {
     float alpha = 0;
     float beta = 0;
     std::array<uint8_t, 3> sources{};
+    std::shared_ptr<const void> parameters;
   };
 
   /// Names the inputs, the output and any scratch to `steps`.

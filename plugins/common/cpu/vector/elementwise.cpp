@@ -82,7 +82,7 @@ sdk::Answer supports_elementwise(const sdk::Node& node) {
 }
 
 bool starts_chain(const sdk::Node& node) {
-  return node.output().dtype() == DType::Float32 &&
+  return node.output().dtype() == DType::Float32 && !node.is_quantized() &&
          (find_function(node) || find_baseline_kernel(node) != nullptr);
 }
 

@@ -42,6 +42,9 @@ auto visit_common_number(DType dtype, const Visitor& visitor) {
   return dtype == DType::Int32 ? visitor(int32_t{}) : visitor(int64_t{});
 }
 
+/// From the levels of a quantized node's first input to those of its result.
+Requantization requantization_of(const sdk::Node& node);
+
 sdk::Answer supports_elementwise(const sdk::Node& node);
 
 void lower_transpose(sdk::StepBuilder& steps, const Kernels& kernels, const sdk::Node& node);
@@ -58,6 +61,9 @@ void lower_normalize(sdk::StepBuilder& steps, const Kernels& kernels, const sdk:
 
 sdk::Answer supports_pool(const sdk::Node& node);
 void lower_pool(sdk::StepBuilder& steps, const Kernels& kernels, const sdk::Node& node);
+/// A quantized ReduceMean over neighbouring axes.
+sdk::Answer supports_mean_of_levels(const sdk::Node& node);
+void lower_mean_of_levels(sdk::StepBuilder& steps, const Kernels& kernels, const sdk::Node& node);
 sdk::Answer supports_resize(const sdk::Node& node);
 void lower_resize(sdk::StepBuilder& steps, const Kernels& kernels, const sdk::Node& node);
 sdk::Answer supports_grid_sample(const sdk::Node& node);

@@ -47,7 +47,7 @@ bool is_constant_scalar(const sdk::Value& value) {
 }
 
 std::optional<FunctionCall> find_power(const sdk::Value& exponent) {
-  if (is_constant_scalar(exponent)) {
+  if (is_constant_scalar(exponent) && exponent.dtype() == DType::Float32) {
     for (const auto& [value, function] : kExponents) {
       if (value == *exponent.data<float>()) {
         return FunctionCall{function};
@@ -86,15 +86,19 @@ std::optional<FunctionCall> find_quantization(const sdk::Node& node) {
 }  // namespace
 
 std::optional<FunctionCall> find_function(const sdk::Node& node) {
+  if (node.is_quantized()) {
+    return std::nullopt;
+  }
   if (node.op() == Op::Cast) {
     return find_cast(node.input(0).dtype(), node.output().dtype());
   }
   if (node.op() == Op::Quantize || node.op() == Op::Dequantize) {
     return find_quantization(node);
   }
-  if (node.output().dtype() != DType::Float32) {
-    return std::nullopt;
-  }
+  return node.output().dtype() == DType::Float32 ? find_real_function(node) : std::nullopt;
+}
+
+std::optional<FunctionCall> find_real_function(const sdk::Node& node) {
   switch (node.op()) {
     case Op::Clip:
       return FunctionCall{Function::Clip, node.real("min"), node.real("max")};

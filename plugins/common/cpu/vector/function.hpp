@@ -19,6 +19,9 @@ struct FunctionCall {
 /// The vector function that computes a node, if there is one.
 std::optional<FunctionCall> find_function(const sdk::Node& node);
 
+/// The same for the real numbers that the node's operands hold or stand for.
+std::optional<FunctionCall> find_real_function(const sdk::Node& node);
+
 /// A kernel in plain C++ for a node that no vector function computes, or null. It reads all the
 /// node's inputs, and needs a column stride of 1 in each.
 ElementwiseKernel find_baseline_kernel(const sdk::Node& node);

@@ -75,6 +75,25 @@ struct ElementwisePass {
   size_t columns;
   float alpha;
   float beta;
+  const void* parameters;  ///< For the kernels that say so.
+};
+
+/// level = saturate(round((x - input_zero) * scale) + zero_point), for uint8 levels.
+struct Requantization {
+  float input_zero;
+  float scale;
+  float zero_point;
+};
+
+/// With a and b less their zero points, a * a_scale + b * b_scale, or else a * b * a_scale. That is
+/// rounded and saturated as above.
+struct Combination {
+  bool multiplies;
+  float a_zero;
+  float a_scale;
+  float b_zero;
+  float b_scale;
+  float zero_point;
 };
 
 /// Returns false if an operand is invalid, which only an integer divisor of 0 is.
@@ -120,8 +139,8 @@ struct Window {
 
 /// One row of a pooled image, channels last.
 struct PoolPass {
-  const float* x;
-  float* y;
+  const void* x;
+  void* y;
   size_t channels;
   Window depth;
   Window height;
@@ -130,6 +149,7 @@ struct PoolPass {
   size_t depth_step;  ///< From tap to tap.
   size_t height_step;
   size_t column_step;
+  Requantization levels;  ///< For an average of uint8.
 };
 
 /// Copies `rows` by `columns` runs of `run` bytes each. Here strides count bytes.
@@ -150,13 +170,21 @@ using CopyKernel = void (*)(const CopyPass& pass);
 /// For each of `count` outputs of `inner` elements, y = sum of weights[t] * x[offsets[t]...] over
 /// that output's `taps` consecutive entries, which are 2 or 4.
 struct BlendPass {
-  const float* x;
-  float* y;
+  const void* x;
+  void* y;
   const size_t* offsets;
   const float* weights;
   size_t taps;
   size_t count;
   size_t inner;
+};
+
+/// Which of a BlendPass's operands are uint8 rather than float32. Floats hold levels less
+/// their zero point.
+struct BlendTypes {
+  bool reads_levels;
+  bool writes_levels;
+  Requantization levels;
 };
 
 /// Replaces each score x by keep ? scale * x : fill.
@@ -218,6 +246,13 @@ struct Kernels {
   void (*max_pool)(const PoolPass& pass);
   void (*average_pool)(const PoolPass& pass);
   void (*blend)(const BlendPass& pass);
+
+  // On uint8. The elementwise ones need column strides of 1.
+  ElementwiseKernel look_up;  ///< `parameters` is a table of 256 bytes.
+  ElementwiseKernel combine;  ///< `parameters` is a Combination.
+  void (*max_pool_levels)(const PoolPass& pass);
+  void (*average_pool_levels)(const PoolPass& pass);
+  void (*blend_levels)(const BlendPass& pass, const BlendTypes& types);
 
   void (*select_scores)(const SelectScoresPass& pass);
   void (*weigh)(const WeighPass& pass);

@@ -73,14 +73,32 @@ Family family_of(Op op) {
   }
 }
 
+sdk::Answer decline_quantized(const sdk::Node& node) {
+  return decline_type(node, DType::Int8);
+}
+
+Family family_of(const sdk::Node& node) {
+  if (!node.is_quantized()) {
+    return family_of(node.op());
+  }
+  if (node.input_quantization(0) == nullptr || node.output_quantization() == nullptr) {
+    return {decline_quantized, nullptr};
+  }
+  if (node.op() == Op::ReduceMean) {
+    return {supports_mean_of_levels, lower_mean_of_levels};
+  }
+  const bool has_kernel = node.op() == Op::AveragePool || node.op() == Op::Resize;
+  return has_kernel ? family_of(node.op()) : Family{decline_quantized, nullptr};
+}
+
 }  // namespace
 
 sdk::Answer supports(const sdk::Node& node) {
-  return family_of(node.op()).supports(node);
+  return family_of(node).supports(node);
 }
 
 void lower(sdk::StepBuilder& steps, const Kernels& kernels, const sdk::Node& node) {
-  family_of(node.op()).lower(steps, kernels, node);
+  family_of(node).lower(steps, kernels, node);
 }
 
 std::string snake_case_name(Op op) {
@@ -111,6 +129,13 @@ void add_step(sdk::StepBuilder& steps, const sdk::Node& node, DType dtype,
               std::string_view instruction_set, sdk::StepBuilder::Run run) {
   steps.add(kernel_name(snake_case_name(node.op()), dtype, instruction_set), dtype, node,
             std::move(run));
+}
+
+Requantization requantization_of(const sdk::Node& node) {
+  const tenon_quantization& from = *node.input_quantization(0);
+  const tenon_quantization& to = *node.output_quantization();
+  return {static_cast<float>(*from.zero_points), multiplier(double{*from.scales} / *to.scales),
+          static_cast<float>(*to.zero_points)};
 }
 
 sdk::Answer decline_type(const sdk::Node& node, DType dtype) {

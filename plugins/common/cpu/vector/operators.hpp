@@ -2,6 +2,7 @@
 // convolution and the recurrent layers. A plugin picks a table of kernels and passes it in.
 #pragma once
 
+#include <algorithm>
 #include <span>
 
 #include <tenon/sdk/answer.hpp>
@@ -11,7 +12,14 @@
 
 namespace tenon::cpu::vector {
 
-/// Declines, with the reason, every node that `lower` does not take, Reshape among them.
+/// A ratio of scales as a float. Any level but 0 saturates long before the bound, which keeps
+/// products finite.
+inline float multiplier(double ratio) {
+  return static_cast<float>(std::min(ratio, 0x1p60));
+}
+
+/// Declines, with the reason, every node that `lower` does not take, Reshape among them. By the
+/// time of `lower`, the 8-bit operands of pooling and of quantized nodes must be uint8.
 sdk::Answer supports(const sdk::Node& node);
 
 /// Adds the step for a supported node that has an element in some output. `kernels` must outlive

@@ -1,8 +1,10 @@
-// MaxPool and AveragePool. Every case runs as three spatial axes with channels last: missing axes
-// have extent 1, and with channels first each channel is an image of its own.
+// MaxPool, AveragePool, and the mean of quantized values. Every case runs as three spatial axes
+// with channels last: missing axes have extent 1, and with channels first each channel is an image
+// of its own.
 #include <algorithm>
 #include <array>
 #include <limits>
+#include <optional>
 #include <utility>
 
 #include "axes.hpp"
@@ -10,6 +12,9 @@
 
 namespace tenon::cpu::vector {
 namespace {
+
+/// Sums of levels stay within int32.
+constexpr double kMostAveragedLevels = 1 << 23;
 
 struct PoolAxis {
   std::vector<Window> windows{{0, 1, 1}};
@@ -51,24 +56,65 @@ struct Pool {
   std::array<PoolAxis, 3> axes;
   size_t channels;
   size_t image_size;
+  size_t element_size;
+  Requantization levels;
 
   /// Pools the pixels from `begin` to `end` of the whole result.
-  void run(const float* x, float* y, size_t begin, size_t end) const {
+  void run(const std::byte* x, std::byte* y, size_t begin, size_t end) const {
     const auto& [depth, height, width] = axes;
     const size_t columns = width.windows.size();
     size_t column = begin % columns;
     for (size_t row = begin / columns; begin < end; ++row) {
       const size_t plane = row / height.windows.size();
       const size_t count = std::min(columns - column, end - begin);
-      kernel({x + plane / depth.windows.size() * image_size, y + begin * channels, channels,
+      kernel({x + plane / depth.windows.size() * image_size * element_size,
+              y + begin * channels * element_size, channels,
               depth.windows[plane % depth.windows.size()],
               height.windows[row % height.windows.size()], &width.windows[column], count,
-              depth.step, height.step, width.step});
+              depth.step, height.step, width.step, levels});
       begin += count;
       column = 0;
     }
   }
 };
+
+void add_pool(sdk::StepBuilder& steps, const Kernels& kernels, const sdk::Node& node, Pool pool,
+              double taps) {
+  pool.element_size = size_of(node.input(0).dtype());
+  const bool has_levels = pool.element_size == 1;
+  if (node.op() == Op::MaxPool) {
+    pool.kernel = has_levels ? kernels.max_pool_levels : kernels.max_pool;
+  } else {
+    pool.kernel = has_levels ? kernels.average_pool_levels : kernels.average_pool;
+    pool.levels = has_levels ? requantization_of(node) : Requantization{};
+  }
+  const size_t pixels = static_cast<size_t>(node.output().count()) / pool.channels;
+  const auto pixel_bytes = static_cast<double>(pool.channels * pool.element_size);
+  const Work work(steps.host(), pixels,
+                  (5 + taps * (0.5 + 0.0125 * pixel_bytes)) * static_cast<double>(pixels));
+  const sdk::Slot x = steps.read(node.input(0));
+  const sdk::Slot y = steps.write(node.output());
+  add_step(steps, node, has_levels ? DType::Int8 : DType::Float32, kernels.instruction_set,
+           [pool = std::move(pool), work, x, y](const sdk::Frame& frame) {
+             work.run(frame.host(), [&](size_t begin, size_t end, uint32_t /*worker*/) {
+               pool.run(frame.data<const std::byte>(x), frame.data<std::byte>(y), begin, end);
+             });
+           });
+}
+
+/// The input as [outer, reduced, inner], if it is that and is not empty.
+std::optional<AroundAxis> around_reduced_axes(const sdk::Node& node) {
+  AroundAxis shape{1, 1, 1};
+  for (size_t axis = 0; axis < node.input(0).rank(); ++axis) {
+    const auto extent = static_cast<size_t>(node.input(0).extent(axis));
+    const bool is_reduced = node.input(0).extent(axis) != node.output().extent(axis);
+    if (extent == 0 || (is_reduced && shape.length != 1 && shape.inner != 1)) {
+      return std::nullopt;
+    }
+    (is_reduced ? shape.length : shape.length == 1 ? shape.outer : shape.inner) *= extent;
+  }
+  return shape;
+}
 
 }  // namespace
 
@@ -81,7 +127,14 @@ sdk::Answer supports_pool(const sdk::Node& node) {
   if (std::ranges::any_of(kernel, is_huge)) {
     return sdk::decline("the window has more than 2^31 taps along an axis");
   }
-  return supports_float32(node);
+  double taps = 1;
+  for (const int64_t extent : kernel) {
+    taps *= static_cast<double>(extent);
+  }
+  const bool takes_levels = node.op() == Op::MaxPool
+                                ? size_of(node.input(0).dtype()) == 1
+                                : node.is_quantized() && taps <= kMostAveragedLevels;
+  return takes_levels ? sdk::accept() : supports_float32(node);
 }
 
 void lower_pool(sdk::StepBuilder& steps, const Kernels& kernels, const sdk::Node& node) {
@@ -91,25 +144,30 @@ void lower_pool(sdk::StepBuilder& steps, const Kernels& kernels, const sdk::Node
   const size_t first_axis = channels_last ? 1 : 2;
   const Strides strides = dense_strides(input.shape(), 1);
 
-  Pool pool{.kernel = node.op() == Op::MaxPool ? kernels.max_pool : kernels.average_pool,
-            .channels = channels_last ? static_cast<size_t>(input.shape().back()) : 1,
+  Pool pool{.channels = channels_last ? static_cast<size_t>(input.shape().back()) : 1,
             .image_size = static_cast<size_t>(strides[first_axis - 1])};
   double taps = 1;
   for (size_t i = 0; i < spatial_axes; ++i) {
     pool.axes[3 - spatial_axes + i] = plan_axis(node, i, first_axis + i, strides[first_axis + i]);
     taps *= static_cast<double>(node.integers("kernel")[i]);
   }
-  const size_t pixels = static_cast<size_t>(node.output().count()) / pool.channels;
-  const double nanoseconds_per_pixel = 5 + taps * (0.5 + 0.05 * static_cast<double>(pool.channels));
-  const Work work(steps.host(), pixels, nanoseconds_per_pixel * static_cast<double>(pixels));
-  const sdk::Slot x = steps.read(input);
-  const sdk::Slot y = steps.write(node.output());
-  add_step(steps, node, DType::Float32, kernels.instruction_set,
-           [pool = std::move(pool), work, x, y](const sdk::Frame& frame) {
-             work.run(frame.host(), [&](size_t begin, size_t end, uint32_t /*worker*/) {
-               pool.run(frame.data<const float>(x), frame.data<float>(y), begin, end);
-             });
-           });
+  add_pool(steps, kernels, node, std::move(pool), taps);
+}
+
+sdk::Answer supports_mean_of_levels(const sdk::Node& node) {
+  const std::optional<AroundAxis> shape = around_reduced_axes(node);
+  if (!shape || shape->length > static_cast<size_t>(kMostAveragedLevels)) {
+    return sdk::decline("the int8 mean takes up to 2^23 elements along neighbouring axes");
+  }
+  return sdk::accept();
+}
+
+void lower_mean_of_levels(sdk::StepBuilder& steps, const Kernels& kernels, const sdk::Node& node) {
+  const AroundAxis shape = around_reduced_axes(node).value();
+  const auto taps = static_cast<uint32_t>(shape.length);
+  Pool pool{.channels = shape.inner, .image_size = shape.length * shape.inner};
+  pool.axes[2] = {{{0, taps, taps}}, shape.inner};
+  add_pool(steps, kernels, node, std::move(pool), taps);
 }
 
 }  // namespace tenon::cpu::vector

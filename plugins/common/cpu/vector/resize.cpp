@@ -128,8 +128,8 @@ class Filter {
 class Pass {
  public:
   Pass(const sdk::Host& host, const Kernels& kernels, const sdk::Node& node, AroundAxis from,
-       size_t length, const Mapping& mapping)
-      : blend_(kernels.blend), from_(from), length_(length) {
+       size_t length, const Mapping& mapping, const BlendTypes& types)
+      : kernels_(&kernels), types_(types), from_(from), length_(length) {
     if (node.text("mode") == "nearest") {
       const size_t run = from.inner * size_of(node.output().dtype());
       const std::string_view rounding = node.text("rounding");
@@ -158,20 +158,31 @@ class Pass {
                    static_cast<std::byte*>(y));
       return;
     }
+    const size_t x_run = from_.inner * (types_.reads_levels ? 1 : sizeof(float));
+    const size_t y_run = from_.inner * (types_.writes_levels ? 1 : sizeof(float));
     work_.run(host, [&](size_t begin, size_t end, uint32_t /*worker*/) {
       for_each_rectangle(begin, end, length_, [&](const Rectangle& part) {
         for (size_t slab = part.row; slab < part.row + part.rows; ++slab) {
-          blend_({static_cast<const float*>(x) + slab * from_.length * from_.inner,
-                  static_cast<float*>(y) + (slab * length_ + part.column) * from_.inner,
-                  &offsets_[part.column * taps_], &weights_[part.column * taps_], taps_,
-                  part.columns, from_.inner});
+          blend({static_cast<const std::byte*>(x) + slab * from_.length * x_run,
+                 static_cast<std::byte*>(y) + (slab * length_ + part.column) * y_run,
+                 &offsets_[part.column * taps_], &weights_[part.column * taps_], taps_,
+                 part.columns, from_.inner});
         }
       });
     });
   }
 
  private:
-  void (*blend_)(const BlendPass& pass);
+  void blend(const BlendPass& pass) const {
+    if (types_.reads_levels || types_.writes_levels) {
+      kernels_->blend_levels(pass, types_);
+    } else {
+      kernels_->blend(pass);
+    }
+  }
+
+  const Kernels* kernels_;
+  BlendTypes types_;
   AroundAxis from_;
   size_t length_;
   size_t taps_ = 1;
@@ -239,12 +250,18 @@ sdk::Answer supports_resize(const sdk::Node& node) {
   if (!is_nearest && node.flag("antialias")) {
     return sdk::decline("there is no Resize kernel with antialiasing");
   }
+  if (node.is_quantized()) {
+    const bool blends = !is_nearest && node.text("coordinates") != "tf_crop_and_resize" &&
+                        !order_changes(node).empty();
+    return blends ? sdk::accept() : sdk::decline("the int8 Resize only interpolates, uncropped");
+  }
   const bool only_copies = is_nearest && node.text("coordinates") != "tf_crop_and_resize";
   return only_copies ? sdk::accept() : supports_float32(node);
 }
 
 void lower_resize(sdk::StepBuilder& steps, const Kernels& kernels, const sdk::Node& node) {
-  const DType dtype = node.output().dtype();
+  const bool has_levels = node.is_quantized();
+  const DType dtype = has_levels ? DType::Int8 : node.output().dtype();
   const sdk::Slot x = steps.read(node.input(0));
   const sdk::Slot y = steps.write(node.output());
   const std::vector<Change> changes = order_changes(node);
@@ -253,9 +270,14 @@ void lower_resize(sdk::StepBuilder& steps, const Kernels& kernels, const sdk::No
   for (const Change& change : changes) {
     const AroundAxis from = around_axis(shape, change.axis);
     shape[change.axis] = node.output().extent(change.axis);
-    const size_t bytes = static_cast<size_t>(sdk::product(shape)) * size_of(dtype);
-    passes.emplace_back(Pass(steps.host(), kernels, node, from, shape[change.axis], change.mapping),
-                        &change == &changes.back() ? y : steps.scratch(bytes));
+    const size_t bytes =
+        static_cast<size_t>(sdk::product(shape)) * (has_levels ? sizeof(float) : size_of(dtype));
+    const bool is_last = &change == &changes.back();
+    const BlendTypes types =
+        has_levels ? BlendTypes{passes.empty(), is_last, requantization_of(node)} : BlendTypes{};
+    passes.emplace_back(
+        Pass(steps.host(), kernels, node, from, shape[change.axis], change.mapping, types),
+        is_last ? y : steps.scratch(bytes));
   }
   const std::string_view mode = node.text("mode");
   const bool blends = mode != "nearest" && !passes.empty();

@@ -44,8 +44,9 @@ HWY_FLATTEN void pool(const PoolPass& given) {
     const Floats start = splat(Averages ? 0 : lowest);
     const Floats scale =
         splat(has_taps ? 1 / (row_divisor * static_cast<float>(column.divisor)) : 0);
-    const float* x = pass.x + pass.depth.offset + pass.height.offset + column.offset;
-    float* y = pass.y + pixel * pass.channels;
+    const float* x =
+        static_cast<const float*>(pass.x) + pass.depth.offset + pass.height.offset + column.offset;
+    float* y = static_cast<float*>(pass.y) + pixel * pass.channels;
     size_t c = 0;
     for (; c + 8 * kLanes <= pass.channels; c += 8 * kLanes) {
       pool_channels<Averages, 8>(pass, column, x + c, y + c, start, scale, Whole{});
@@ -66,15 +67,16 @@ HWY_FLATTEN void pool(const PoolPass& given) {
 
 template <size_t Taps>
 HWY_INLINE void blend_taps(const BlendPass pass) {
+  const auto* x = static_cast<const float*>(pass.x);
   for (size_t i = 0; i < pass.count; ++i) {
     const size_t* offsets = pass.offsets + i * Taps;
     const float* weights = pass.weights + i * Taps;
-    float* y = pass.y + i * pass.inner;
+    float* y = static_cast<float*>(pass.y) + i * pass.inner;
     if (pass.inner < 4) {
       for (size_t j = 0; j < pass.inner; ++j) {
-        float sum = weights[0] * pass.x[offsets[0] + j];
+        float sum = weights[0] * x[offsets[0] + j];
         for (size_t t = 1; t < Taps; ++t) {
-          sum = __builtin_fmaf(weights[t], pass.x[offsets[t] + j], sum);
+          sum = __builtin_fmaf(weights[t], x[offsets[t] + j], sum);
         }
         y[j] = sum;
       }
@@ -83,7 +85,7 @@ HWY_INLINE void blend_taps(const BlendPass pass) {
     const float* sources[Taps];
     Floats factors[Taps];
     for (size_t t = 0; t < Taps; ++t) {
-      sources[t] = pass.x + offsets[t];
+      sources[t] = x + offsets[t];
       factors[t] = splat(weights[t]);
     }
     fill_row(y, pass.inner, [&](size_t j, auto lanes) {

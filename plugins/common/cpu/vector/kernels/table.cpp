@@ -2,6 +2,7 @@
 #include "attention.hpp"
 #include "copy.hpp"
 #include "elementwise.hpp"
+#include "levels.hpp"
 #include "normalize.hpp"
 #include "reduce.hpp"
 #include "sample.hpp"
@@ -25,6 +26,11 @@ constexpr Kernels kKernels{
     .max_pool = pool<false>,
     .average_pool = pool<true>,
     .blend = blend,
+    .look_up = look_up,
+    .combine = combine,
+    .max_pool_levels = max_pool_levels,
+    .average_pool_levels = average_pool_levels,
+    .blend_levels = blend_levels,
     .select_scores = select_scores,
     .weigh = weigh,
     .multiply_by_rows = multiply_by_rows,

@@ -32,6 +32,14 @@ PUBLISHED = {"minilm": "Xenova/all-MiniLM-L6-v2"}
 ALL_NAMES = [name + suffix for name in EXPORTED for suffix in ("", DYNAMO_SUFFIX)] + [*PUBLISHED]
 TIMED_NAMES = ["resnet50", "mobilenetv2", "roberta"]
 
+# Made by ONNX Runtime's quantizer: in QDQ form, or else with scales computed at run time.
+INT8_SUFFIX = "-int8"
+DYNAMIC_INT8_NAMES = ["roberta-int8", "minilm-int8"]
+INT8_NAMES = ["resnet50-int8", "mobilenetv2-int8", *DYNAMIC_INT8_NAMES]
+
+# A link beside a quantized model to the model that it was made from.
+FLOAT_TWIN = "float.link"
+
 # A file beside a model whose weights are not the pretrained ones.
 SEEDED_NOTICE = "SEEDED.txt"
 
@@ -51,6 +59,11 @@ class ModelFile:
     def title(self) -> str:
         seeded = (self.path.parent / SEEDED_NOTICE).exists()
         return f"{self.name} (seeded weights)" if seeded else self.name
+
+    @property
+    def float_twin(self) -> Path | None:
+        link = self.path.parent / FLOAT_TWIN
+        return link.resolve() if link.exists() else None
 
     def case_folders(self) -> list[Path]:
         """The folders that hold sample inputs; the first is the one that is timed."""
@@ -74,10 +87,10 @@ def load_inputs(folder: Path) -> list[Array]:
 
 def resolve(name_or_path: str) -> ModelFile:
     """Finds a model by name, by file or by folder. A named model is made if it is not cached."""
-    if name_or_path in ALL_NAMES:
+    if name_or_path in ALL_NAMES + INT8_NAMES:
         path = model_folder(name_or_path) / "model.onnx"
         if not path.exists():
-            export(name_or_path)
+            (quantize if name_or_path in INT8_NAMES else export)(name_or_path)
         return ModelFile(name_or_path, path)
 
     path = Path(name_or_path).resolve()
@@ -87,8 +100,16 @@ def resolve(name_or_path: str) -> ModelFile:
     if len(files) == 1:
         return ModelFile(path.name, files[0])
     raise CatalogError(
-        f'"{name_or_path}" is no ONNX file, no folder with one, and none of {", ".join(ALL_NAMES)}'
+        f'"{name_or_path}" is no ONNX file, no folder with one, and none of '
+        + ", ".join(ALL_NAMES + INT8_NAMES)
     )
+
+
+def quantize(name: str) -> None:
+    import quantized
+
+    source = resolve(name.removesuffix(INT8_SUFFIX))
+    quantized.make(source, model_folder(name), is_dynamic=name in DYNAMIC_INT8_NAMES)
 
 
 def export(name: str) -> None:

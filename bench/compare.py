@@ -7,6 +7,7 @@ model or disagrees with ONNX Runtime.
 
 import argparse
 import json
+import math
 import os
 import sys
 from collections.abc import Iterator
@@ -24,6 +25,7 @@ from timing import Contender, measure, speed_ratio
 
 CONTROL = "control"
 OTHER_BUILD = "other-build"
+FLOAT = "tenon-fp32"
 
 
 def positive(text: str) -> int:
@@ -54,8 +56,9 @@ def parse_arguments() -> argparse.Namespace:
         "models",
         nargs="*",
         metavar="MODEL",
-        help=f"an ONNX file with input_K.npy beside it, or one of {', '.join(catalog.ALL_NAMES)} "
-        f"(default: {', '.join(catalog.TIMED_NAMES)}; all of them with --check)",
+        help="an ONNX file with input_K.npy beside it, or one of "
+        f"{', '.join(catalog.ALL_NAMES + catalog.INT8_NAMES)} "
+        f"(default: {', '.join(catalog.TIMED_NAMES)}; all the float ones with --check)",
     )
     add("--check", action="store_true", help="only check Tenon against ONNX Runtime, at all sizes")
     add("--engines", type=engine_names, default=list(OPENERS), metavar="LIST", help="default: all")
@@ -101,10 +104,12 @@ def make_job(model: ModelFile, threads: int, arguments: argparse.Namespace) -> J
     return Job(model.path, threads, sample_inputs(model), tenon)
 
 
-def line_up(job: Job, arguments: argparse.Namespace) -> list[Contender]:
+def line_up(job: Job, float_twin: Path | None, arguments: argparse.Namespace) -> list[Contender]:
     """The first is the baseline for outputs, and is the one that the control copies."""
     order = [name for name in ("onnxruntime", "openvino", "tenon") if name in arguments.engines]
     contenders = [Contender(name, OPENERS[name], job) for name in order]
+    if float_twin:
+        contenders.insert(0, Contender(FLOAT, OPENERS["tenon"], replace(job, model=float_twin)))
     if arguments.other_build:
         other = replace(job, tenon=replace(job.tenon, build=arguments.other_build))
         contenders.append(Contender(OTHER_BUILD, OPENERS["tenon"], other))
@@ -115,8 +120,10 @@ def line_up(job: Job, arguments: argparse.Namespace) -> list[Contender]:
 
 def compare(model: ModelFile, threads: int, arguments: argparse.Namespace) -> report.Comparison:
     job = make_job(model, threads, arguments)
-    contenders = line_up(job, arguments)
-    results = measure(contenders, arguments.rounds, arguments.round_ms / 1000, arguments.tolerance)
+    contenders = line_up(job, model.float_twin, arguments)
+    # Each engine's error on a quantized model is shown against the float one, and not judged.
+    tolerance = math.inf if model.float_twin else arguments.tolerance
+    results = measure(contenders, arguments.rounds, arguments.round_ms / 1000, tolerance)
     timed = {label: result for label, result in results.items() if result.failure is None}
     copy, original = timed.pop(CONTROL, None), timed.get(contenders[0].label)
     tenon = timed.pop("tenon", None)

@@ -1,4 +1,6 @@
-"""The engines that are compared, each at its best fp32 settings for one input size.
+"""The engines that are compared, each at its best settings for one input size.
+
+Float arithmetic is fp32, and a quantized model runs as each engine sees fit.
 
 An engine's library is imported only when it is opened, which happens in its own process.
 """
@@ -61,8 +63,11 @@ def open_tenon(job: Job) -> Engine:
         options=job.tenon.options,
     )
     session = model.session()
-    steps = Counter(step["backend"] for step in session.trace(job.inputs)["steps"])
+    trace = session.trace(job.inputs)
+    steps = Counter(step["backend"] for step in trace["steps"])
     detail = "steps: " + ", ".join(f"{count} on {name}" for name, count in steps.most_common())
+    if kernels := trace["int8"]["kernels"]:
+        detail += f"; {trace['int8']['share']:.0%} int8, most in {kernels[0]['name']}"
     return Engine(lambda inputs: session.run(inputs, copy=False), library.version, detail)
 
 

@@ -61,6 +61,7 @@ add_library(tenon_core STATIC
   schedule/constant_evaluator.cpp
   schedule/control_runner.cpp
   schedule/execution.cpp
+  schedule/float_returns.cpp
   schedule/function.cpp
   schedule/inputs.cpp
   schedule/layout.cpp

@@ -1,6 +1,8 @@
 #include "api/reports.hpp"
 
+#include <algorithm>
 #include <array>
+#include <functional>
 #include <utility>
 
 #include <nlohmann/json.hpp>
@@ -36,6 +38,7 @@ Json describe(const TracedStep& step, const BackendList& backends) {
     entry["backend"] = backends[refusal.backend].name();
     entry["reason"] = refusal.reason;
   }
+  json["returns_to_float"] = step.returns_to_float.empty() ? Json() : Json(step.returns_to_float);
   json["shape"] = step.shape;
   json["replaces"] = step.replaces;
   json["start_ms"] = step.start_ms;
@@ -43,6 +46,35 @@ Json describe(const TracedStep& step, const BackendList& backends) {
   json["calls"] = step.calls;
   json["flops"] = step.flops;
   json["bytes"] = step.bytes;
+  return json;
+}
+
+/// By what the backends say that their steps compute in, whatever the model's types are.
+Json describe_int8(const Trace& trace) {
+  double total = 0;
+  double in_int8 = 0;
+  std::vector<std::pair<std::string, double>> kernels;
+  for (const TracedStep& step : trace.steps) {
+    const double multiply_adds = step.flops / 2 * static_cast<double>(step.calls);
+    total += multiply_adds;
+    if (multiply_adds == 0 || (step.precision != "int8" && step.precision != "uint8")) {
+      continue;
+    }
+    in_int8 += multiply_adds;
+    auto kernel = std::ranges::find(kernels, step.kernel, &std::pair<std::string, double>::first);
+    (kernel != kernels.end() ? *kernel : kernels.emplace_back(step.kernel, 0)).second +=
+        multiply_adds;
+  }
+  std::ranges::stable_sort(kernels, std::greater(), &std::pair<std::string, double>::second);
+  Json json;
+  json["multiply_adds"] = total;
+  json["share"] = total != 0 ? in_int8 / total : 0;
+  json["kernels"] = Json::array();
+  for (const auto& [name, multiply_adds] : kernels) {
+    Json& entry = json["kernels"].emplace_back();
+    entry["name"] = name;
+    entry["share"] = multiply_adds / total;
+  }
   return json;
 }
 
@@ -134,6 +166,7 @@ std::string report_trace(const Model& model, const Trace& trace) {
     entry["device"] = listed.backend->device().name;
     entry["requested"] = listed.is_requested;
   }
+  json["int8"] = describe_int8(trace);
   json["warnings"] = model.warnings();
   json["threads"] = model.backends().threads;
   json["partitions"] = trace.partition_count();

@@ -28,6 +28,7 @@ struct Choice {
 struct Origin {
   Subject subject;
   uint32_t backend;
+  bool is_dequantized;  ///< As the subject's Choice says.
 };
 
 /// A graph as its backends will get it: in their layouts, with the composites and quantized nodes

@@ -109,7 +109,7 @@ class Planner::Attempt {
   /// part is refused, the whole moves on.
   void move_on(NodeId id, const std::string& reason, bool may_decompose) {
     const Node& node = lowering().graph.nodes[id];
-    const auto [subject, backend] = lowering().origins[id];
+    const auto [subject, backend, is_dequantized] = lowering().origins[id];
     if (!moved_.insert(subject).second) {
       return;
     }
@@ -148,7 +148,7 @@ class Planner::Attempt {
     std::string listing;
     for (const NodeId id : plan_.placement->nodes) {
       const Node& node = lowering().graph.nodes[id];
-      const auto [subject, backend] = lowering().origins[id];
+      const auto [subject, backend, is_dequantized] = lowering().origins[id];
       if (backends_.entries[backend].is_requested || !plan_.refusals.contains(subject)) {
         continue;
       }

@@ -5,6 +5,8 @@
 #include <ranges>
 #include <utility>
 
+#include "schedule/float_returns.hpp"
+
 namespace tenon::core {
 namespace {
 
@@ -69,12 +71,14 @@ TracedStep summarize(const Plan& plan, const Partition& partition,
   // A value that the step both writes and reads stays inside it.
   std::set<ValueId> written;
   std::set<ValueId> read;
+  std::vector<NodeId> nodes;
   for (const uint32_t index : described.nodes) {
     if (index >= partition.nodes.size()) {
       throw Error(TENON_FAILED, "a plugin describes a step with a node that it was not given");
     }
     const NodeId id = partition.nodes[index];
     const Node& node = bound.graph().nodes[id];
+    nodes.push_back(id);
     step.nodes.push_back(node.name);
     step.ops.push_back(node.op);
     if (const auto& replaced = bound.graph().replaced; replaced && replaced->contains(node.name)) {
@@ -95,6 +99,7 @@ TracedStep summarize(const Plan& plan, const Partition& partition,
       }
     }
   }
+  step.returns_to_float = explain_float_return(plan, nodes);
   std::vector<ValueId> moved;
   std::ranges::set_symmetric_difference(read, written, std::back_inserter(moved));
   for (const ValueId value : moved) {

@@ -24,6 +24,7 @@ struct TracedStep {
   std::string kernel;
   std::string precision;
   std::vector<Refusal> declined;
+  std::string returns_to_float;
   Extents shape;
   double flops = 0;
   uint64_t bytes = 0;

@@ -26,8 +26,8 @@ Outcome bench_command(const Settings& settings) {
       "{}Time in ms, over {} (after {} to warm up):\n{}\n{}"
       "Loading took {} ms, and the first run, which compiles, {} ms.\nPeak memory was {}.\n",
       job.inputs_text(), counted(times.size(), "run"), settings.repetition.warmup + 1, table.text(),
-      trace.placement_text(), decimal_text(job.load_ms()), decimal_text(first_ms),
-      bytes_text(peak_bytes));
+      trace.placement_text() + trace.int8_text(), decimal_text(job.load_ms()),
+      decimal_text(first_ms), bytes_text(peak_bytes));
 
   const Json cache = trace.report["cache"];
   return {text, trace.add_placement(Json::object({{"inputs", job.inputs_json()},
@@ -41,6 +41,7 @@ Outcome bench_command(const Settings& settings) {
                                                   {"p99_ms", ms.p99},
                                                   {"max_ms", ms.max},
                                                   {"peak_rss_mb", peak_bytes / (1024 * 1024)},
+                                                  {"int8", trace.int8_json()},
                                                   {"cache", cache}}))};
 }
 

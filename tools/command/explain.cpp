@@ -14,13 +14,13 @@ Outcome explain_command(const Settings& settings) {
 
   std::string text = job.inputs_text();
   text += trace.steps.empty() ? "" : listing.steps.text() + listing.refusals + "\n";
-  text += trace.placement_text() + trace.devices_text();
+  text += trace.placement_text() + trace.devices_text() + trace.int8_text();
   text += fmt::format("Memory: an arena of {} for {}, and {} of packed weights.\n",
                       bytes_text(trace.report["arena_bytes"].number()),
                       counted(trace.report["partitions"].count(), "partition"),
                       bytes_text(trace.report["packed_bytes"].number()));
   text += trace.warnings_text();
-  return {text, trace.report.with({{"inputs", job.inputs_json()}})};
+  return {text, trace.report.with({{"inputs", job.inputs_json()}, {"int8", trace.int8_json()}})};
 }
 
 }  // namespace tenon::tools

@@ -1,6 +1,8 @@
 #include "tools/command/trace.hpp"
 
 #include <algorithm>
+#include <cmath>
+#include <map>
 
 #include <fmt/core.h>
 
@@ -67,6 +69,58 @@ std::string Trace::placement_text() const {
   }
   return fmt::format("Ran {}, with {}.\n", join(uses, " and "),
                      counted(report["threads"].count(), "thread"));
+}
+
+std::string Trace::int8_text() const {
+  constexpr size_t kMostListed = 8;
+  const Json int8 = int8_json();
+  const std::vector<Json> kernels = int8["kernels"].items();
+  const std::vector<Json> returns = int8["float_returns"].items();
+  if (kernels.empty() && returns.empty()) {
+    return "";
+  }
+  const auto percent = [](const Json& share) {
+    // Rounded down, so that 100% means all.
+    return fmt::format("{:.1f}%", std::floor(share.number() * 1000 + 1e-9) / 10);
+  };
+  std::string text =
+      fmt::format("In int8: {} of {} million multiply-adds.\n", percent(int8["share"]),
+                  decimal_text(int8["multiply_adds"].number() / 1e6));
+  for (const Json& kernel : kernels) {
+    text += fmt::format("  {:>6} {}\n", percent(kernel["share"]), kernel["name"].text());
+  }
+  text += returns.empty() ? "" : "Returns to float:\n";
+  for (size_t i = 0; i < std::min(returns.size(), kMostListed); ++i) {
+    const std::vector<Json> places = returns[i]["steps"].items();
+    const std::string others =
+        places.size() > 1 ? fmt::format(" and {} more", places.size() - 1) : "";
+    text += fmt::format("  step {} (\"{}\"){}: {}\n", places[0].count() + 1,
+                        steps[places[0].count()].name, others, returns[i]["reason"].text());
+  }
+  if (returns.size() > kMostListed) {
+    text += fmt::format("  and for {}, which --json lists\n",
+                        counted(returns.size() - kMostListed, "other reason"));
+  }
+  return text;
+}
+
+Json Trace::int8_json() const {
+  std::vector<std::string> reasons;
+  std::map<std::string, std::vector<size_t>> places;
+  for (size_t i = 0; i < steps.size(); ++i) {
+    if (const std::string reason = steps[i].report["returns_to_float"].text(); !reason.empty()) {
+      if (!places.contains(reason)) {
+        reasons.push_back(reason);
+      }
+      places[reason].push_back(i);
+    }
+  }
+  std::vector<Json> returns;
+  returns.reserve(reasons.size());
+  for (const std::string& reason : reasons) {
+    returns.push_back(Json::object({{"reason", reason}, {"steps", places[reason]}}));
+  }
+  return report["int8"].with({{"float_returns", returns}});
 }
 
 Json Trace::add_placement(const Json& object) const {

@@ -48,6 +48,12 @@ struct Trace {
   /// A sentence that says how many steps ran on each backend, and with how many threads.
   std::string placement_text() const;
 
+  /// For a quantized model: what ran in int8, and where and why floats came back. Otherwise empty.
+  std::string int8_text() const;
+
+  /// The report's `int8`, with `float_returns`.
+  Json int8_json() const;
+
   /// A line for each.
   std::string devices_text() const;
   std::string warnings_text() const;

@@ -6,3 +6,7 @@ add_dependencies(cpu_matrix_test tenon_reference tenon_x86_cpu)
 tenon_add_test(cpu_vector vector_elementwise_test.cpp vector_harness.cpp vector_movement_test.cpp
   vector_reduction_test.cpp vector_sampling_test.cpp)
 target_link_libraries(cpu_vector_test PRIVATE tenon_cpu_vector)
+
+# The core obtains the permission to use AMX.
+tenon_add_test(cpu_int8 int8_microkernels_test.cpp)
+target_link_libraries(cpu_int8_test PRIVATE tenon_x86_microkernels tenon_core)

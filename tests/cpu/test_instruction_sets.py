@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 
-@pytest.mark.parametrize("name", ["avx2", "avx512"])
+@pytest.mark.parametrize("name", ["avx2", "avxvnni", "avx512", "avx512vnni"])
 def test_microkernel_files_export_only_their_table(build_dir: Path, name: str) -> None:
     objects = list(build_dir.glob(f"plugins/x86_cpu/**/{name}.cpp.o"))
     if not objects:

@@ -79,7 +79,7 @@ class Unsigner {
   /// Whether a node that can work in either form should use the twins.
   bool prefers_twins(const sdk::Node& node) const {
     if (node.op() == Op::Quantize) {
-      return !forms_[node.output().index()].is_output;
+      return true;
     }
     if (node.op() != Op::Dequantize && !only_moves(node) && !node.is_quantized()) {
       return false;
@@ -167,8 +167,13 @@ sdk::Program compile_unsigned(sdk::Host host, sdk::Graph graph, const Target& ta
     lower_partition(steps, target, fuse);
     return std::move(steps).finish();
   };
+  bool has_product = false;
   for (uint32_t i = 0; i < graph.node_count(); ++i) {
-    if (needs_rewriting(graph.node(i))) {
+    const sdk::Node node = graph.node(i);
+    has_product = has_product || is_product(node);
+    const bool may_join_product =
+        has_product && node.op() == Op::Quantize && node.output().dtype() == DType::Int8;
+    if (may_join_product || needs_rewriting(node)) {
       return Unsigner(host, graph).result().compile(graph, compile);
     }
   }

@@ -105,7 +105,7 @@ double cost_of(const Target& target, const ConvShape& shape, const Winograd& ker
   const Tiling tiling(target, shape, kernel);
   const auto lanes = static_cast<double>(target.integers->lanes);
   const auto points = static_cast<double>(tiling.points * tiling.tiles);
-  const auto vectors = static_cast<double>(round_up(shape.outputs, tiling.group)) / lanes;
+  const auto vectors = static_cast<double>(divide_up(shape.outputs, target.integers->lanes));
   const double weight_bytes =
       4.0 * static_cast<double>(tiling.points * tiling.words * shape.outputs);
   const double multiplying = points * vectors * (static_cast<double>(tiling.words) + 6);

@@ -44,6 +44,8 @@ class Draw {
   }
   size_t size(size_t least, size_t most) { return least + random_() % (most - least + 1); }
 
+  int32_t zero_point() { return between(0, 1) * between(0, 255); }
+
   void next_case() { kind_ = between(0, 5); }
   int32_t level() { return kind_ < 2 ? 255 : kind_ == 2 ? 255 * between(0, 1) : between(0, 255); }
   int32_t weight() {
@@ -94,7 +96,7 @@ class Outcome {
               .y = y_.as(),
               .stride = stride_,
               .column_sums = column_sums_.data(),
-              .x_zero = draw.between(0, 255),
+              .x_zero = draw.zero_point(),
               .weight_zeros = draw.between(0, 3) == 0 ? weight_zeros_.data() : nullptr,
               .row_sums = row_sums_.data(),
               .row_offset = draw.between(0, 9000),
@@ -105,7 +107,7 @@ class Outcome {
               .own_scale = 0.5F,
               .own_zero = draw.between(0, 255),
               .residual_scale = 0.37F,
-              .residual_zero = draw.between(0, 255),
+              .residual_zero = draw.zero_point(),
               .sum_rounding = rounding()};
   }
 
@@ -163,6 +165,43 @@ class Outcome {
   std::vector<float> biases_;
 };
 
+/// For kernels that add pairs: a few corrections for each vector, with weights over all of int8.
+struct DrawnCorrections {
+  /// Adds what they multiply to `weights`, which is [columns][segments * run].
+  DrawnCorrections(const Microkernels& table, Draw& draw, size_t segments, size_t run,
+                   std::vector<int32_t>& weights) {
+    const size_t depth = segments * run;
+    const size_t halves = 2 * table.lanes;
+    for (size_t column = 0; table.adds_pairs && column * depth < weights.size();
+         column += table.lanes) {
+      for (size_t left = run < kWindowBytes ? 0 : draw.size(0, 3); left != 0; --left) {
+        const Window window =
+            windows.emplace_back(Window{static_cast<uint32_t>(draw.size(0, segments - 1)),
+                                        static_cast<uint32_t>(draw.size(0, run - kWindowBytes))});
+        vectors.resize(vectors.size() + 2 * halves);
+        int16_t* picks = &vectors[vectors.size() - 2 * halves];
+        for (size_t half = 0; half < halves && (column + half / 2) * depth < weights.size();
+             ++half) {
+          const size_t byte = draw.size(0, kWindowBytes - 1);
+          picks[half] = static_cast<int16_t>(0x8000 | byte);
+          picks[halves + half] = static_cast<int16_t>(draw.weight());
+          weights[(column + half / 2) * depth + window.segment * run + window.offset + byte] +=
+              picks[halves + half];
+        }
+      }
+      starts.push_back(static_cast<uint32_t>(windows.size()));
+    }
+  }
+
+  Corrections view() const {
+    return {starts.data(), windows.data(), reinterpret_cast<const std::byte*>(vectors.data())};
+  }
+
+  std::vector<uint32_t> starts{0};
+  std::vector<Window> windows;
+  std::vector<int16_t> vectors;
+};
+
 void check_gemm(const Microkernels& table, Draw& draw, size_t rows, size_t columns, size_t words) {
   words = round_up(words, (words + table.gemm.most_words - 1) / table.gemm.most_words);
   const size_t in_word = kWordBytes / table.element_bytes;
@@ -187,17 +226,22 @@ void check_gemm(const Microkernels& table, Draw& draw, size_t rows, size_t colum
   std::vector<int32_t> weights(depth * columns);
   const GuardedBytes b(depth * round_up(columns, table.lanes) * table.element_bytes);
   for (size_t i = 0; i < weights.size(); ++i) {
+    weights[i] = draw.weight();
+    if (table.adds_pairs && i % 2 == 1) {
+      weights[i] = std::clamp(weights[i], -128 - weights[i - 1], 128 - weights[i - 1]);
+    }
     const size_t k = i % depth;
     const size_t panel = i / depth / table.gemm.columns * table.gemm.columns;
     const size_t width = round_up(std::min(table.gemm.columns, columns - panel), table.lanes);
     set_element(table, b.as(),
                 panel * depth + (k / in_word * width + i / depth - panel) * in_word + k % in_word,
-                weights[i] = draw.weight());
+                weights[i]);
   }
+  const DrawnCorrections corrections(table, draw, segments, run, weights);
 
   const Outcome y(draw, rows, columns);
   table.gemm.run({a.as(), stride * table.element_bytes, rows, line, gap, offsets.data(), segments,
-                  words, b.as(), columns, &y.finish});
+                  words, b.as(), columns, &y.finish, nullptr, corrections.view()});
   REQUIRE(y.matches([&](size_t row, size_t column) {
     const int32_t* x = &levels[row_start(row)];
     int32_t sum = 0;
@@ -343,6 +387,10 @@ void check_table(const Microkernels& table, uint64_t features) {
   Draw draw;
   check_gemm(table, draw);
   check_stage(table, draw);
+  if (table.paired != nullptr) {
+    check_gemm(*table.paired, draw);
+    check_stage(*table.paired, draw);
+  }
   for (size_t size = 1; size <= 2 * table.lanes * kWordBytes + 1; ++size) {
     for (int repeat = 0; repeat < 3; ++repeat) {
       check_depthwise(table, draw, size, draw.size(1, 12));
@@ -351,7 +399,8 @@ void check_table(const Microkernels& table, uint64_t features) {
     for (const Winograd& kernel : std::span(table.winograd, table.winograd_count)) {
       // The longest sums come as near the limit as these extreme factors allow.
       const auto most = static_cast<size_t>((kernel.sum_limit - 1) / (255 * 128 * 9));
-      check_winograd(table, kernel, draw, size % 8 == 0 ? std::min<size_t>(most, 120) : size % most + 1);
+      check_winograd(table, kernel, draw,
+                     size % 8 == 0 ? std::min<size_t>(most, 120) : size % most + 1);
     }
   }
 }

@@ -74,8 +74,11 @@ class Qdq:
         middle = np.full(count, 0 if dtype == np.int8 else 128, dtype)
         zero = self.pick(middle, middle, self.draw(dtype, *count))
         scale = np.asarray(self.random.integers(1, 4, count) / 256, np.float32)
-        stored = self.constant(self.draw(dtype, *shape))
-        return Levels(stored, self.constant(scale), self.constant(zero), axis)
+        stored = self.draw(dtype, *shape)
+        if self.pick(True, False):
+            # As in trained models, few are large, so that few pairs could saturate.
+            stored = np.where(self.random.random(shape) < 0.8, stored // 4 + middle.max() // 4 * 3, stored)
+        return Levels(self.constant(stored), self.constant(scale), self.constant(zero), axis)
 
     def bias(self, count):
         return self.constant((self.random.integers(-999, 999, count) / 256).astype(np.float32))

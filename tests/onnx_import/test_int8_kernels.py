@@ -71,7 +71,10 @@ def test_convolutions_stay_in_integers(library, isa):
         assert_all_integer(trace)
         assert trace["int8"]["share"] == 1
         kernels.update(kernels_of(trace))
-    for family in ("gemm_i8", "bands+gemm_i8"):
+    families = ["gemm_i8", "bands+gemm_i8", "windows+gemm_i8"]
+    if isa in ("avx2", "avx512"):
+        families += ["gemm_i8_pairs", "bands+gemm_i8_pairs", "winograd_i8"]
+    for family in families:
         assert any(name.startswith(family) and name.endswith(isa) for name in kernels)
     assert any(name.startswith("depthwise_i8") for name in kernels)
 

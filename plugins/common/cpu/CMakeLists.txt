@@ -10,6 +10,7 @@ add_library(tenon_cpu STATIC
   derived_graph.cpp
   direct_conv.cpp
   epilogue.cpp
+  int8/corrections.cpp
   int8/dense.cpp
   int8/depthwise.cpp
   int8/elementwise.cpp

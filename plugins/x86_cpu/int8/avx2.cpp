@@ -1,23 +1,16 @@
-// The 8-bit microkernels for AVX2. vpmaddubsw saturates where two large products meet, so the
-// factors are widened to 16 bits, which also lets Winograd's method work on them.
-#include "depthwise.hpp"
+// The 8-bit microkernels for AVX2.
 #include "tables.hpp"
-#include "winograd.hpp"
+#include "without_vnni.hpp"
 #include "ymm.hpp"
 
 namespace tenon::cpu::x86 {
 namespace {
 
-struct Isa : Ymm {
-  static constexpr size_t kElementBytes = 2;
+using Isa = WithHalves<Ymm>;
+using Pairs = WithPairs<Ymm>;
 
-  TENON_INLINE static void accumulate(Ints& sum, Ints levels, Ints weights) {
-    Ints products;
-    asm("vpmaddwd %3, %2, %1\n vpaddd %1, %0, %0"
-        : "+x"(sum), "=&x"(products)
-        : "x"(levels), "x"(weights));
-  }
-};
+constexpr int8::Microkernels kPaired =
+    paired_table<Pairs>("avx2", word_gemm_kernel<Pairs, 5, 2>("gemm_i8_pairs_5x16_avx2"));
 
 constexpr int8::Winograd kWinograd[] = {
     integer_winograd<Isa, TwoIntegers>("winograd_i8_2x2_avx2"),
@@ -38,6 +31,7 @@ constinit const int8::Microkernels kAvx2IntegerMicrokernels{
     .winograd = kWinograd,
     .winograd_count = sizeof(kWinograd) / sizeof(int8::Winograd),
     .wide = &kAvx2IntegerMicrokernels,
+    .paired = &kPaired,
 };
 
 }  // namespace tenon::cpu::x86

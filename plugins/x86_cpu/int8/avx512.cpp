@@ -1,22 +1,16 @@
-// The 8-bit microkernels for AVX-512BW, which widen their factors as those for AVX2 do.
-#include "depthwise.hpp"
+// The 8-bit microkernels for AVX-512BW.
 #include "tables.hpp"
-#include "winograd.hpp"
+#include "without_vnni.hpp"
 #include "zmm.hpp"
 
 namespace tenon::cpu::x86 {
 namespace {
 
-struct Isa : Zmm {
-  static constexpr size_t kElementBytes = 2;
+using Isa = WithHalves<Zmm>;
+using Pairs = WithPairs<Zmm>;
 
-  TENON_INLINE static void accumulate(Ints& sum, Ints levels, Ints weights) {
-    Ints products;
-    asm("vpmaddwd %3, %2, %1\n vpaddd %1, %0, %0"
-        : "+v"(sum), "=&v"(products)
-        : "v"(levels), "v"(weights));
-  }
-};
+constexpr int8::Microkernels kPaired =
+    paired_table<Pairs>("avx512", word_gemm_kernel<Pairs, 6, 4>("gemm_i8_pairs_6x64_avx512"));
 
 constexpr int8::Winograd kWinograd[] = {
     integer_winograd<Isa, TwoIntegers>("winograd_i8_2x2_avx512"),
@@ -37,6 +31,7 @@ constinit const int8::Microkernels kAvx512IntegerMicrokernels{
     .winograd = kWinograd,
     .winograd_count = sizeof(kWinograd) / sizeof(int8::Winograd),
     .wide = &kAvx512IntegerMicrokernels,
+    .paired = &kPaired,
 };
 
 }  // namespace tenon::cpu::x86

@@ -47,7 +47,7 @@ class Rounder {
 };
 
 /// The parameters of a tile's columns, in registers.
-template <typename Isa, size_t Vectors>
+template <typename Isa, size_t Vectors, bool HasZeros = true>
 class Columns {
  public:
   using Floats = typename Isa::Floats;
@@ -63,7 +63,8 @@ class Columns {
   }
 
   TENON_INLINE typename Isa::Ints total(const int32_t* row, size_t v) const {
-    return typename Isa::Ints(load_words<Isa>(row + v * Isa::kLanes) - offsets_[v]);
+    const auto sums = load_words<Isa>(row + v * Isa::kLanes);
+    return typename Isa::Ints(HasZeros ? sums - offsets_[v] : sums);
   }
   TENON_INLINE Floats real(const int32_t* row, size_t v) const {
     return Isa::multiply_add(Isa::to_floats(total(row, v)), scales_[v], biases_[v]);
@@ -75,9 +76,11 @@ class Columns {
   Floats biases_[Vectors];
 };
 
-template <typename Isa, size_t Vectors, bool HasResidual>
+/// Without `HasZeros`, the zero points of the input and the residual are 0, as they are after a
+/// Relu.
+template <typename Isa, size_t Vectors, bool HasResidual, bool HasZeros>
 void finish_levels(const int8::Finish& finish, const int8::SumTile tile) {
-  const Columns<Isa, Vectors> columns(finish, tile.column);
+  const Columns<Isa, Vectors, HasZeros> columns(finish, tile.column);
   const Rounder<Isa> first(finish.rounding);
   const Rounder<Isa> last(HasResidual ? finish.sum_rounding : finish.rounding);
   const auto own_scale = Isa::broadcast(finish.own_scale);
@@ -106,7 +109,7 @@ void finish_levels(const int8::Finish& finish, const int8::SumTile tile) {
       if constexpr (HasResidual) {
         const auto other = Isa::to_floats(Isa::load_as_words(residual + v * Isa::kLanes));
         real = Isa::multiply_add(first.raised(real) - own_origin, own_scale,
-                                 (other - residual_zero) * residual_scale);
+                                 (HasZeros ? other - residual_zero : other) * residual_scale);
       }
       converted[v] = last.convert(real);
     }
@@ -168,9 +171,12 @@ void finish_tile(const int8::Finish& finish, const int8::SumTile& tile) {
   if (finish.result != int8::Result::Levels) {
     finish_words<Isa, Vectors>(finish, tile);
   } else if (finish.residual != nullptr) {
-    finish_levels<Isa, Vectors, true>(finish, tile);
+    (finish.x_zero | finish.residual_zero) != 0
+        ? finish_levels<Isa, Vectors, true, true>(finish, tile)
+        : finish_levels<Isa, Vectors, true, Vectors != 4>(finish, tile);
   } else {
-    finish_levels<Isa, Vectors, false>(finish, tile);
+    finish.x_zero != 0 ? finish_levels<Isa, Vectors, false, true>(finish, tile)
+                       : finish_levels<Isa, Vectors, false, Vectors != 4>(finish, tile);
   }
 }
 

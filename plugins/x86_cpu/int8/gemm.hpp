@@ -43,9 +43,9 @@ class WordTile {
   static constexpr size_t kStepBytes = Vectors * sizeof(Ints);
 
   /// Computes `count` tiles, and stores their sums in rows that are a group long.
-  [[gnu::noinline]] static void run(const int8::GemmCall& call, const std::byte* panel,
-                                    RowWalk<Isa>& rows, size_t count, UpcomingWords& upcoming,
-                                    int32_t* sums) {
+  [[gnu::noinline]] static void run(const int8::GemmCall& call, size_t column, RowWalk<Isa>& rows,
+                                    size_t count, UpcomingWords& upcoming, int32_t* sums) {
+    const std::byte* panel = call.b + column * call.segment_count * call.words * int8::kWordBytes;
     for (; count != 0; --count) {
       WordTile tile;
       const std::byte* a[Rows];
@@ -60,6 +60,11 @@ class WordTile {
       const std::byte* b = panel;
       for (size_t segment = 0; segment < call.segment_count; ++segment) {
         tile.accumulate(a, call.segments[segment], call.words, b, upcoming);
+      }
+      if constexpr (requires { Isa::kAddsPairs; }) {
+        if (call.corrections.starts != nullptr) {
+          tile.correct(call, a, call.corrections.starts + column / Isa::kLanes);
+        }
       }
 #pragma GCC unroll 16
       for (size_t r = 0; r < Rows; ++r, sums += Isa::kGroup) {
@@ -114,21 +119,39 @@ class WordTile {
     asm("" : "+r"(offset));  // Or g++ keeps a pointer for each row and segment, and spills them.
   }
 
+  TENON_INLINE void correct(const int8::GemmCall& call, const std::byte* (&a)[Rows],
+                            const uint32_t* starts) {
+#pragma GCC unroll 4
+    for (size_t v = 0; v < Vectors; ++v) {
+      for (size_t i = starts[v]; i < starts[v + 1]; ++i) {
+        const int8::Window window = call.corrections.windows[i];
+        const size_t offset = call.segments[window.segment] + window.offset;
+        const std::byte* vectors = call.corrections.vectors + 2 * i * sizeof(Ints);
+        const Ints picks = Isa::in_register(Isa::load(vectors));
+        const Ints weights = Isa::in_register(Isa::load(vectors + sizeof(Ints)));
+#pragma GCC unroll 16
+        for (size_t r = 0; r < Rows; ++r) {
+          Isa::accumulate_halves(sums_[r][v], Isa::pick(a[r] + offset, picks), weights);
+        }
+      }
+    }
+  }
+
   Ints sums_[Rows][Vectors];
 };
 
 /// `rows` rows by one panel of `columns`.
 template <typename Isa, size_t Rows, size_t Vectors>
-void multiply_panel(const int8::GemmCall& call, const std::byte* panel, size_t columns,
-                    RowWalk<Isa>& walk, size_t rows, UpcomingWords& upcoming, int32_t* sums) {
+void multiply_panel(const int8::GemmCall& call, size_t column, size_t columns, RowWalk<Isa>& walk,
+                    size_t rows, UpcomingWords& upcoming, int32_t* sums) {
   if constexpr (Vectors > 1) {
     if (columns <= (Vectors - 1) * Isa::kLanes) {
-      multiply_panel<Isa, Rows, Vectors - 1>(call, panel, columns, walk, rows, upcoming, sums);
+      multiply_panel<Isa, Rows, Vectors - 1>(call, column, columns, walk, rows, upcoming, sums);
       return;
     }
   }
   for_each_run<Isa, Rows>(even_tiles<Isa, Rows>(rows), [&](auto height, size_t row, size_t count) {
-    WordTile<Isa, decltype(height)::kValue, Vectors>::run(call, panel, walk, count, upcoming,
+    WordTile<Isa, decltype(height)::kValue, Vectors>::run(call, column, walk, count, upcoming,
                                                           sums + row * Isa::kGroup);
   });
 }
@@ -153,8 +176,8 @@ void word_gemm(const int8::GemmCall& call) {
       const RowWalk<Isa> first = strip;
       for (size_t done = 0; done < columns; done += kPanel) {
         strip = first;
-        multiply_panel<Isa, Rows, Vectors>(call, call.b + (column + done) * column_bytes,
-                                           columns - done, strip, rows, upcoming, sums + done);
+        multiply_panel<Isa, Rows, Vectors>(call, column + done, columns - done, strip, rows,
+                                           upcoming, sums + done);
       }
       if (call.finish != nullptr) {
         finish_tile<Isa>(*call.finish, {sums, row, rows, column, columns});

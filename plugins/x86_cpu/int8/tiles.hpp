@@ -6,7 +6,7 @@
 namespace tenon::cpu::x86 {
 
 /// A strip is 32 rows, those of the gaps included, by a group of columns. One strip is finished
-/// in pieces between the tile instructions of the next, so that both units work at once.
+/// while the tiles of the next are still being multiplied.
 template <typename Isa>
 class TileGemm {
  public:
@@ -19,6 +19,9 @@ class TileGemm {
 
  private:
   static constexpr size_t kSumBytes = Isa::kGroup * sizeof(int32_t);
+
+  /// More weights than this pass by the first cache, which then keeps the strip's rows.
+  static constexpr size_t kMostCachedBytes = 24 << 10;
 
   /// The operand of LDTILECFG.
   struct alignas(kLineBytes) Configuration {
@@ -56,8 +59,7 @@ class TileGemm {
     configure();
     const size_t column_bytes = call_.segment_count * call_.words * int8::kWordBytes;
     const size_t strips = (span_ + kStrip - 1) / kStrip;
-    const size_t steps = call_.segment_count * parts_ * (Isa::kGroup / kPanel);
-    rows_each_step_ = steps * 8 < kStrip ? (kStrip + steps - 1) / steps : 8;
+    streams_ = column_bytes * Isa::kGroup > kMostCachedBytes;
     lines_each_step_ = (step_words_ * kPanel * int8::kWordBytes / kLineBytes + strips - 1) / strips;
     size_t turn = 0;
     for (size_t column = 0; column < call_.columns; column += Isa::kGroup) {
@@ -105,10 +107,10 @@ class TileGemm {
       const std::byte* a = call_.a + call_.segments[segment];
       for (size_t part = 0; part < parts_; ++part) {
         load<4>(a + upper * stride, stride);
-        load<6>(b, kWeightBytes);
+        load_weights<6>(b, kWeightBytes);
         accumulate<0, 4, 6>();
         if constexpr (IsWide) {
-          load<7>(b + kWeightBytes / 2, kWeightBytes);
+          load_weights<7>(b + kWeightBytes / 2, kWeightBytes);
           accumulate<1, 4, 7>();
         }
         if constexpr (IsTall) {
@@ -121,11 +123,9 @@ class TileGemm {
         a += step_words * int8::kWordBytes;
         b += step_words * kWeightBytes;
         prefetch();
-        if (pending_.tile.rows != 0) {
-          finish_rows(rows_each_step_);
-        }
       }
     }
+    finish_rows(kTileRows);
     int32_t* upper_sums = sums - (row - upper) * Isa::kGroup;
     store<0>(upper_sums);
     if constexpr (IsWide) {
@@ -172,6 +172,16 @@ class TileGemm {
   }
 
   template <int Tile>
+  TENON_INLINE void load_weights(const std::byte* from, size_t stride) const {
+    if (streams_) {
+      asm volatile("tileloaddt1 (%0,%1,1), %%tmm%c2" ::"r"(from), "r"(stride), "i"(Tile)
+                   : "memory");
+    } else {
+      load<Tile>(from, stride);
+    }
+  }
+
+  template <int Tile>
   TENON_INLINE static void store(int32_t* to) {
     asm volatile("tilestored %%tmm%c2, (%0,%1,1)" ::"r"(to), "r"(kSumBytes), "i"(Tile) : "memory");
   }
@@ -188,7 +198,7 @@ class TileGemm {
   size_t height_;
   size_t parts_;
   size_t step_words_;
-  size_t rows_each_step_ = 0;
+  bool streams_ = false;
   size_t lines_each_step_ = 0;
   const std::byte* upcoming_ = nullptr;
   Pending pending_{};

@@ -97,6 +97,28 @@ struct Ymm {
     v[3] = _mm256_unpackhi_epi16(first[1], second[1]);
   }
 
+  /// Bytes of the 16 at `window`, by their indices; 0 for an index of 0x80.
+  static Ints pick(const void* window, Ints indices) {
+    return _mm256_shuffle_epi8(
+        _mm256_broadcastsi128_si256(_mm_loadu_si128(static_cast<const __m128i*>(window))), indices);
+  }
+
+  // With intrinsics, g++ moves the sums between registers and then runs out of them.
+
+  /// Adds the two products of int16 in each word to its sum.
+  TENON_INLINE static void accumulate_halves(Ints& sum, Ints a, Ints b) {
+    Ints products;
+    asm("vpmaddwd %3, %2, %1\n vpaddd %1, %0, %0" : "+x"(sum), "=&x"(products) : "x"(a), "x"(b));
+  }
+
+  /// Adds the four products of uint8 and int8 in each word, whose pairs saturate to int16.
+  TENON_INLINE static void accumulate_pairs(Ints& sum, Ints levels, Ints weights) {
+    Ints pairs;
+    asm("vpmaddubsw %3, %2, %1\n vpmaddwd %4, %1, %1\n vpaddd %1, %0, %0"
+        : "+x"(sum), "=&x"(pairs)
+        : "x"(levels), "x"(weights), "x"(broadcast(0x10001)));
+  }
+
   /// Keeps the compiler from loading a value again for each use.
   static Ints in_register(Ints value) {
     asm("" : "+x"(value));

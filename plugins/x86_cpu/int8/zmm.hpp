@@ -71,6 +71,23 @@ struct Zmm {
     v[3] = _mm512_unpackhi_epi16(first[1], second[1]);
   }
 
+  static Ints pick(const void* window, Ints indices) {
+    return _mm512_shuffle_epi8(
+        _mm512_broadcast_i32x4(_mm_loadu_si128(static_cast<const __m128i*>(window))), indices);
+  }
+
+  TENON_INLINE static void accumulate_halves(Ints& sum, Ints a, Ints b) {
+    Ints products;
+    asm("vpmaddwd %3, %2, %1\n vpaddd %1, %0, %0" : "+v"(sum), "=&v"(products) : "v"(a), "v"(b));
+  }
+
+  TENON_INLINE static void accumulate_pairs(Ints& sum, Ints levels, Ints weights) {
+    Ints pairs;
+    asm("vpmaddubsw %3, %2, %1\n vpmaddwd %4, %1, %1\n vpaddd %1, %0, %0"
+        : "+v"(sum), "=&v"(pairs)
+        : "v"(levels), "v"(weights), "v"(broadcast(0x10001)));
+  }
+
   static Ints in_register(Ints value) {
     asm("" : "+v"(value));
     return value;

@@ -56,12 +56,14 @@ class Dense {
       staged_stride_ = round_up(layout.column_bytes(), TENON_ALIGNMENT) | TENON_ALIGNMENT;
     }
     const Cuts cuts(target, layout, shape_.count, shape_.rows, layout.column_bytes());
-    rows_ = Split(shape_.rows, target.integers->gemm.rows, cuts.row_parts);
+    rows_ = Split(shape_.rows, product_.gemm().rows, cuts.row_parts);
     columns_ = cuts.columns;
     staged_bytes_ = rows_.largest() * staged_stride_;
     tasks_ = Tasks(steps, shape_.count * rows_.parts() * columns_.parts(), cuts.threads,
                    as_floats(staged_bytes_ + product_.scratch_bytes(rows_.largest())));
   }
+
+  const char* kernel() const { return product_.gemm().name; }
 
   void operator()(const sdk::Frame& frame) const {
     const auto* a = frame.data<const uint8_t>(a_);
@@ -127,7 +129,8 @@ class Dense {
 
 void lower_dense(sdk::StepBuilder& steps, const Target& target, Nodes chain) {
   Dense step(steps, target, chain);
-  steps.add(target.integers->gemm.name, DType::Int8, chain, std::move(step));
+  const char* kernel = step.kernel();
+  steps.add(kernel, DType::Int8, chain, std::move(step));
 }
 
 }  // namespace tenon::cpu::int8

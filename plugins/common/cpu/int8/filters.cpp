@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <string>
 
+#include "corrections.hpp"
 #include "zero_points.hpp"
 
 namespace tenon::cpu::int8 {
@@ -31,6 +32,12 @@ void pack_panel(const FilterLayout& layout, size_t count, std::byte* panel, int3
     }
     sums[column] = static_cast<int32_t>(sum);
   }
+  if (layout.kernels->adds_pairs) {
+    T* const end = reinterpret_cast<T*>(panel) + layout.segments * words * width;
+    for (T* pair = reinterpret_cast<T*>(panel); pair != end; pair += 2) {
+      pair[1] = may_saturate(pair[0], pair[1]) ? T{0} : pair[1];
+    }
+  }
 }
 
 template <typename Weight>
@@ -45,6 +52,18 @@ void pack_panel(const FilterLayout& layout, size_t count, std::byte* panel, int3
 
 }  // namespace
 
+std::string format_of(const sdk::Value& value, const FilterLayout& layout,
+                      const FilterSource& source) {
+  std::string format =
+      std::string(layout.kernels->gemm.name) + ' ' + std::string(name_of(value.dtype()));
+  for (const size_t number :
+       {layout.columns, layout.segments, layout.segment_taps, layout.channels,
+        size_t{layout.has_ones}, source.column_stride, source.channel_stride}) {
+    format.append(" ").append(std::to_string(number));
+  }
+  return format;
+}
+
 Filters::Filters(sdk::StepBuilder& steps, const sdk::Value& value, const FilterLayout& layout,
                  const FilterSource& source)
     : layout_(layout), source_(source), dtype_(value.dtype()) {
@@ -54,12 +73,10 @@ Filters::Filters(sdk::StepBuilder& steps, const sdk::Value& value, const FilterL
     scratch_ = steps.scratch(bytes);
     return;
   }
-  std::string format = std::string(layout.kernels->gemm.name) + ' ' + std::string(name_of(dtype_));
-  for (const size_t number :
-       {layout.columns, layout.segments, layout.segment_taps, layout.channels,
-        size_t{layout.has_ones}, source.column_stride, source.channel_stride}) {
-    format.append(" ").append(std::to_string(number));
+  if (layout.kernels->adds_pairs) {
+    corrections_ = pack_corrections(steps.host(), value, layout, source);
   }
+  const std::string format = format_of(value, layout, source);
   constant_ = steps.host().pack<std::byte>({&value, 1}, format, bytes, [&](std::byte* packed) {
     fill(steps.host(), value.data(), packed);
   });
@@ -72,6 +89,15 @@ const std::byte* Filters::get(const sdk::Frame& frame) const {
   }
   fill(frame.host(), frame.data<const void>(unpacked_), scratch);
   return scratch;
+}
+
+Corrections Filters::corrections_at(size_t matrix, size_t column) const {
+  Corrections corrections = corrections_;
+  if (corrections.starts != nullptr) {
+    const size_t lanes = layout_.kernels->lanes;
+    corrections.starts += matrix * divide_up(layout_.columns, lanes) + column / lanes;
+  }
+  return corrections;
 }
 
 void Filters::fill(const sdk::Host& host, const void* data, std::byte* packed) const {

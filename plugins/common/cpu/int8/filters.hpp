@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <string>
 
 #include <tenon/sdk/step_builder.hpp>
 
@@ -47,6 +48,10 @@ struct FilterSource {
   size_t channel_stride;
 };
 
+/// Spells out all that a packing of `value` depends on.
+std::string format_of(const sdk::Value& value, const FilterLayout& layout,
+                      const FilterSource& source);
+
 /// Constants are packed once, into the host's store; a factor that the graph computes is packed
 /// into scratch in each run.
 class Filters {
@@ -57,6 +62,9 @@ class Filters {
   /// Call it once in a run, before the step's tasks.
   const std::byte* get(const sdk::Frame& frame) const;
 
+  /// For a matrix's columns from `column` on, which begins a vector.
+  Corrections corrections_at(size_t matrix, size_t column) const;
+
  private:
   void fill(const sdk::Host& host, const void* data, std::byte* packed) const;
 
@@ -64,6 +72,7 @@ class Filters {
   FilterSource source_;
   DType dtype_;
   const std::byte* constant_ = nullptr;
+  Corrections corrections_;
   sdk::Slot unpacked_;
   sdk::Slot scratch_;
 };

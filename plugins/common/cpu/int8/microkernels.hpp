@@ -62,6 +62,23 @@ struct SumTile {
   size_t columns;
 };
 
+inline constexpr size_t kWindowBytes = 16;
+
+/// kWindowBytes of each row of a.
+struct Window {
+  uint32_t segment;
+  uint32_t offset;
+};
+
+/// Further products to add to the sums. A correction is two vectors of 16-bit halves, of which each
+/// column has two: the first picks a byte of its window (its upper byte is 0x80), and the second
+/// has the weight for that byte. An unused half has the weight 0.
+struct Corrections {
+  const uint32_t* starts = nullptr;  ///< For each vector of columns, with an end. Null for none.
+  const Window* windows = nullptr;
+  const std::byte* vectors = nullptr;
+};
+
 /// finish(a b), for any number of rows and columns.
 struct GemmCall {
   /// Row r begins at a + (r + r / line * gap) * a_stride bytes. The rows in a gap must be readable.
@@ -82,6 +99,7 @@ struct GemmCall {
   /// A table with Winograd kernels also takes a null `finish`. There is then at most a group of
   /// columns, whose rows go here as in SumTile.
   int32_t* sums;
+  Corrections corrections;  ///< Only where the table adds pairs.
 };
 
 struct Gemm {
@@ -166,6 +184,11 @@ struct Microkernels {
   size_t winograd_count;
   /// The table with 16-bit elements for the same CPU, for weights that int8 cannot hold.
   const Microkernels* wide;
+  /// Null, or a table for the same CPU that has only `gemm` and `stage`, and adds pairs.
+  const Microkernels* paired;
+  /// Whether the two products in each half of a word are first added in int16, which must hold
+  /// them.
+  bool adds_pairs;
 };
 
 }  // namespace tenon::cpu::int8

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "corrections.hpp"
+
 namespace tenon::cpu::int8 {
 namespace {
 
@@ -42,7 +44,8 @@ Cuts::Cuts(const Target& target, const FilterLayout& layout, size_t products, si
 Product::Product(sdk::StepBuilder& steps, const Target& target, Nodes chain,
                  const FilterLayout& layout, const FilterSource& source)
     : zeros_(steps, chain[0]),
-      layout_(with_ones(layout, !zeros_.are_all_zero())),
+      layout_(choose_pairs(steps.host(), chain[0].input(1),
+                           with_ones(layout, !zeros_.are_all_zero()), source)),
       filters_(steps, chain[0].input(1), layout_, source),
       ending_(steps, target, chain) {}
 
@@ -81,6 +84,7 @@ void Product::multiply(const Bound& bound, GemmCall call, const Place& place, vo
     finish = destination.finish_at(place.first_row, first, column_sums + column);
     finish.row_sums = static_cast<const int32_t*>(scratch);
     call.b = matrix + column * layout_.column_bytes();
+    call.corrections = filters_.corrections_at(place.matrix, column);
     call.columns = std::min(most, place.columns.end - column);
     layout_.kernels->gemm.run(call);
     destination.complete({place.first_row, place.first_row + call.rows},

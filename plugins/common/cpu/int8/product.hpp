@@ -41,7 +41,9 @@ class Product {
   Product(sdk::StepBuilder& steps, const Target& target, Nodes chain, const FilterLayout& layout,
           const FilterSource& source);
 
+  /// Its kernels may be others than those that were proposed.
   const FilterLayout& layout() const { return layout_; }
+  const Gemm& gemm() const { return layout_.kernels->gemm; }
 
   /// What `multiply` needs.
   size_t scratch_bytes(size_t rows) const {

@@ -4,6 +4,8 @@
 // Input rows that are a stride apart are stored next to each other, in a plane. The window of every
 // pixel is then one fixed step after the last, with a gap at the end of each line, as AMX needs.
 #include <algorithm>
+#include <cstring>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -13,9 +15,23 @@
 namespace tenon::cpu::int8 {
 namespace {
 
+constexpr size_t kPieceBytes = 16;
+
+/// How many taps lie side by side in the copy.
+size_t adjacent_taps(const ConvShape& shape) {
+  return shape.width.dilation == 1 ? shape.width.kernel : 1;
+}
+
+/// Segments as short as a first layer's would leave much of each step of the kernel empty, so each
+/// window is gathered into one.
+bool gathers(const ConvShape& shape) {
+  return adjacent_taps(shape) * shape.group_channels() <= 24 &&
+         adjacent_taps(shape) != shape.taps();
+}
+
 FilterLayout layout_of(const Target& target, const ConvShape& shape) {
-  const size_t adjacent = shape.width.dilation == 1 ? shape.width.kernel : 1;
-  return {target.integers, shape.group_outputs(), shape.taps() / adjacent, adjacent,
+  const size_t taps = gathers(shape) ? shape.taps() : adjacent_taps(shape);
+  return {target.integers, shape.group_outputs(), shape.taps() / taps, taps,
           shape.group_channels()};
 }
 
@@ -26,22 +42,30 @@ class Windows {
         x_(steps.read(chain[0].input(0))),
         product_(steps, target, chain, layout_of(target, shape_),
                  {shape_.groups, shape_.group_channels() * shape_.taps(), shape_.taps()}),
-        pixel_bytes_(shape_.group_channels() * target.integers->element_bytes),
+        pixel_bytes_(shape_.group_channels() * product_.layout().kernels->element_bytes),
         // Windows of one column have no use for the pixels between them.
         skip_(shape_.width.kernel == 1 ? shape_.width.stride : 1) {
+    if (gathers(shape_)) {
+      gathered_stride_ = round_up(product_.layout().column_bytes(), TENON_ALIGNMENT);
+    }
     const size_t images = shape_.images * shape_.depth.output * shape_.groups;
     const size_t phases = std::min(shape_.height.stride, shape_.height.kernel);
     const Cuts cuts(target, product_.layout(), images, shape_.height.output * shape_.width.output,
-                    pixel_bytes_ * step() * phases * shape_.depth.kernel);
+                    gathered_stride_ + pixel_bytes_ * step() * phases * shape_.depth.kernel);
     lines_ = Split(shape_.height.output, 1, cuts.row_parts);
-    spans_ = Split(shape_.width.output, target.integers->gemm.rows,
-                   divide_up(cuts.row_parts, lines_.parts()));
+    spans_ =
+        Split(shape_.width.output, product_.gemm().rows, divide_up(cuts.row_parts, lines_.parts()));
     columns_ = cuts.columns;
     pitch_ = round_up(pixels_under(spans_.largest()), step());
     plan_planes();
-    tasks_ = Tasks(
-        steps, images * lines_.parts() * spans_.parts() * columns_.parts(), cuts.threads,
-        as_floats(staged_bytes_ + product_.scratch_bytes(lines_.largest() * spans_.largest())));
+    const size_t pixels = lines_.largest() * spans_.largest();
+    gathered_bytes_ = pixels * gathered_stride_ + TENON_ALIGNMENT;
+    tasks_ = Tasks(steps, images * lines_.parts() * spans_.parts() * columns_.parts(), cuts.threads,
+                   as_floats(staged_bytes_ + gathered_bytes_ + product_.scratch_bytes(pixels)));
+  }
+
+  std::string kernel() const {
+    return std::string(gathered_stride_ != 0 ? "windows+" : "bands+") + product_.gemm().name;
   }
 
   void operator()(const sdk::Frame& frame) const {
@@ -93,7 +117,7 @@ class Windows {
     // A segment's padding reads on past its taps, and is multiplied by zeros.
     staged_bytes_ += round_up(product_.layout().words() * kWordBytes, TENON_ALIGNMENT);
     for (const auto& [plane, row] : places) {
-      for (size_t x = 0; x < shape_.width.kernel; x += product_.layout().segment_taps) {
+      for (size_t x = 0; x < shape_.width.kernel; x += adjacent_taps(shape_)) {
         segments_.push_back(planes_[plane].offset + row * row_bytes +
                             x * shape_.width.dilation * pixel_bytes_);
       }
@@ -113,17 +137,45 @@ class Windows {
             bound.destination.finish.x_zero, scratch + plane.offset);
     }
     // Several spans come only with single lines, so the result's rows are always consecutive.
-    const GemmCall call{.a = scratch,
-                        .a_stride = step() * pixel_bytes_,
-                        .rows = lines.size() * span.size(),
-                        .line = span.size(),
-                        .gap = pitch_ / step() - span.size(),
-                        .segments = segments_.data(),
-                        .segment_count = segments_.size()};
+    GemmCall call{.a = scratch,
+                  .a_stride = step() * pixel_bytes_,
+                  .rows = lines.size() * span.size(),
+                  .line = span.size(),
+                  .gap = pitch_ / step() - span.size(),
+                  .segments = segments_.data(),
+                  .segment_count = segments_.size()};
+    if (gathered_stride_ != 0) {
+      gather(call, scratch + staged_bytes_);
+    }
     product_.multiply(bound, call,
                       {group, first_line * shape_.width.output + span.begin,
                        group * shape_.group_outputs(), columns},
-                      scratch + staged_bytes_);
+                      scratch + staged_bytes_ + gathered_bytes_);
+  }
+
+  /// Copies each window of `call` into a row of its own, and points the call at those.
+  void gather(GemmCall& call, std::byte* target) const {
+    static constexpr size_t kWhole = 0;
+    const size_t bytes = adjacent_taps(shape_) * pixel_bytes_;
+    const auto copy = bytes <= kPieceBytes       ? copy_windows<1>
+                      : bytes <= 2 * kPieceBytes ? copy_windows<2>
+                                                 : copy_windows<3>;
+    copy(call, bytes, target, gathered_stride_);
+    call = {target, gathered_stride_, call.rows, call.rows, 0, &kWhole, 1};
+  }
+
+  /// Moves whole pieces, whose surplus the next segment overwrites.
+  template <size_t Pieces>
+  static void copy_windows(const GemmCall call, size_t bytes, std::byte* target, size_t stride) {
+    const std::byte* window = call.a;
+    for (size_t row = 0; row < call.rows; row += call.line, window += call.gap * call.a_stride) {
+      for (size_t i = 0; i < call.line; ++i, window += call.a_stride, target += stride) {
+        for (size_t segment = 0; segment < call.segment_count; ++segment) {
+          std::memcpy(target + segment * bytes, window + call.segments[segment],
+                      Pieces * kPieceBytes);
+        }
+      }
+    }
   }
 
   void stage(const uint8_t* x, const Plane& plane, const ConvRow& first, size_t lines, Range span,
@@ -173,6 +225,8 @@ class Windows {
   std::vector<Plane> planes_;
   std::vector<size_t> segments_;
   size_t staged_bytes_ = 0;
+  size_t gathered_stride_ = 0;  ///< 0 if the windows are read where they are.
+  size_t gathered_bytes_ = 0;
   Tasks tasks_;
 };
 
@@ -180,8 +234,8 @@ class Windows {
 
 void lower_windows(sdk::StepBuilder& steps, const Target& target, Nodes chain) {
   Windows step(steps, target, chain);
-  steps.add(std::string("bands+") + target.integers->gemm.name, DType::Int8, chain,
-            std::move(step));
+  std::string kernel = step.kernel();
+  steps.add(std::move(kernel), DType::Int8, chain, std::move(step));
 }
 
 }  // namespace tenon::cpu::int8

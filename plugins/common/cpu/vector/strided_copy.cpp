@@ -72,9 +72,11 @@ StridedCopy::StridedCopy(const Kernels& kernels, Axes axes, size_t element_size)
   const size_t runs = kBlockBytes / block_run_;
   const bool transposes = run < TENON_ALIGNMENT && rows.extent > 1 &&
                           std::abs(rows.strides[0]) < std::abs(columns.strides[0]);
-  block_columns_ = even_block(columns.extent,
-                              transposes ? std::max(kScatteredColumns, runs / rows.extent) : runs);
-  block_rows_ = even_block(rows.extent, runs / block_columns_);
+  const bool interleaves = run == 1 && rows.extent == 3 && rows.strides[1] == 1;
+  block_columns_ = even_block(columns.extent, transposes || interleaves
+                                                  ? std::max(kScatteredColumns, runs / rows.extent)
+                                                  : runs);
+  block_rows_ = interleaves ? rows.extent : even_block(rows.extent, runs / block_columns_);
   loops_.push_back(in_blocks(rows, block_rows_));
   loops_.push_back(in_blocks(columns, block_columns_));
   loops_.push_back(in_blocks(Axis<2>{run, {1, 1}}, block_run_));

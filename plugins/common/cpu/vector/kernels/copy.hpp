@@ -65,6 +65,18 @@ HWY_INLINE void repeat(const CopyPass pass) {
   }
 }
 
+/// For three dense rows of bytes that y interleaves: a picture's planes.
+HWY_INLINE void interleave_three(const CopyPass pass) {
+  const hn::ScalableTag<uint8_t> tag;
+  const auto* x = reinterpret_cast<const uint8_t*>(pass.x);
+  for (size_t next = 0; next < pass.columns; next += kVectorBytes) {
+    const size_t i = smaller(next, pass.columns - kVectorBytes);
+    hn::StoreInterleaved3(hn::LoadU(tag, x + i), hn::LoadU(tag, x + i + pass.x_row_stride),
+                          hn::LoadU(tag, x + i + 2 * pass.x_row_stride), tag,
+                          reinterpret_cast<uint8_t*>(pass.y) + 3 * i);
+  }
+}
+
 HWY_FLATTEN inline void copy(const CopyPass& pass) {
   const size_t run = pass.run;
   const bool repeats = pass.x_column_stride == 0 && pass.columns * run >= kVectorBytes &&
@@ -89,6 +101,9 @@ HWY_FLATTEN inline void copy(const CopyPass& pass) {
     copy_in_pieces<4>(pass);
   } else if (run >= 2) {
     copy_in_pieces<2>(pass);
+  } else if (pass.rows == 3 && pass.columns >= kVectorBytes && pass.x_column_stride == 1 &&
+             pass.y_row_stride == 1 && pass.y_column_stride == 3) {
+    interleave_three(pass);
   } else {
     for_each_run(pass, move_bytes<1>);
   }

@@ -157,8 +157,17 @@ void CacheVisit::record_program(const std::string& settings, std::string_view by
 }
 
 void CacheVisit::finish() {
+  // One reader may have packed a weight that another reads directly.
+  std::map<uint64_t, size_t> readers;
+  for (const tenon_node* node : std::span(graph_.nodes, graph_.node_count)) {
+    for (const uint32_t input : std::span(node->inputs, node->input_count)) {
+      if (input != TENON_NO_VALUE && graph_.values[input]->is_constant != 0) {
+        ++readers[graph_.values[input]->constant_id];
+      }
+    }
+  }
   for (const auto& [id, value] : constants_) {
-    if (cache_.weights && !packed_.contains(id)) {
+    if (cache_.weights && (!packed_.contains(id) || readers[id] > 1)) {
       cache_.weights->check(id, team_);
     }
   }

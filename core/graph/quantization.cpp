@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <optional>
 
 namespace tenon::core {
@@ -30,10 +31,36 @@ std::shared_ptr<const Quantization> parameters_of(const Graph& graph, const Node
     result.scales.push_back(scale->data<float>()[i % scale->count()]);
     result.zero_points.push_back(static_cast<int32_t>(zero->as_integer(i % zero->count())));
   }
+  if (node.op == Op::Dequantize && !result.is_uniform()) {
+    // Quantizers give a pruned channel the scale 0, and the least float is as good.
+    std::ranges::replace(result.scales, 0.0F, std::numeric_limits<float>::denorm_min());
+  }
   const auto is_usable = [](float step) { return step > 0 && std::isfinite(step); };
   return std::ranges::all_of(result.scales, is_usable)
              ? std::make_shared<const Quantization>(std::move(result))
              : nullptr;
+}
+
+size_t count_weight_only_products(const Graph& graph) {
+  const auto conversion_behind = [&](ValueId value) {
+    const Node* node = nullptr;
+    while ((node = graph.producer(value, Op::Reshape)) != nullptr ||
+           (node = graph.producer(value, Op::Transpose)) != nullptr) {
+      value = node->inputs[0];
+    }
+    return graph.producer(value, Op::Dequantize);
+  };
+  size_t count = 0;
+  for (const Node& node : graph.nodes) {
+    for (const std::shared_ptr<const Graph>& body : node.bodies) {
+      count += count_weight_only_products(*body);
+    }
+    if ((node.op == Op::Conv || node.op == Op::MatMul) && !node.is_quantized()) {
+      const Node* weights = conversion_behind(node.inputs[1]);
+      count += weights != nullptr && graph.values[weights->inputs[0]].constant ? 1 : 0;
+    }
+  }
+  return count;
 }
 
 ValueId add_conversion(Builder& builder, Op op, ValueId value, const Quantization& quantization) {

@@ -4,6 +4,7 @@
 #include <array>
 #include <utility>
 
+#include "graph/quantization.hpp"
 #include "passes/passes.hpp"
 
 namespace tenon::core {
@@ -85,11 +86,16 @@ Graph simplify(Graph graph, Evaluator& evaluator,
 }
 
 Graph form_quantized_nodes(Graph graph, Evaluator& evaluator,
-                           const std::set<std::string, std::less<>>& disabled) {
+                           const std::set<std::string, std::less<>>& disabled,
+                           size_t& weight_only_products) {
+  weight_only_products = 0;
   if (!dequantizes(graph)) {
     return graph;
   }
-  return run_passes(kQuantizationPasses, std::move(graph), evaluator, disabled);
+  const std::span passes(kQuantizationPasses);
+  graph = run_passes(passes.first(1), std::move(graph), evaluator, disabled);
+  weight_only_products = count_weight_only_products(graph);
+  return run_passes(passes.last(1), std::move(graph), evaluator, disabled);
 }
 
 }  // namespace tenon::core

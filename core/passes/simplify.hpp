@@ -20,8 +20,10 @@ std::vector<std::string_view> simplifying_pass_names();
 Graph simplify(Graph graph, Evaluator& evaluator,
                const std::set<std::string, std::less<>>& disabled);
 
-/// The passes that follow `simplify` whenever a model loads. No file holds their result.
+/// The passes that follow `simplify` whenever a model loads. No file holds their result. It
+/// also counts the products that have quantized weights but are left in float.
 Graph form_quantized_nodes(Graph graph, Evaluator& evaluator,
-                           const std::set<std::string, std::less<>>& disabled);
+                           const std::set<std::string, std::less<>>& disabled,
+                           size_t& weight_only_products);
 
 }  // namespace tenon::core

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "graph/errors.hpp"
+#include "graph/quantization.hpp"
 
 namespace tenon::core {
 namespace {
@@ -11,10 +12,13 @@ bool is_integer_product(const Node& node) {
   return node.op == Op::IntegerMatMul || node.op == Op::IntegerConv;
 }
 
-/// The first node that does more with a value than rearrange it; null if it only leaves the graph.
+/// The first node that does more with a result than rearrange it; null if it leaves the graph.
 const Node* first_user(const Graph& graph, NodeId producer) {
   ValueId value = graph.nodes[producer].outputs[0];
   for (const Node& node : std::span(graph.nodes).subspan(producer + 1)) {
+    if (std::ranges::count(graph.outputs, value) != 0) {
+      break;
+    }
     if (std::ranges::count(node.inputs, value) == 0) {
       continue;
     }
@@ -26,14 +30,40 @@ const Node* first_user(const Graph& graph, NodeId producer) {
   return nullptr;
 }
 
-bool has_unquantized_operand(const Graph& graph, const Node& node) {
+/// What keeps a value that a node reads as floats from being read as integers; null if nothing.
+const char* obstacle_of(const Graph& graph, ValueId value) {
+  const Node* source = graph.producer(value, Op::Dequantize);
+  if (source == nullptr) {
+    return "is not quantized in a way that an int8 kernel takes";
+  }
+  const auto meaning = parameters_of(graph, *source);
+  if (meaning == nullptr) {
+    return "is not 8 bits with constant, positive float32 scales";
+  }
+  const bool is_weight = graph.values[source->inputs[0]].constant.has_value();
+  return meaning->is_uniform() || is_weight ? nullptr : "has several scales but is no weight";
+}
+
+const char* obstacle_of(const Graph& graph, const Node& node) {
   const bool is_product = node.op == Op::Conv || node.op == Op::MatMul;
-  return std::ranges::any_of(std::span(node.inputs).first(is_product ? 2 : node.inputs.size()),
-                             [&](ValueId input) {
-                               return input != kNoValue && is_float(graph.values[input].dtype) &&
-                                      (is_product || !graph.values[input].constant) &&
-                                      graph.producer(input, Op::Dequantize) == nullptr;
-                             });
+  for (const ValueId input : std::span(node.inputs).first(is_product ? 2 : node.inputs.size())) {
+    if (input == kNoValue || !is_float(graph.values[input].dtype) ||
+        (graph.values[input].constant && !is_product)) {
+      continue;
+    }
+    if (const char* obstacle = obstacle_of(graph, input)) {
+      return obstacle;
+    }
+  }
+  return nullptr;
+}
+
+bool is_only_quantized(const Graph& graph, ValueId value) {
+  const auto reads = [&](const Node& node) { return std::ranges::count(node.inputs, value) != 0; };
+  const auto reader = std::ranges::find_if(graph.nodes, reads);
+  return reader != graph.nodes.end() && reader->op == Op::Quantize &&
+         std::none_of(reader + 1, graph.nodes.end(), reads) &&
+         std::ranges::count(graph.outputs, value) == 0;
 }
 
 std::string reason_for(const Plan& plan, NodeId id) {
@@ -49,19 +79,23 @@ std::string reason_for(const Plan& plan, NodeId id) {
   }
   const Node* user = first_user(graph, id);
   if (user == nullptr) {
-    return "the value is an output";
+    return "it is an output of the model, or is read by an If, a Loop or a later stage";
   }
+  const std::string_view reader = name_of(user->op);
   if (node.is_quantized()) {
-    return fmt::format("the model does not quantize the result of {}", name_of(node.op));
+    return user->op == Op::Quantize
+               ? fmt::format("the result of {} has several readers, or no constant 8-bit scale",
+                             name_of(node.op))
+               : fmt::format("{} reads the result of {} as floats", reader, name_of(node.op));
   }
-  if (!graph.values[node.inputs[1]].constant || size_of(graph.values[node.inputs[0]].dtype) != 1 ||
-      graph.values[node.outputs[0]].dtype != DType::Float32) {
-    return "only 8-bit values with constant float32 scales stay in integers";
+  if (const char* obstacle = obstacle_of(graph, *user)) {
+    return fmt::format("an operand of {} {}", reader, obstacle);
   }
-  return fmt::format(has_unquantized_operand(graph, *user)
-                         ? fmt::runtime("another operand of {} is not quantized to match")
-                         : fmt::runtime("the model does not quantize the result of {}"),
-                     name_of(user->op));
+  if (user->op == Op::Conv || user->op == Op::MatMul ||
+      is_only_quantized(graph, user->outputs[0])) {
+    return fmt::format("fold_quantization is disabled, or cannot take this {}", reader);
+  }
+  return fmt::format("the result of {} is used as floats", reader);
 }
 
 }  // namespace

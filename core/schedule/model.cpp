@@ -92,7 +92,17 @@ Graph Model::import(std::span<const Extents> inputs) const {
 }
 
 Graph Model::to_executable(Graph portable) const {
-  return form_quantized_nodes(std::move(portable), evaluator_, options_.disabled);
+  size_t in_float = 0;
+  Graph graph = form_quantized_nodes(std::move(portable), evaluator_, options_.disabled, in_float);
+  if (in_float != 0 && !options_.disabled.contains("fold_quantization")) {
+    warn(fmt::format(
+        "the quantized weights of {} Conv or MatMul nodes are expanded to floats, and run no "
+        "faster "
+        "than those; int8 needs both factors in 8 bits with constant float32 scales, one for the "
+        "input and one for each output",
+        in_float));
+  }
+  return graph;
 }
 
 std::shared_ptr<const Function> Model::make_function(Graph graph,

@@ -60,8 +60,23 @@ double count_flops(const BoundGraph& bound, const Node& node) {
   }
 }
 
-TracedStep summarize(const Plan& plan, const Partition& partition,
-                     const StepDescription& described) {
+/// For each node of a partition, how many steps share its work.
+std::vector<size_t> count_steps(const Partition& partition,
+                                std::span<const StepDescription> steps) {
+  std::vector<size_t> counts(partition.nodes.size());
+  for (const StepDescription& step : steps) {
+    for (const uint32_t index : step.nodes) {
+      if (index >= counts.size()) {
+        throw Error(TENON_FAILED, "a plugin describes a step with a node that it was not given");
+      }
+      ++counts[index];
+    }
+  }
+  return counts;
+}
+
+TracedStep summarize(const Plan& plan, const Partition& partition, const StepDescription& described,
+                     std::span<const size_t> step_counts) {
   const BoundGraph& bound = *plan.bound;
   TracedStep step;
   step.backend = partition.backend;
@@ -73,9 +88,6 @@ TracedStep summarize(const Plan& plan, const Partition& partition,
   std::set<ValueId> read;
   std::vector<NodeId> nodes;
   for (const uint32_t index : described.nodes) {
-    if (index >= partition.nodes.size()) {
-      throw Error(TENON_FAILED, "a plugin describes a step with a node that it was not given");
-    }
     const NodeId id = partition.nodes[index];
     const Node& node = bound.graph().nodes[id];
     nodes.push_back(id);
@@ -87,7 +99,7 @@ TracedStep summarize(const Plan& plan, const Partition& partition,
           [&](const std::string& name) { return std::ranges::count(step.replaces, name) == 0; });
     }
     step.shape = bound.extents(node.outputs[0]);
-    step.flops += count_flops(bound, node);
+    step.flops += count_flops(bound, node) / static_cast<double>(step_counts[index]);
     read.insert(node.inputs.begin(), node.inputs.end());
     written.insert(node.outputs.begin(), node.outputs.end());
 
@@ -129,6 +141,7 @@ void Trace::record(const void* stage, const Plan& plan, size_t partition, const 
 
   const std::vector<StepDescription> described =
       backend.describe(program).value_or(as_one_step(nodes));
+  const std::vector<size_t> step_counts = count_steps(nodes, described);
   std::vector<double> times(described.size(), events.empty() && described.size() == 1 ? ms : 0);
   std::vector<double> starts(described.size(), start_ms);
   for (const tenon_event& event : std::views::reverse(events)) {
@@ -141,7 +154,7 @@ void Trace::record(const void* stage, const Plan& plan, size_t partition, const 
     const auto [entry, is_new] =
         index_of_step_.try_emplace({stage, partition, i, described[i].kernel}, steps.size());
     if (is_new) {
-      steps.push_back(summarize(plan, nodes, described[i]));
+      steps.push_back(summarize(plan, nodes, described[i], step_counts));
       steps.back().start_ms = starts[i];
     }
     steps[entry->second].ms += times[i];

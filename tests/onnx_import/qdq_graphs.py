@@ -101,10 +101,14 @@ class Qdq:
         return trace
 
 
+def require_x86(library):
+    if not any(each["name"] == "x86_cpu" and each["usable"] for each in library.plugins()):
+        pytest.skip("needs a usable x86_cpu plugin")
+
+
 def load(library, model, isa, **options):
     """Skips the test on a CPU that lacks the instruction set."""
-    if not any(each["name"] == "x86_cpu" for each in library.plugins()):
-        pytest.skip("this build has no x86_cpu plugin")
+    require_x86(library)
     settings = {"x86_cpu.isa": isa, **options}
     try:
         return library.load(

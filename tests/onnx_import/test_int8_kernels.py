@@ -103,6 +103,16 @@ def test_matrix_products_stay_in_integers(library, isa):
         assert_all_integer(trace)
 
 
+@pytest.mark.parametrize("fed", [(), ("scale",), ("scale", "zero")])
+def test_quantize_takes_its_parameters_at_run_time(library, isa, fed):
+    graph = Qdq()
+    arrays = {"scale": np.float32(0.5), "zero": np.uint8(7)}
+    names = [(graph.feed if key in fed else graph.constant)(x) for key, x in arrays.items()]
+    x = graph.feed(np.arange(-99, 600, dtype=np.float32) / 4)
+    (kernel,) = kernels_of(graph.check(library, isa, graph.add("QuantizeLinear", x, *names)))
+    assert kernel.startswith("quantize_f32_avx")
+
+
 def test_products_with_float_results_take_a_float_epilogue(library, isa):
     graph = Qdq()
     conv = graph.add("Conv", graph.input(1, 5, 9, 9), graph.weights(70, 5, 3, 3), graph.bias(70))

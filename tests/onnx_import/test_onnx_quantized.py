@@ -18,6 +18,7 @@ from onnx_graphs import (
     run,
     run_oracle,
 )
+from qdq_graphs import load
 
 FEEDS = {"x": floats(2, 3, 8, 8)}
 
@@ -85,12 +86,22 @@ def test_statically_quantized_models_agree(library, float_model, form, per_chann
     is_qdq = form == QuantFormat.QDQ
     assert_close_to_onnx_runtime(library, path, {"QuantizeLinear"} if is_qdq else operators)
 
+    trace = load(library, onnx.load(path), "auto").session().trace(FEEDS)
+    assert trace["int8"]["share"] == 1
+    in_float = {op for step in trace["steps"] if step["precision"] == "fp32" for op in step["ops"]}
+    assert in_float == {"Quantize", "Softmax", "Dequantize"}
+
 
 def test_dynamically_quantized_models_agree(library, float_model):
     path = float_model.with_name("quantized.onnx")
     quantization.quantize_dynamic(float_model, path, weight_type=QuantType.QUInt8)
     operators = {"DynamicQuantizeLinear", "ConvInteger", "MatMulInteger"}
     assert_close_to_onnx_runtime(library, path, operators)
+
+    trace = load(library, onnx.load(path), "auto").session().trace(FEEDS)
+    assert trace["int8"]["share"] == 1
+    products = [step["ops"][:3] for step in trace["steps"] if step["flops"]]
+    assert products == [["IntegerConv", "Cast", "Mul"]] + 2 * [["IntegerMatMul", "Cast", "Mul"]]
 
 
 def test_fused_integer_products_agree(library):

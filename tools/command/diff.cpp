@@ -49,9 +49,48 @@ bool ran_operator(const Trace& trace, const char* op) {
       trace.steps, [&](const Step& step) { return std::ranges::count(step.ops, op) > 0; });
 }
 
+bool is_quantized(const Trace& trace) {
+  return ran_operator(trace, "Quantize") || trace.report["int8"]["share"].number() > 0;
+}
+
+/// In a quantized model, a tie that rounds the other way flips more of them in each later layer. So
+/// the errors of two right answers grow, and only a leap shows a fault.
+class Allowance {
+ public:
+  Allowance(double tolerance, bool grows) : least_(tolerance), grows_(grows) {}
+
+  bool grows() const { return grows_; }
+
+  Tolerance for_outputs() const {
+    return {.relative = std::max(least_, kGrowth * greatest_), .centers_levels = grows_};
+  }
+
+  Tolerance for_layer() const {
+    // A result that is the small remainder of a cancellation, such as the mean of centred values,
+    // has a large relative error on any backend.
+    Tolerance tolerance = for_outputs();
+    tolerance.absolute = std::min(least_ / 100, 1e-4);
+    return tolerance;
+  }
+
+  void note(const Comparison& layer) {
+    if (grows_ && layer.agrees && layer.relative_error <= for_outputs().relative) {
+      greatest_ = std::min(std::max(greatest_, layer.relative_error), kMost / kGrowth);
+    }
+  }
+
+  static constexpr double kGrowth = 3;
+  static constexpr double kMost = 0.5;
+
+ private:
+  double least_;
+  bool grows_;
+  double greatest_ = 0;
+};
+
 /// The coarsest rounding in a run sets how far two right answers can be apart.
 double default_tolerance(const Trace& trace, const Model& model) {
-  if (ran_operator(trace, "Quantize")) {
+  if (is_quantized(trace)) {
     return 5e-2;
   }
   bool has_half = false;
@@ -68,10 +107,7 @@ double default_tolerance(const Trace& trace, const Model& model) {
 
 /// The worst of the step's results; absent if it could not be watched.
 std::optional<Comparison> compare_step(const Step& step, const WatchedRun& tested,
-                                       const WatchedRun& standard, double tolerance) {
-  // A result that is the small remainder of a cancellation, such as the mean of centred values,
-  // has a large relative error on any backend.
-  const Tolerance allowed{.relative = tolerance, .absolute = std::min(tolerance / 100, 1e-4)};
+                                       const WatchedRun& standard, Tolerance allowed) {
   std::optional<Comparison> worst;
   for (size_t i = 0; tested.result(step, i) && standard.result(step, i); ++i) {
     const Comparison next = compare(*tested.result(step, i), *standard.result(step, i), allowed);
@@ -148,9 +184,11 @@ Outcome diff_command(const Settings& settings) {
   const double tolerance = settings.tolerance.value_or(std::max(
       default_tolerance(trace, job.model()), default_tolerance(standard.trace(), job.model())));
 
+  Allowance allowance(tolerance, is_quantized(trace) && !settings.tolerance);
   std::vector<Finding> layers;
   for (const Step& step : steps) {
-    if (const auto comparison = compare_step(step, tested, standard, tolerance)) {
+    if (const auto comparison = compare_step(step, tested, standard, allowance.for_layer())) {
+      allowance.note(*comparison);
       layers.push_back({step.name, &step, *comparison});
     }
   }
@@ -158,8 +196,9 @@ Outcome diff_command(const Settings& settings) {
   std::vector<Finding> outputs;
   outputs.reserve(job.model().output_count());
   for (size_t i = 0; i < job.model().output_count(); ++i) {
-    outputs.push_back({job.model().output(i).name, nullptr,
-                       compare(job.session().output(i), standard.output(i), {tolerance})});
+    outputs.push_back(
+        {job.model().output(i).name, nullptr,
+         compare(job.session().output(i), standard.output(i), allowance.for_outputs())});
   }
 
   const Outcome layer_list =
@@ -179,6 +218,11 @@ Outcome diff_command(const Settings& settings) {
   text +=
       fmt::format("Compared {} and {}, allowing a relative L2 error of {:g}.\n",
                   counted(layers.size(), "layer"), counted(outputs.size(), "output"), tolerance);
+  if (allowance.grows()) {
+    text +=
+        fmt::format("Rounding to 8 bits spreads, so up to {:g} times an earlier layer's passes.\n",
+                    Allowance::kGrowth);
+  }
   if (unwatched > 0) {
     text += fmt::format("{} could not be watched (such as added transposes, and loop bodies).\n",
                         counted(unwatched, "step"));

@@ -20,8 +20,7 @@ Options watching(Options options, const std::vector<Step>& steps) {
 }  // namespace
 
 std::vector<Step> steps_to_watch(const Trace& trace) {
-  // A step that only converts an operand lists the node that it serves, so a node can be in several
-  // steps. It belongs to the one that does the most.
+  // A plugin may spread a node over several steps. It belongs to the one that does the most.
   const auto work = [](const Step& step) {
     return std::pair(step.nodes.size(), step.report["bytes"].number());
   };

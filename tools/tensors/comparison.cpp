@@ -40,6 +40,7 @@ Comparison compare(const TensorView& actual, const TensorView& expected, Toleran
 
   Number error_squares = 0;
   Number expected_squares = 0;
+  Number expected_sum = 0;
   Number greatest = 0;
   size_t worst = 0;
   const size_t count = expected.count();
@@ -55,6 +56,7 @@ Comparison compare(const TensorView& actual, const TensorView& expected, Toleran
     const Number error = std::abs(got - wanted);
     error_squares += error * error;
     expected_squares += wanted * wanted;
+    expected_sum += wanted;
     if (error > greatest) {
       greatest = error;
       worst = i;
@@ -64,10 +66,17 @@ Comparison compare(const TensorView& actual, const TensorView& expected, Toleran
     return {true, 0, ""};
   }
 
+  const bool has_levels = dtype == DType::Int8 || dtype == DType::UInt8;
+  if (has_levels && tolerance.centers_levels) {
+    tolerance.absolute = std::max(tolerance.absolute, 1.0);
+    // No spread is taken to be below the one level that rounding may move an element by.
+    expected_squares =
+        std::max<Number>(expected_squares - expected_sum * expected_sum / count, count);
+  }
   const double relative_error =
       expected_squares == 0 ? kInfinity
                             : static_cast<double>(std::sqrt(error_squares / expected_squares));
-  const bool is_rounded = is_float(dtype) || dtype == DType::Int8 || dtype == DType::UInt8;
+  const bool is_rounded = is_float(dtype) || has_levels;
   const bool is_close = relative_error <= tolerance.relative || greatest <= tolerance.absolute;
   return {is_rounded && is_close, relative_error, difference_text(actual, expected, worst)};
 }

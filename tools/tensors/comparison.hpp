@@ -18,6 +18,9 @@ struct Comparison {
 struct Tolerance {
   double relative = 0;
   double absolute = 0;  ///< For every element.
+  /// Takes the mean off 8-bit integers for the norm, since their zero point says nothing of size,
+  /// and lets each be off by one.
+  bool centers_levels = false;
 };
 
 /// The tolerance is for floats, and for 8-bit integers, which usually stand for rounded reals.

@@ -1,11 +1,11 @@
 #include "derived_graph.hpp"
 
-#include <algorithm>
-
 #include <tenon/sdk/versioned.hpp>
 
 namespace tenon::cpu {
 namespace {
+
+constexpr uint32_t kNoOrigin = UINT32_MAX;
 
 /// A graph's names are views of whole C strings.
 const char* c_string(std::string_view name) {
@@ -43,6 +43,7 @@ tenon_node& DerivedGraph::add_node(const sdk::Node& origin, Op op, std::vector<u
 
 void DerivedGraph::add_conversion(const sdk::Node& served, Op op, uint32_t input, uint32_t output) {
   add_node(served, op, {input}, {output});
+  origins_.back() = kNoOrigin;
 }
 
 const tenon_quantization* DerivedGraph::adapt(const tenon_quantization* meaning, DType before,
@@ -102,7 +103,7 @@ sdk::Program DerivedGraph::compile(sdk::Graph source,
     for (uint32_t& node : step.nodes) {
       node = origins_[node];
     }
-    step.nodes.erase(std::unique(step.nodes.begin(), step.nodes.end()), step.nodes.end());
+    std::erase(step.nodes, kNoOrigin);
   }
   return program;
 }

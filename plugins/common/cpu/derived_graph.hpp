@@ -21,7 +21,8 @@ class DerivedGraph {
   /// A constant of rank 0, which is never packed. `data` must outlive the program.
   uint32_t add_scalar(DType dtype, const void* data);
 
-  /// A node with no attributes: the kernels take a conversion's types from its values.
+  /// A node with no attributes: the kernels take a conversion's types from its values. No step
+  /// lists it.
   void add_conversion(const sdk::Node& served, Op op, uint32_t input, uint32_t output);
 
   /// A node like `origin`, with other values. Where a quantized operand has become uint8, its zero

@@ -15,7 +15,7 @@ namespace tenon::cpu {
 /// Like `supports`, but also accepts what that accepts with float32 in place of 16-bit floats.
 sdk::Answer supports_widened(const sdk::Node& node);
 
-/// Compiles a partition of such nodes. An added Cast's step names the node that it serves.
+/// Compiles a partition of such nodes. A step that is only an added Cast lists no node.
 sdk::Program compile_widened(sdk::Host host, sdk::Graph graph, const Target& target, bool fuse);
 
 }  // namespace tenon::cpu

@@ -153,6 +153,8 @@ void Ending::set_scales(const sdk::Node& product, double unit, const float* extr
       continue;
     }
     scales_[i] = has_levels ? vector::multiplier(scale) : static_cast<float>(scale);
+    // Some CPUs take a hundred cycles over a subnormal, such as a pruned channel's scale.
+    scales_[i] = std::fpclassify(scales_[i]) == FP_SUBNORMAL ? 0 : scales_[i];
     biases_[i] = static_cast<float>(bias / unit);
   }
 }

@@ -70,11 +70,16 @@ std::optional<FunctionCall> find_cast(DType from, DType to) {
 std::optional<FunctionCall> find_quantization(const sdk::Node& node) {
   const sdk::Value scale = node.input(1);
   const sdk::Value zero_point = node.input(2);
-  if (scale.dtype() != DType::Float32 || size_of(zero_point.dtype()) != 1 ||
-      !is_constant_scalar(scale) || !is_constant_scalar(zero_point)) {
+  if (scale.dtype() != DType::Float32 || size_of(zero_point.dtype()) != 1 || scale.count() != 1 ||
+      zero_point.count() != 1) {
     return std::nullopt;
   }
   const bool quantizes = node.op() == Op::Quantize;
+  if (!scale.is_constant() || !zero_point.is_constant()) {
+    const bool fits = quantizes && zero_point.dtype() == DType::UInt8;
+    return fits ? std::optional(FunctionCall{.function = Function::ToUInt8With, .inputs = 3})
+                : std::nullopt;
+  }
   if (zero_point.dtype() == DType::Int8) {
     return FunctionCall{quantizes ? Function::ToInt8 : Function::FromInt8, *scale.data<float>(),
                         static_cast<float>(*zero_point.data<int8_t>())};

@@ -47,6 +47,7 @@ enum class Function : uint8_t {
   FromUInt8,
   ToInt8,  ///< Quantize, likewise.
   ToUInt8,
+  ToUInt8With,  ///< Quantize, with the scale in b and the zero point in c, one of each.
   Add,
   Sub,
   Mul,

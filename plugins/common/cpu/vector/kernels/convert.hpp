@@ -59,4 +59,11 @@ HWY_FLATTEN bool convert(const ElementwisePass& given) {
   return true;
 }
 
+inline bool quantize_with_operands(const ElementwisePass& given) {
+  ElementwisePass pass = given;
+  pass.alpha = *static_cast<const float*>(pass.b.data);
+  pass.beta = *static_cast<const uint8_t*>(pass.c.data);
+  return convert<float, uint8_t>(pass);
+}
+
 }  // namespace tenon::cpu::vector::TENON_ISA

@@ -197,6 +197,7 @@ inline ElementwiseKernel find_elementwise(Function function) {
     case Function::ToInt8: return convert<float, int8_t>;
     case Function::FromUInt8: return convert<uint8_t, float>;
     case Function::ToUInt8: return convert<float, uint8_t>;
+    case Function::ToUInt8With: return quantize_with_operands;
     case Function::Add: return binary<add>;
     case Function::Sub: return binary<subtract>;
     case Function::Mul: return binary<multiply>;

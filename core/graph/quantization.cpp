@@ -41,22 +41,23 @@ std::shared_ptr<const Quantization> parameters_of(const Graph& graph, const Node
              : nullptr;
 }
 
+const Node* dequantize_behind(const Graph& graph, ValueId value) {
+  const Node* node = nullptr;
+  while ((node = graph.producer(value, Op::Reshape)) != nullptr ||
+         (node = graph.producer(value, Op::Transpose)) != nullptr) {
+    value = node->inputs[0];
+  }
+  return graph.producer(value, Op::Dequantize);
+}
+
 size_t count_weight_only_products(const Graph& graph) {
-  const auto conversion_behind = [&](ValueId value) {
-    const Node* node = nullptr;
-    while ((node = graph.producer(value, Op::Reshape)) != nullptr ||
-           (node = graph.producer(value, Op::Transpose)) != nullptr) {
-      value = node->inputs[0];
-    }
-    return graph.producer(value, Op::Dequantize);
-  };
   size_t count = 0;
   for (const Node& node : graph.nodes) {
     for (const std::shared_ptr<const Graph>& body : node.bodies) {
       count += count_weight_only_products(*body);
     }
     if ((node.op == Op::Conv || node.op == Op::MatMul) && !node.is_quantized()) {
-      const Node* weights = conversion_behind(node.inputs[1]);
+      const Node* weights = dequantize_behind(graph, node.inputs[1]);
       count += weights != nullptr && graph.values[weights->inputs[0]].constant ? 1 : 0;
     }
   }

@@ -23,6 +23,9 @@ struct Quantization {
 /// constants that tenon_quantization can hold.
 std::shared_ptr<const Quantization> parameters_of(const Graph& graph, const Node& node);
 
+/// The Dequantize whose result `value` is, perhaps rearranged; or null.
+const Node* dequantize_behind(const Graph& graph, ValueId value);
+
 /// How many Conv and MatMul nodes, those of the bodies too, would multiply floats by 8-bit weights.
 size_t count_weight_only_products(const Graph& graph);
 

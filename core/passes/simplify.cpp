@@ -30,10 +30,8 @@ constexpr std::array kPasses{
     Pass{"merge_projections", merge_projections},
 };
 
-constexpr std::array kQuantizationPasses{
-    Pass{"fold_quantization", fold_quantization},
-    Pass{"dequantize_weights", dequantize_weights},
-};
+constexpr Pass kFoldQuantization{"fold_quantization", fold_quantization};
+constexpr Pass kDequantizeWeights{kFoldQuantization.name, dequantize_weights};
 
 Graph run_passes(std::span<const Pass> passes, Graph graph, Evaluator& evaluator,
                  const std::set<std::string, std::less<>>& disabled) {
@@ -74,9 +72,7 @@ std::vector<std::string_view> simplifying_pass_names() {
 
 std::vector<std::string_view> pass_names() {
   std::vector<std::string_view> names = simplifying_pass_names();
-  for (const Pass& pass : kQuantizationPasses) {
-    names.push_back(pass.name);
-  }
+  names.push_back(kFoldQuantization.name);
   return names;
 }
 
@@ -92,10 +88,9 @@ Graph form_quantized_nodes(Graph graph, Evaluator& evaluator,
   if (!dequantizes(graph)) {
     return graph;
   }
-  const std::span passes(kQuantizationPasses);
-  graph = run_passes(passes.first(1), std::move(graph), evaluator, disabled);
+  graph = run_passes({&kFoldQuantization, 1}, std::move(graph), evaluator, disabled);
   weight_only_products = count_weight_only_products(graph);
-  return run_passes(passes.last(1), std::move(graph), evaluator, disabled);
+  return run_passes({&kDequantizeWeights, 1}, std::move(graph), evaluator, disabled);
 }
 
 }  // namespace tenon::core

@@ -32,7 +32,7 @@ const Node* first_user(const Graph& graph, NodeId producer) {
 
 /// What keeps a value that a node reads as floats from being read as integers; null if nothing.
 const char* obstacle_of(const Graph& graph, ValueId value) {
-  const Node* source = graph.producer(value, Op::Dequantize);
+  const Node* source = dequantize_behind(graph, value);
   if (source == nullptr) {
     return "is not quantized in a way that an int8 kernel takes";
   }

@@ -3,6 +3,7 @@ tenon_add_plugin(reference
   binary.cpp
   elements.cpp
   indexing.cpp
+  levels.cpp
   linear_algebra.cpp
   movement.cpp
   normalization.cpp

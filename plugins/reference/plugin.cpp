@@ -9,6 +9,7 @@
 #include <tenon/sdk/backend.hpp>
 
 #include "kernel.hpp"
+#include "levels.hpp"
 
 namespace tenon::reference {
 namespace {
@@ -100,13 +101,17 @@ void add_step(StepBuilder& steps, const Node& node) {
 
 class Reference {
  public:
-  static constexpr sdk::PluginInfo kInfo{.name = "reference", .version = TENON_VERSION};
+  static constexpr sdk::PluginInfo kInfo{
+      .name = "reference", .version = TENON_VERSION, .takes_quantized_nodes = true};
 
   static std::vector<sdk::Device> devices(sdk::Host /*host*/) { return {{"any CPU"}}; }
 
   Reference(sdk::Host /*host*/, const sdk::Config& /*config*/) {}
 
   static sdk::Answer supports(const Node& node) {
+    if (node.is_quantized() && !is_quantized_product(node)) {
+      return sdk::decline("only products are computed in integers");
+    }
     if (node.op() == Op::Reshape || find_family(node.op()) != nullptr) {
       return sdk::accept();
     }

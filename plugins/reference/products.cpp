@@ -1,10 +1,12 @@
-// MatMul, Conv, their integer forms and ConvTranspose. Each gathers a panel of a few columns (of b,
+// MatMul, Conv, their 8-bit forms and ConvTranspose. Each gathers a panel of a few columns (of b,
 // or of the inputs that a few output positions see) and multiplies rows (of a, or of the weights)
 // by it. W is double, or uint64_t for every integer type: wrapping makes the sign irrelevant.
 #include <algorithm>
 #include <array>
+#include <optional>
 
 #include "kernel.hpp"
+#include "levels.hpp"
 #include "walk.hpp"
 #include "window.hpp"
 
@@ -31,32 +33,28 @@ std::array<W, kColumns> row_times_panel(const W* row, const W* panel, int64_t de
   return sums;
 }
 
-/// What an integer product subtracts from one of its factors. It does nothing for other products.
-class ZeroPoints {
+/// Where a product's sums go.
+class Results {
  public:
-  ZeroPoints(const Node& node, size_t factor)
-      : input_(2 + factor),
-        is_present_((node.op() == Op::IntegerMatMul || node.op() == Op::IntegerConv) &&
-                    node.has_input(input_)),
-        stride_(is_present_ && node.input(input_).count() != 1 ? 1 : 0) {}
+  explicit Results(const Node& node)
+      : rescaler_(node.is_quantized() ? std::optional<Rescaler>(node) : std::nullopt) {}
 
-  /// Subtracts the zero point of one column or channel from `count` elements.
+  /// As Writer::write. The sums are of the columns or channels `column + i * column_step`.
   template <typename W>
-  void subtract(const Call& call, int64_t column, W* elements, int64_t count,
-                int64_t stride = 1) const {
-    if (!is_present_) {
+  void write(const Call& call, int64_t first, int64_t stride, int64_t count, const W* sums,
+             int64_t column, int64_t column_step) const {
+    if (!rescaler_) {
+      call.output<W>().write(first, stride, count, sums);
       return;
     }
-    const W zero = call.input<W>(input_)[column * stride_];
     for (int64_t i = 0; i < count; ++i) {
-      elements[i * stride] -= zero;
+      rescaler_->store(call, first + i * stride, column + i * column_step,
+                       static_cast<uint64_t>(sums[i]));
     }
   }
 
  private:
-  size_t input_;
-  bool is_present_;
-  int64_t stride_;
+  std::optional<Rescaler> rescaler_;
 };
 
 /// The matrices in the last two axes of an operand, after any transposition.
@@ -83,6 +81,7 @@ Kernel mat_mul(StepBuilder& steps, const Node& node) {
   const auto batch_shape = node.output().shape().first(node.output().rank() - 2);
   const Walk batches(batch_shape,
                      {strides_of(node.input(0).shape()), strides_of(node.input(1).shape())});
+  const Results y(node);
   const ZeroPoints a_zero(node, 0);
   const ZeroPoints b_zeros(node, 1);
   const int64_t depth = left.columns;
@@ -91,7 +90,6 @@ Kernel mat_mul(StepBuilder& steps, const Node& node) {
   return [=, tasks = product(batch_shape) * panels](const Call& call) {
     const Reader<W> a = call.input<W>(0);
     const Reader<W> b = call.input<W>(1);
-    const Writer<W> y = call.output<W>();
     call.parallel_for(tasks, left.rows * depth, [&](int64_t task, uint32_t worker) {
       const int64_t batch = task / panels;
       const Walk::Places origins = batches.run_at(batch, batch + 1).offsets;
@@ -110,8 +108,8 @@ Kernel mat_mul(StepBuilder& steps, const Node& node) {
       for (int64_t m = 0; m < left.rows; ++m) {
         a.read(origins[0] + m * left.row_stride, left.column_stride, depth, row);
         a_zero.subtract(call, 0, row, depth);
-        y.write((batch * left.rows + m) * right.columns + first, 1, width,
-                row_times_panel<W>(row, panel, depth, 0).data());
+        y.write(call, (batch * left.rows + m) * right.columns + first, 1, width,
+                row_times_panel<W>(row, panel, depth, 0).data(), first, 1);
       }
     });
   };
@@ -125,7 +123,8 @@ class Convolution {
         output_(node.output(), node.flag("channels_last")),
         window_(node, node.input(1).shape().subspan(2)),
         transposed_(node.op() == Op::ConvTranspose),
-        has_bias_(node.op() != Op::IntegerConv && node.has_input(2)),
+        has_bias_(node.op() != Op::IntegerConv && !node.is_quantized() && node.has_input(2)),
+        y_(node),
         x_zero_(node, 0),
         weight_zeros_(node, 1),
         groups_(node.integer("groups")),
@@ -157,7 +156,6 @@ class Convolution {
 
   void compute(const Call& call, const Tile& tile, W* filter) const {
     const Reader<W> weights = call.input<W>(1);
-    const Writer<W> y = call.output<W>();
     W* panel = filter + depth_;
     gather_panel(call, tile, panel);
     for (int64_t member = 0; member < group_outputs_; ++member) {
@@ -165,8 +163,8 @@ class Convolution {
       const W bias = has_bias_ ? call.input<W>(2)[channel] : 0;
       read_filter(weights, tile.group, member, filter);
       weight_zeros_.subtract(call, channel, filter, depth_);
-      y.write(output_.offset(tile.image, channel, tile.first), output_.position_stride, tile.width,
-              row_times_panel(filter, panel, depth_, bias).data());
+      y_.write(call, output_.offset(tile.image, channel, tile.first), output_.position_stride,
+               tile.width, row_times_panel(filter, panel, depth_, bias).data(), channel, 0);
     }
   }
 
@@ -205,6 +203,7 @@ class Convolution {
   Window window_;
   bool transposed_;
   bool has_bias_;
+  Results y_;
   ZeroPoints x_zero_;
   ZeroPoints weight_zeros_;
   int64_t groups_;
@@ -217,12 +216,12 @@ class Convolution {
 }  // namespace
 
 Kernel mat_mul_kernel(StepBuilder& steps, const Node& node) {
-  return is_float(node.output().dtype()) ? mat_mul<double>(steps, node)
+  return is_float(node.input(0).dtype()) ? mat_mul<double>(steps, node)
                                          : mat_mul<uint64_t>(steps, node);
 }
 
 Kernel conv_kernel(StepBuilder& steps, const Node& node) {
-  if (is_float(node.output().dtype())) {
+  if (is_float(node.input(0).dtype())) {
     return Convolution<double>(steps, node);
   }
   return Convolution<uint64_t>(steps, node);

@@ -214,7 +214,7 @@ TEST_CASE("the options and the CPU's features choose the kernels") {
   CHECK(kernel({.winograd = "off"}).starts_with("segments+gemm"));
   CHECK_THROWS_WITH(kernel({.isa = "avx512", .features = TENON_CPU_AVX2}),
                     doctest::Contains("avx512, which this CPU lacks"));
-  CHECK_THROWS_WITH(kernel({.isa = "sse"}), doctest::Contains("set it to auto, avx2 or avx512"));
+  CHECK_THROWS_WITH(kernel({.isa = "sse"}), doctest::Contains("set it to auto, avx2, avxvnni,"));
   CHECK_THROWS_WITH(kernel({.winograd = "yes"}), doctest::Contains("set it to auto or off"));
 }
 

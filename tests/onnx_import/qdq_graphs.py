@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 
-from onnx_graphs import assert_same, make_model, node, run_oracle
+from onnx_graphs import assert_same, make_model, node, run, run_oracle
 from tenon_ctypes import TenonError
 
 INSTRUCTION_SETS = ["avx2", "avxvnni", "avx512", "avx512vnni", "amx"]
@@ -92,12 +92,17 @@ class Qdq:
         return make_model(self.nodes, self.feeds, names, self.constants, free=free)
 
     def check(self, library, isa, *outputs, expected=None, atol=0, **options):
-        """Runs on the CPU plugin alone, compares with ONNX Runtime, and returns the trace."""
+        """Runs on the CPU plugin alone, compares with ONNX Runtime, and returns the trace.
+
+        With the first instruction set, `reference` is held to the same.
+        """
         model = self.model(*outputs)
         session = load(library, model, isa, **options).session()
         trace = session.trace(self.feeds)
         expected = run_oracle(model, self.feeds) if expected is None else expected
         assert_same(session.outputs(), expected, rtol=0, atol=atol)
+        if isa == "avx2":
+            assert_same(run(library, model, self.feeds, "reference"), expected, rtol=0, atol=atol)
         return trace
 
 

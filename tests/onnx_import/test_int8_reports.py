@@ -42,7 +42,7 @@ def saved(library, tmp_path):
 def test_the_share_counts_each_product_once(tenon, saved, command, dtype):
     graph = Qdq()
     exact = graph.add("MatMul", graph.input(10, 64, dtype=dtype), graph.weights(64, 30, axis=1))
-    real = graph.add("MatMul", graph.add("Softmax", exact), graph.bias((30, 192)))
+    real = graph.add("MatMul", graph.add("LogSoftmax", exact), graph.bias((30, 192)))
     path = saved(graph, real)
     int8 = tenon.json(*command, path)["int8"]
     assert int8["multiply_adds"] == 10 * 64 * 30 + 10 * 30 * 192
@@ -51,7 +51,7 @@ def test_the_share_counts_each_product_once(tenon, saved, command, dtype):
     assert kernel.startswith("gemm_i8") and kernel.endswith(tuple(INSTRUCTION_SETS))
     assert share == 0.25
     (float_return,) = int8["float_returns"]
-    assert float_return["reason"] == "Softmax reads the result of MatMul as floats"
+    assert float_return["reason"] == "LogSoftmax reads the result of MatMul as floats"
     text = tenon(*command, path).stdout
     assert "In int8: 25.0% of" in text and f"25.0% {kernel}" in text
     assert f'("{exact}"): {float_return["reason"]}' in text
@@ -97,7 +97,8 @@ def overflowing(graph):
     ("make", "reason"),
     [
         (declined, "declined a quantized node: there is no Softmax kernel for int8"),
-        (also_an_output, "it is an output of the model"),
+        (also_an_output, "the result of Conv has several readers"),
+        (lambda graph: [convolution(graph)], "it is an output of the model"),
         (mixed_operands, "an operand of Add is not quantized"),
         (scales_by_channel, "an operand of Abs has several scales but is no weight"),
         (left_in_float, "the result of Abs is used as floats"),
@@ -181,12 +182,12 @@ def test_damage_to_a_weight_that_is_both_packed_and_gathered_is_found(library, t
 
 def test_diff_allows_rounding_to_spread_through_a_deep_model(tenon, saved):
     graph = Qdq()
-    x = graph.input(256, 96, scale=0.07, dtype=np.uint8, zero=128)
-    for _ in range(24):
-        # Each layer doubles a difference, and the Tanh keeps the values in range.
-        weights = graph.constant(graph.draw(np.int8, 96, 96))
-        real = graph.add("MatMul", x, Levels(weights, *graph.parameters(0.0031, np.int8, 0)))
-        x = graph.quantize(graph.add("Tanh", graph.quantize(real, 0.037, np.uint8, 128)), 0.0079, np.uint8, 128)
+    x = graph.input(512, 96, scale=0.008, dtype=np.uint8, zero=128)
+    for _ in range(32):
+        # The backends break some of the many ties differently, and each layer amplifies that.
+        weights = Levels(graph.constant(graph.draw(np.int8, 96, 96)), *graph.parameters(0.005, np.int8, 0))
+        real = graph.add("Add", graph.add("MatMul", x, weights), graph.constant(np.full(96, 0.08, "f")))
+        x = graph.quantize(graph.add("Tanh", graph.quantize(real, 0.04, np.uint8, 128)), 0.008, np.uint8, 128)
     path = saved(graph, x)
     report = tenon.json("diff", path)
     assert max(layer["relative_error"] for layer in report["layers"]) > report["tolerance"]

@@ -107,9 +107,18 @@ void reduce(Proposal& proposal) {
   // Factors near 1 keep a long product from overflowing in one order and not in another.
   const Domain domain =
       is_product ? Domain::range(0.97, 1.03) : (is_extreme ? proposal.perhaps_special() : Domain{});
-  const size_t rank = proposal.first(0, 5, domain).size();
+  const Shape shape = proposal.first(0, 5, domain);
+  const size_t rank = shape.size();
   Extents axes = proposal.random.permutation(rank);
   axes.resize(rank == 0 || proposal.random.chance(0.05) ? 0 : 1 + proposal.random.below(rank));
+  if (is_product && !proposal.draft.is_lone_node()) {
+    // Another node's result may hold any factors, so there can only be a few.
+    Dim factors = 1;
+    for (const int64_t axis : axes) {
+      factors = factors * shape[axis];
+    }
+    require(factors.is_constant() && factors.constant() <= 16);
+  }
   proposal.set_list("axes", core::to_shape(axes));
 }
 

@@ -139,11 +139,12 @@ Ending::Ending(sdk::StepBuilder& steps, const Target& target, Nodes chain)
 }
 
 /// For results that count steps of `unit`.
-void Ending::set_scales(const sdk::Node& product, double unit, const float* extra_bias) {
-  const double x_scale = *product.input_quantization(0)->scales;
+void Ending::set_scales(const sdk::Node& product, float unit, const float* extra_bias) {
+  // In float32 and in this order, as ONNX's QLinearConv has it.
+  const float x_scale = *product.input_quantization(0)->scales;
   const tenon_quantization& weights = *product.input_quantization(1);
   for (size_t i = 0; i < finish_.stride; ++i) {
-    const double scale = x_scale * weights.scales[weights.count == 1 ? 0 : i] / unit;
+    const float scale = x_scale * weights.scales[weights.count == 1 ? 0 : i] / unit;
     const double bias = (product.has_input(2) ? double{product.input(2).data<float>()[i]} : 0) +
                         (extra_bias != nullptr ? extra_bias[i] : 0);
     const bool has_levels = finish_.result == Result::Levels;
@@ -152,7 +153,7 @@ void Ending::set_scales(const sdk::Node& product, double unit, const float* extr
       scales_[i] = 0;
       continue;
     }
-    scales_[i] = has_levels ? vector::multiplier(scale) : static_cast<float>(scale);
+    scales_[i] = has_levels ? vector::multiplier(scale) : scale;
     // Some CPUs take a hundred cycles over a subnormal, such as a pruned channel's scale.
     scales_[i] = std::fpclassify(scales_[i]) == FP_SUBNORMAL ? 0 : scales_[i];
     biases_[i] = static_cast<float>(bias / unit);

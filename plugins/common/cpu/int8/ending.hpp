@@ -44,7 +44,7 @@ class Ending {
   Destination bind(const sdk::Frame& frame) const;
 
  private:
-  void set_scales(const sdk::Node& product, double unit, const float* extra_bias);
+  void set_scales(const sdk::Node& product, float unit, const float* extra_bias);
   void take_quantization(Nodes nodes);
   void take_levels(sdk::StepBuilder& steps, const Target& target, Nodes chain, size_t position);
 

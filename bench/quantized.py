@@ -14,7 +14,9 @@ class Samples:
     """ONNX Runtime's CalibrationDataReader, over a model's sample inputs."""
 
     def __init__(self, model: ModelFile) -> None:
-        names = [each.name for each in import_onnxruntime().InferenceSession(model.path).get_inputs()]
+        names = [
+            each.name for each in import_onnxruntime().InferenceSession(model.path).get_inputs()
+        ]
         self.remaining = [
             dict(zip(names, load_inputs(folder), strict=True)) for folder in model.case_folders()
         ]

@@ -65,7 +65,7 @@ Json describe_int8(const Trace& trace) {
     (kernel != kernels.end() ? *kernel : kernels.emplace_back(step.kernel, 0)).second +=
         multiply_adds;
   }
-  std::ranges::stable_sort(kernels, std::greater(), &std::pair<std::string, double>::second);
+  std::ranges::sort(kernels, std::greater(), &std::pair<std::string, double>::second);
   Json json;
   json["multiply_adds"] = total;
   json["share"] = total != 0 ? in_int8 / total : 0;

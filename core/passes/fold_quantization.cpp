@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 #include <optional>
+#include <ranges>
 #include <utility>
 
 #include "graph/quantization.hpp"
@@ -132,16 +133,16 @@ class Folder {
   /// Notes each value whose only use is to be quantized, perhaps after nodes that commute with it.
   void find_wanted() {
     const std::vector<uint32_t> readers = count_readers(graph_);
-    for (auto node = graph_.nodes.rbegin(); node != graph_.nodes.rend(); ++node) {
-      const Op op = node->op;
+    for (const Node& node : std::views::reverse(graph_.nodes)) {
+      const Op op = node.op;
       const bool commutes =
-          op == Op::Relu || op == Op::Clip || op == Op::Concat || only_selects(graph_, *node);
+          op == Op::Relu || op == Op::Clip || op == Op::Concat || only_selects(graph_, node);
       if (op != Op::Quantize && !commutes) {
         continue;
       }
-      const Meaning meaning = commutes ? wanted_[node->outputs[0]] : uniform_parameters(*node);
+      const Meaning meaning = commutes ? wanted_[node.outputs[0]] : uniform_parameters(node);
       for (const ValueId input :
-           std::span(node->inputs).first(op == Op::Concat ? node->inputs.size() : 1)) {
+           std::span(node.inputs).first(op == Op::Concat ? node.inputs.size() : 1)) {
         wanted_[input] = readers[input] == 1 ? meaning : nullptr;
       }
     }

@@ -77,7 +77,9 @@ class Qdq:
         stored = self.draw(dtype, *shape)
         if self.pick(True, False):
             # As in trained models, few are large, so that few pairs could saturate.
-            stored = np.where(self.random.random(shape) < 0.8, stored // 4 + middle.max() // 4 * 3, stored)
+            stored = np.where(
+                self.random.random(shape) < 0.8, stored // 4 + middle.max() // 4 * 3, stored
+            )
         return Levels(self.constant(stored), self.constant(scale), self.constant(zero), axis)
 
     def bias(self, count):

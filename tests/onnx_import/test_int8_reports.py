@@ -185,9 +185,15 @@ def test_diff_allows_rounding_to_spread_through_a_deep_model(tenon, saved):
     x = graph.input(512, 96, scale=0.008, dtype=np.uint8, zero=128)
     for _ in range(32):
         # The backends break some of the many ties differently, and each layer amplifies that.
-        weights = Levels(graph.constant(graph.draw(np.int8, 96, 96)), *graph.parameters(0.005, np.int8, 0))
-        real = graph.add("Add", graph.add("MatMul", x, weights), graph.constant(np.full(96, 0.08, "f")))
-        x = graph.quantize(graph.add("Tanh", graph.quantize(real, 0.04, np.uint8, 128)), 0.008, np.uint8, 128)
+        weights = Levels(
+            graph.constant(graph.draw(np.int8, 96, 96)), *graph.parameters(0.005, np.int8, 0)
+        )
+        real = graph.add(
+            "Add", graph.add("MatMul", x, weights), graph.constant(np.full(96, 0.08, "f"))
+        )
+        x = graph.quantize(
+            graph.add("Tanh", graph.quantize(real, 0.04, np.uint8, 128)), 0.008, np.uint8, 128
+        )
     path = saved(graph, x)
     report = tenon.json("diff", path)
     assert max(layer["relative_error"] for layer in report["layers"]) > report["tolerance"]
@@ -204,7 +210,9 @@ def test_a_classifier_has_no_float_step_inside_and_the_same_bits_everywhere(libr
     variants = [{"x86_cpu.isa": isa} for isa in INSTRUCTION_SETS]
     for options in [*variants, {"x86_cpu.winograd": "off"}, {"threads": "1"}]:
         try:
-            session = library.load(model.path, backend="x86_cpu", strict=True, options=options).session()
+            session = library.load(
+                model.path, backend="x86_cpu", strict=True, options=options
+            ).session()
         except TenonError as error:
             assert "which this CPU lacks" in str(error)
             continue

@@ -14,6 +14,13 @@ const char* c_string(std::string_view name) {
 
 }  // namespace
 
+DerivedGraph::DerivedGraph(sdk::Graph source) {
+  for (uint32_t i = 0; i < source.value_count(); ++i) {
+    const sdk::Value value = source.value(i);
+    add_value(value, value.dtype(), value.is_constant(), value.data());
+  }
+}
+
 uint32_t DerivedGraph::add_value(const sdk::Value& like, DType dtype, bool is_constant,
                                  const void* data) {
   value_pointers_.push_back(&values_.emplace_back(

@@ -16,6 +16,11 @@ namespace tenon::cpu {
 /// It borrows its names, shapes and attributes from the graph that it is made from.
 class DerivedGraph {
  public:
+  DerivedGraph() = default;
+
+  /// Begins with the values of `source`, under their own numbers.
+  explicit DerivedGraph(sdk::Graph source);
+
   uint32_t add_value(const sdk::Value& like, DType dtype, bool is_constant, const void* data);
 
   /// A constant of rank 0, which is never packed. `data` must outlive the program.

@@ -53,11 +53,7 @@ bool differs_in_float32(const sdk::Node& node) {
 class Widener {
  public:
   Widener(sdk::Host host, sdk::Graph graph, bool fuse)
-      : host_(host), fuse_(fuse), forms_(graph.value_count()) {
-    for (uint32_t i = 0; i < graph.value_count(); ++i) {
-      const sdk::Value value = graph.value(i);
-      result_.add_value(value, value.dtype(), value.is_constant(), value.data());
-    }
+      : host_(host), fuse_(fuse), forms_(graph.value_count()), result_(graph) {
     for (const uint32_t output : graph.outputs()) {
       forms_[output].is_output = true;
     }

@@ -54,11 +54,8 @@ bool only_moves(const sdk::Node& node) {
 /// The graph's own values keep their numbers, and the uint8 twins of int8 ones follow.
 class Unsigner {
  public:
-  Unsigner(sdk::Host host, sdk::Graph graph) : host_(host), forms_(graph.value_count()) {
-    for (uint32_t i = 0; i < graph.value_count(); ++i) {
-      const sdk::Value value = graph.value(i);
-      result_.add_value(value, value.dtype(), value.is_constant(), value.data());
-    }
+  Unsigner(sdk::Host host, sdk::Graph graph)
+      : host_(host), forms_(graph.value_count()), result_(graph) {
     for (const uint32_t output : graph.outputs()) {
       forms_[output].is_output = true;
     }

@@ -10,8 +10,9 @@ Quantized Quantized::of(Call& call, size_t first) {
 
 Quantized Quantized::dynamically(Var x) {
   const Var zero = x.like(0);
-  const Var low = minimum(x.flat().reduce(Op::ReduceMin, {0}).scalar(), zero);
-  const Var high = maximum(x.flat().reduce(Op::ReduceMax, {0}).scalar(), zero);
+  const Extents axes = axis_range(0, x.rank());  // Flattening would tie x to its own layout.
+  const Var low = minimum(x.reduce(Op::ReduceMin, axes).scalar(), zero);
+  const Var high = maximum(x.reduce(Op::ReduceMax, axes).scalar(), zero);
   const Var step = where(is_equal(low, high), x.like(1), (high - low) / 255);
   const Var origin = quantize(zero - low, step, {});
   return {quantize(x, step, origin), step, origin};

@@ -30,10 +30,12 @@ HWY_INLINE Floats load_reals(const float* from, Access lanes) {
 
 /// Stores saturate(round(steps) + zero_point).
 HWY_INLINE void store_levels(Floats steps, float zero_point, uint8_t* to, Whole /*lanes*/) {
-  const Floats bounded = hn::Min(hn::Max(steps, splat(-512)), splat(512));
-  const Integers levels =
-      hn::NearestInt(bounded) + hn::Set(kIntegers, static_cast<int32_t>(zero_point));
-  hn::StoreU(hn::DemoteTo(Narrow<uint8_t>{}, levels), Narrow<uint8_t>{}, to);
+  // Floats of this size are whole numbers, which their lowest bits hold.
+  const Floats whole = splat(0x1.8p23F);
+  const Floats bounded = hn::Min(hn::Max(steps, splat(-zero_point)), splat(255 - zero_point));
+  const Floats levels = (bounded + whole) + splat(zero_point);
+  const hn::ScalableTag<uint32_t> words;
+  hn::StoreU(hn::TruncateTo(Narrow<uint8_t>{}, hn::BitCast(words, levels)), Narrow<uint8_t>{}, to);
 }
 
 HWY_INLINE void store_levels(Floats steps, float zero_point, uint8_t* to, Partial lanes) {

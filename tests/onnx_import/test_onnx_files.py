@@ -6,6 +6,8 @@ import io
 import json
 import os
 import random
+import resource
+from pathlib import Path
 import struct
 import zipfile
 
@@ -294,6 +296,17 @@ def test_no_truncation_of_a_model_is_taken_for_the_whole(library):
             assert size > len(model) - 32
 
 
+@pytest.fixture
+def little_memory():
+    """A flipped bit can ask for a hundred gigabytes, which a large machine would start to fill."""
+    before = resource.getrlimit(resource.RLIMIT_AS)
+    mapped = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
+    resource.setrlimit(resource.RLIMIT_AS, (mapped + (2 << 30), before[1]))
+    yield
+    resource.setrlimit(resource.RLIMIT_AS, before)
+
+
+@pytest.mark.usefixtures("little_memory")
 def test_a_damaged_model_runs_or_is_refused(library):
     model, feeds = varied_model()
     generator = random.Random(1)

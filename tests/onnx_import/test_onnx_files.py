@@ -7,9 +7,9 @@ import json
 import os
 import random
 import resource
-from pathlib import Path
 import struct
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import onnx

@@ -145,10 +145,6 @@ ValueId integer_product(Builder& builder, const Node& node, std::span<const Valu
   return builder.add(is_conv ? Op::Conv : Op::MatMul, std::move(factors), node.attributes);
 }
 
-bool is_integer_product(Op op) {
-  return op == Op::IntegerMatMul || op == Op::IntegerConv;
-}
-
 using Decomposition = std::pair<Op, ValueId (*)(const Parts&)>;
 
 constexpr std::array<Decomposition, 11> kDecompositions{{
@@ -166,6 +162,10 @@ constexpr std::array<Decomposition, 11> kDecompositions{{
 }};
 
 }  // namespace
+
+bool is_integer_product(Op op) {
+  return op == Op::IntegerMatMul || op == Op::IntegerConv;
+}
 
 bool is_composite(Op op) {
   return is_integer_product(op) ||

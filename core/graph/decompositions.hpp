@@ -6,6 +6,7 @@
 
 namespace tenon::core {
 
+bool is_integer_product(Op op);
 bool is_composite(Op op);
 
 /// Adds primitive nodes that compute the result of a composite `node` from `inputs`.

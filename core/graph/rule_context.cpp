@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "graph/decompositions.hpp"
+
 namespace tenon::core::rules {
 namespace {
 
@@ -30,7 +32,7 @@ void Context::expect(size_t input, const Shape& expected) const {
 }
 
 void Context::expect_product_extras(const Dim& columns) const {
-  if (node.op != Op::IntegerMatMul && node.op != Op::IntegerConv) {
+  if (!is_integer_product(node.op)) {
     expect(2, {columns});
     return;
   }

@@ -7,17 +7,12 @@
 namespace tenon::core {
 namespace {
 
-bool pads_with_zeros(const Graph& graph, const Node& pad) {
-  return pad.text("mode") == "constant" && is_constant(pad.integers("pads")) &&
-         (pad.inputs[1] == kNoValue || scalar_of(graph, pad.inputs[1]) == 0.0);
-}
-
 std::optional<ValueId> fold_into(Rewriter& rewriter, const Node& conv) {
   const Graph& graph = rewriter.source();
   // Models from TensorFlow pad with channels last and then transpose.
   const Node* transpose = graph.producer(conv.inputs[0], Op::Transpose);
   const Node* pad = graph.producer((transpose != nullptr ? *transpose : conv).inputs[0], Op::Pad);
-  if (pad == nullptr || !pads_with_zeros(graph, *pad)) {
+  if (pad == nullptr || !pads_with_zeros(graph, *pad) || !is_constant(pad->integers("pads"))) {
     return std::nullopt;
   }
   const size_t rank = graph.values[conv.inputs[0]].shape.size();

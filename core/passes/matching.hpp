@@ -14,6 +14,11 @@ inline std::optional<double> scalar_of(const Graph& graph, ValueId value) {
   return constant && constant->count() == 1 ? std::optional(constant->as_double(0)) : std::nullopt;
 }
 
+inline bool pads_with_zeros(const Graph& graph, const Node& pad) {
+  return pad.text("mode") == "constant" &&
+         (pad.inputs[1] == kNoValue || scalar_of(graph, pad.inputs[1]) == 0.0);
+}
+
 /// A value times a constant.
 struct Scaled {
   ValueId value;

@@ -2,15 +2,12 @@
 
 #include <algorithm>
 
+#include "graph/decompositions.hpp"
 #include "graph/errors.hpp"
 #include "graph/quantization.hpp"
 
 namespace tenon::core {
 namespace {
-
-bool is_integer_product(const Node& node) {
-  return node.op == Op::IntegerMatMul || node.op == Op::IntegerConv;
-}
 
 /// The first node that does more with a result than rearrange it; null if it leaves the graph.
 const Node* first_user(const Graph& graph, NodeId producer) {
@@ -69,7 +66,7 @@ bool is_only_quantized(const Graph& graph, ValueId value) {
 std::string reason_for(const Plan& plan, NodeId id) {
   const Graph& graph = plan.bound->graph();
   const Node& node = graph.nodes[id];
-  if (is_integer_product(node)) {
+  if (is_integer_product(node.op)) {
     return fmt::format("the model scales the sums of {} in float", name_of(node.op));
   }
   const Origin origin = plan.placement->lowering.origins[id];
@@ -104,7 +101,7 @@ std::string explain_float_return(const Plan& plan, std::span<const NodeId> step)
   const Graph& graph = plan.bound->graph();
   const auto gives_floats = [&](NodeId id) {
     const Node& node = graph.nodes[id];
-    return is_integer_product(node) ||
+    return is_integer_product(node.op) ||
            (node.op == Op::Dequantize && !graph.values[node.inputs[0]].constant) ||
            (node.is_quantized() && node.quantizations.back() == nullptr);
   };

@@ -97,9 +97,8 @@ Graph Model::to_executable(Graph portable) const {
   if (in_float != 0 && !options_.disabled.contains("fold_quantization")) {
     warn(fmt::format(
         "the quantized weights of {} Conv or MatMul nodes are expanded to floats, and run no "
-        "faster "
-        "than those; int8 needs both factors in 8 bits with constant float32 scales, one for the "
-        "input and one for each output",
+        "faster than those; int8 needs both factors in 8 bits with constant float32 scales, one "
+        "for the input and one for each output",
         in_float));
   }
   return graph;

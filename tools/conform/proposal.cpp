@@ -4,6 +4,8 @@
 #include <array>
 #include <utility>
 
+#include "graph/decompositions.hpp"
+
 namespace tenon::conform {
 namespace {
 
@@ -107,7 +109,7 @@ const core::Signature::Operand& Proposal::declared(size_t input) const {
 }
 
 void Proposal::next_product_extras(const Dim& columns) {
-  if (op() == Op::IntegerMatMul || op() == Op::IntegerConv) {
+  if (core::is_integer_product(op())) {
     next({});
     next({random.chance(0.5) ? columns : 1}, {}, 0.8);
   } else if (op() != Op::MatMul) {

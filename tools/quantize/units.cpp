@@ -35,11 +35,6 @@ Role role_of_resize(const Node& node) {
   return node.text("mode") == "nearest" ? Role::Movement : Role::Arithmetic;
 }
 
-bool pads_with_zeros(const Graph& graph, const Node& node) {
-  return node.text("mode") == "constant" &&
-         (node.inputs[1] == kNoValue || core::scalar_of(graph, node.inputs[1]) == 0.0);
-}
-
 /// Functions that magnify or step on a rounding error, such as Exp, Log and Floor, stay in float.
 Role role_of(const Graph& graph, const Node& node) {
   const auto arithmetic_if = [](bool condition) {
@@ -83,7 +78,7 @@ Role role_of(const Graph& graph, const Node& node) {
     case Op::Concat:
       return Role::Concat;
     case Op::Pad:
-      return pads_with_zeros(graph, node) ? Role::Movement : Role::Float;
+      return core::pads_with_zeros(graph, node) ? Role::Movement : Role::Float;
     case Op::Reshape:
     case Op::Transpose:
     case Op::Slice:

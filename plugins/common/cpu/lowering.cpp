@@ -104,8 +104,8 @@ void lower_chain(sdk::StepBuilder& steps, const Target& target, Nodes chain) {
 sdk::Answer supports(const sdk::Node& node) {
   const Op op = node.op();
   if (int8::heads_step(node)) {
-    const bool is_conv = op == Op::Conv || op == Op::IntegerConv;
-    const sdk::Answer answer = is_conv ? supports_convolution(node) : sdk::accept();
+    const sdk::Answer answer =
+        int8::is_convolution(node) ? supports_convolution(node) : sdk::accept();
     return answer ? int8::supports(node) : answer;
   }
   if (op == Op::Reshape && !node.is_quantized()) {

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "batches.hpp"
+#include "lowering.hpp"
 #include "product.hpp"
 #include "products.hpp"
 
@@ -12,7 +13,7 @@ namespace {
 /// `count` products of rows x depth by depth x columns: a MatMul's batches, or a Conv's groups.
 struct DenseShape {
   explicit DenseShape(const sdk::Node& node) {
-    if (node.op() == Op::Conv || node.op() == Op::IntegerConv) {
+    if (is_convolution(node)) {
       const ConvShape conv(node);
       count = conv.groups;
       rows = conv.output_pixels();
@@ -76,7 +77,6 @@ class Dense {
  private:
   void compute(const Product::Bound& bound, const uint8_t* a, size_t task,
                std::byte* scratch) const {
-    static constexpr size_t kWhole = 0;
     const size_t index = task / rows_.parts() / columns_.parts();
     const Range rows = rows_[task % rows_.parts()];
     Product::Place place{index, rows.begin, 0, columns_[task / rows_.parts() % columns_.parts()]};
@@ -91,7 +91,7 @@ class Dense {
       stride *= shape_.count;
       place.first_column = index * shape_.columns;
     }
-    GemmCall call{scratch, staged_stride_, rows.size(), rows.size(), 0, &kWhole, 1};
+    GemmCall call = plain_rows(scratch, staged_stride_, rows.size());
     const Microkernels& kernels = *product_.layout().kernels;
     if (shape_.transposes_a) {
       kernels.element_bytes == 1 ? transpose<uint8_t>(a, rows, scratch)

@@ -17,10 +17,6 @@ namespace {
 using Reals = std::array<float, 256>;
 using Tables = std::map<uint32_t, Table>;
 
-bool is_scalar(const sdk::Value& value) {
-  return value.is_constant() && value.count() == 1;
-}
-
 Reals real_operand(const sdk::Node& node, size_t input, const Tables& tables) {
   const sdk::Value value = node.input(input);
   const tenon_quantization* meaning = node.input_quantization(input);
@@ -75,7 +71,7 @@ std::optional<sdk::Value> table_input(const sdk::Node& node) {
   std::optional<sdk::Value> source;
   for (size_t i = 0; i < node.input_count(); ++i) {
     const sdk::Value value = node.input(i);
-    if (is_scalar(value)) {
+    if (vector::is_constant_scalar(value)) {
       continue;
     }
     if (node.input_quantization(i) == nullptr || source.value_or(value) != value) {

@@ -9,10 +9,6 @@
 namespace tenon::cpu::int8 {
 namespace {
 
-bool is_convolution(const sdk::Node& node) {
-  return node.op() == Op::Conv || node.op() == Op::IntegerConv;
-}
-
 /// How far from its zero point an operand's integers can be.
 double reach_of(const sdk::Node& node, size_t input) {
   const tenon_quantization& meaning = *node.input_quantization(input);

@@ -6,6 +6,10 @@
 
 namespace tenon::cpu::int8 {
 
+inline bool is_convolution(const sdk::Node& node) {
+  return node.op() == Op::Conv || node.op() == Op::IntegerConv;
+}
+
 /// Whether the functions below are the ones for a node.
 bool heads_step(const sdk::Node& node);
 

@@ -22,6 +22,12 @@ constexpr size_t as_floats(size_t bytes) {
   return round_up(bytes, TENON_ALIGNMENT) / sizeof(float);
 }
 
+/// A call for rows that are `stride` bytes apart, each of which is one segment.
+inline GemmCall plain_rows(const std::byte* first, size_t stride, size_t rows) {
+  static constexpr size_t kWhole = 0;
+  return {first, stride, rows, rows, 0, &kWhole, 1};
+}
+
 class Product {
  public:
   /// The state of one run.

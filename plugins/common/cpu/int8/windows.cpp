@@ -155,13 +155,12 @@ class Windows {
 
   /// Copies each window of `call` into a row of its own, and points the call at those.
   void gather(GemmCall& call, std::byte* target) const {
-    static constexpr size_t kWhole = 0;
     const size_t bytes = adjacent_taps(shape_) * pixel_bytes_;
     const auto copy = bytes <= kPieceBytes       ? copy_windows<1>
                       : bytes <= 2 * kPieceBytes ? copy_windows<2>
                                                  : copy_windows<3>;
     copy(call, bytes, target, gathered_stride_);
-    call = {target, gathered_stride_, call.rows, call.rows, 0, &kWhole, 1};
+    call = plain_rows(target, gathered_stride_, call.rows);
   }
 
   /// Moves whole pieces, whose surplus the next segment overwrites.

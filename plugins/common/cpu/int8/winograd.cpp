@@ -196,7 +196,6 @@ class WinogradConv {
 
   void compute(const Destination& destination, const uint8_t* x, Range tiles, Range columns,
                float* scratch) const {
-    static constexpr size_t kWhole = 0;
     auto* transformed = reinterpret_cast<int16_t*>(scratch);
     auto* products =
         reinterpret_cast<int32_t*>(scratch + as_floats(tiling_.points * point_halves_ * 2));
@@ -206,8 +205,8 @@ class WinogradConv {
     for (size_t tile = tiles.begin; tile < tiles.end; ++tile) {
       transform_input(x, padding, tile, transformed + (tile - tiles.begin) * tiling_.tile_halves);
     }
-    GemmCall call{nullptr,      tiling_.tile_halves * 2, tiles.size(), tiles.size(), 0, &kWhole, 1,
-                  tiling_.words};
+    GemmCall call = plain_rows(nullptr, tiling_.tile_halves * 2, tiles.size());
+    call.words = tiling_.words;
     for (size_t column = columns.begin; column < columns.end; column += tiling_.group) {
       const int32_t* weights = packed_ + column * tiling_.points * tiling_.words;
       call.columns = std::min(tiling_.group, columns.end - column);

@@ -42,10 +42,6 @@ constexpr auto kExponents = std::to_array<std::pair<float, Function>>({
     {-0.5F, Function::ReciprocalRoot},
 });
 
-bool is_constant_scalar(const sdk::Value& value) {
-  return value.is_constant() && value.count() == 1;
-}
-
 std::optional<FunctionCall> find_power(const sdk::Value& exponent) {
   if (is_constant_scalar(exponent) && exponent.dtype() == DType::Float32) {
     for (const auto& [value, function] : kExponents) {

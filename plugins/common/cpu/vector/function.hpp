@@ -9,6 +9,10 @@
 
 namespace tenon::cpu::vector {
 
+inline bool is_constant_scalar(const sdk::Value& value) {
+  return value.is_constant() && value.count() == 1;
+}
+
 struct FunctionCall {
   Function function;
   float alpha = 0;

@@ -32,6 +32,11 @@ endif()
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers
                     -ffunction-sections -fdata-sections)
 add_link_options(LINKER:--gc-sections)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
+  # Every AArch64 processor can fuse a * b + c, so compilers do, and plain code would round
+  # differently from x86-64's. Kernels fuse by name. -Wpsabi only recalls changes in old GCCs.
+  add_compile_options(-ffp-contract=off $<$<CXX_COMPILER_ID:GNU>:-Wno-psabi>)
+endif()
 if(TENON_WERROR)
   add_compile_options(-Werror)
 endif()

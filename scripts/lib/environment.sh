@@ -31,3 +31,5 @@ print_usage() {
 # shellcheck source=scripts/lib/packages.sh
 source "$root/scripts/lib/packages.sh"
 use_private_packages
+# shellcheck source=scripts/lib/sysroot.sh
+source "$root/scripts/lib/sysroot.sh"

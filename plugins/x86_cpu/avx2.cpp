@@ -1,6 +1,7 @@
 // The microkernels for AVX2 with FMA: 16 registers of 8 floats.
 #include <immintrin.h>
 
+#include "isa.hpp"
 #include "kernels/copy.hpp"
 #include "kernels/depthwise.hpp"
 #include "kernels/gemm.hpp"
@@ -10,7 +11,7 @@
 namespace tenon::cpu::x86 {
 namespace {
 
-struct Avx2 {
+struct Avx2 : X86 {
   using Vector = __m256;
   struct Mask {
     __m256i lanes;
@@ -66,12 +67,12 @@ struct Avx2 {
   }
 };
 
-constexpr GemmKernel kGemm[] = {
+constexpr GemmKernel<float> kGemm[] = {
     gemm_kernel<Avx2, 6, 2>("gemm_f32_6x16_avx2"),
     gemm_kernel<Avx2, 4, 3>("gemm_f32_4x24_avx2"),
 };
 
-constexpr SlidingKernel kSliding[] = {
+constexpr SlidingKernel<float> kSliding[] = {
     sliding_kernel<Avx2, 3, 1>("depthwise_f32_3x3s1_avx2"),
     sliding_kernel<Avx2, 3, 2>("depthwise_f32_3x3s2_avx2"),
     sliding_kernel<Avx2, 5, 1>("depthwise_f32_5x5s1_avx2"),
@@ -79,23 +80,24 @@ constexpr SlidingKernel kSliding[] = {
     sliding_kernel<Avx2, 7, 1>("depthwise_f32_7x7s1_avx2"),
 };
 
-constexpr WinogradKernel kWinograd[] = {
+constexpr WinogradKernel<float> kWinograd[] = {
     winograd_kernel<Avx2, TwoOutputs>("winograd_f32_2x2_avx2"),
     winograd_kernel<Avx2, FourOutputs>("winograd_f32_4x4_avx2"),
 };
 
 }  // namespace
 
-constinit const Microkernels kAvx2Microkernels{
+constinit const Microkernels<float> kAvx2Microkernels{
     .instruction_set = "avx2",
     .lanes = Avx2::kLanes,
+    .fetch_cost = 12,
     .gemm = kGemm,
-    .gemm_count = sizeof(kGemm) / sizeof(GemmKernel),
+    .gemm_count = sizeof(kGemm) / sizeof(kGemm[0]),
     .sliding = kSliding,
-    .sliding_count = sizeof(kSliding) / sizeof(SlidingKernel),
+    .sliding_count = sizeof(kSliding) / sizeof(kSliding[0]),
     .depthwise = {"depthwise_f32_any_avx2", depthwise<Avx2>},
     .winograd = kWinograd,
-    .winograd_count = sizeof(kWinograd) / sizeof(WinogradKernel),
+    .winograd_count = sizeof(kWinograd) / sizeof(kWinograd[0]),
     .copy = copy<Avx2>,
     .transpose = transpose<Avx2>,
 };

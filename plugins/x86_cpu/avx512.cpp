@@ -1,6 +1,7 @@
 // The microkernels for AVX-512: 32 registers of 16 floats.
 #include <immintrin.h>
 
+#include "isa.hpp"
 #include "kernels/copy.hpp"
 #include "kernels/depthwise.hpp"
 #include "kernels/gemm.hpp"
@@ -10,7 +11,7 @@
 namespace tenon::cpu::x86 {
 namespace {
 
-struct Avx512 {
+struct Avx512 : X86 {
   using Vector = __m512;
   using Mask = __mmask16;
   static constexpr size_t kLanes = 16;
@@ -45,12 +46,12 @@ struct Avx512 {
   }
 };
 
-constexpr GemmKernel kGemm[] = {
+constexpr GemmKernel<float> kGemm[] = {
     gemm_kernel<Avx512, 6, 4>("gemm_f32_6x64_avx512"),
     gemm_kernel<Avx512, 8, 3>("gemm_f32_8x48_avx512"),
 };
 
-constexpr SlidingKernel kSliding[] = {
+constexpr SlidingKernel<float> kSliding[] = {
     sliding_kernel<Avx512, 3, 1>("depthwise_f32_3x3s1_avx512"),
     sliding_kernel<Avx512, 3, 2>("depthwise_f32_3x3s2_avx512"),
     sliding_kernel<Avx512, 5, 1>("depthwise_f32_5x5s1_avx512"),
@@ -58,23 +59,24 @@ constexpr SlidingKernel kSliding[] = {
     sliding_kernel<Avx512, 7, 1>("depthwise_f32_7x7s1_avx512"),
 };
 
-constexpr WinogradKernel kWinograd[] = {
+constexpr WinogradKernel<float> kWinograd[] = {
     winograd_kernel<Avx512, TwoOutputs>("winograd_f32_2x2_avx512"),
     winograd_kernel<Avx512, FourOutputs>("winograd_f32_4x4_avx512"),
 };
 
 }  // namespace
 
-constinit const Microkernels kAvx512Microkernels{
+constinit const Microkernels<float> kAvx512Microkernels{
     .instruction_set = "avx512",
     .lanes = Avx512::kLanes,
+    .fetch_cost = 24,
     .gemm = kGemm,
-    .gemm_count = sizeof(kGemm) / sizeof(GemmKernel),
+    .gemm_count = sizeof(kGemm) / sizeof(kGemm[0]),
     .sliding = kSliding,
-    .sliding_count = sizeof(kSliding) / sizeof(SlidingKernel),
+    .sliding_count = sizeof(kSliding) / sizeof(kSliding[0]),
     .depthwise = {"depthwise_f32_any_avx512", depthwise<Avx512>},
     .winograd = kWinograd,
-    .winograd_count = sizeof(kWinograd) / sizeof(WinogradKernel),
+    .winograd_count = sizeof(kWinograd) / sizeof(kWinograd[0]),
     .copy = copy<Avx512>,
     .transpose = transpose<Avx512>,
 };

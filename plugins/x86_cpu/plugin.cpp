@@ -2,26 +2,15 @@
 #include <array>
 #include <cstring>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include <cpuid.h>
 
-#include <tenon/sdk/backend.hpp>
-
+#include "backend.hpp"
 #include "tables.hpp"
-#include "widening.hpp"
 
 namespace tenon::cpu::x86 {
 namespace {
-
-/// It has the name of its 8-bit kernels.
-struct InstructionSet {
-  uint64_t features;
-  const Microkernels* microkernels;
-  const int8::Microkernels* integers;
-  const vector::Kernels* vectors;
-};
 
 constexpr InstructionSet with_avx2(uint64_t features, const int8::Microkernels& integers) {
   return {TENON_CPU_AVX2 | features, &kAvx2Microkernels, &integers, &vector::avx2::kKernels};
@@ -41,45 +30,15 @@ constexpr std::array kInstructionSets{
     with_avx2(0, kAvx2IntegerMicrokernels),
 };
 
+constexpr Architecture kX86{"x86_cpu", kInstructionSets,
+                            "this CPU has neither AVX2 with FMA nor AVX-512"};
+
 constexpr std::array kOptions{
     tenon_option{"isa", "auto",
                  "The instruction set: auto (the CPU's best), avx2, avxvnni, avx512, avx512vnni "
                  "or amx."},
-    tenon_option{"winograd", "auto",
-                 "auto lets 3x3 convolutions use Winograd's method where it is faster; off "
-                 "keeps the rounding of plain sums."},
+    kWinogradOption,
 };
-
-const InstructionSet& choose_instruction_set(const sdk::Host& host, std::string_view wanted) {
-  for (const InstructionSet& set : kInstructionSets) {
-    const bool is_present = (host.cpu().features & set.features) == set.features;
-    const bool is_named = wanted == set.integers->instruction_set;
-    if (is_present && (is_named || wanted == "auto")) {
-      return set;
-    }
-    if (is_named) {
-      throw Error(TENON_INVALID, "x86_cpu.isa is " + std::string(wanted) +
-                                     ", which this CPU lacks; set it to auto");
-    }
-  }
-  if (wanted == "auto") {
-    throw Error(TENON_UNSUPPORTED, "this CPU has neither AVX2 with FMA nor AVX-512");
-  }
-  throw Error(TENON_INVALID, "x86_cpu.isa is \"" + std::string(wanted) +
-                                 "\"; set it to auto, avx2, avxvnni, avx512, avx512vnni or amx");
-}
-
-Target make_target(const sdk::Host& host, const sdk::Config& config) {
-  const InstructionSet& set = choose_instruction_set(host, config.setting("isa"));
-  const std::string_view winograd = config.setting("winograd");
-  if (winograd != "auto" && winograd != "off") {
-    throw Error(TENON_INVALID,
-                "x86_cpu.winograd is \"" + std::string(winograd) + "\"; set it to auto or off");
-  }
-  Target target(host, *set.microkernels, *set.integers, *set.vectors);
-  target.allows_winograd = winograd == "auto";
-  return target;
-}
 
 /// For reports only: no choice depends on it.
 std::string processor_name() {
@@ -96,7 +55,7 @@ std::string processor_name() {
                                     : name.substr(first, name.find_last_not_of(' ') + 1 - first);
 }
 
-class Backend {
+class Backend : public CpuBackend {
  public:
   static constexpr sdk::PluginInfo kInfo{.name = "x86_cpu",
                                          .version = TENON_VERSION,
@@ -104,22 +63,13 @@ class Backend {
                                          .takes_quantized_nodes = true};
 
   static std::vector<sdk::Device> devices(sdk::Host host) {
-    const char* best = choose_instruction_set(host, "auto").integers->instruction_set;
+    const char* best = kX86.choose(host, "auto").integers->instruction_set;
     return {{.name = processor_name() + " (" + best + ")",
              .layout = TENON_LAYOUT_CHANNELS_LAST,
              .precisions = TENON_PRECISION_FP32 | TENON_PRECISION_INT8}};
   }
 
-  Backend(sdk::Host host, const sdk::Config& config) : target_(make_target(host, config)) {}
-
-  sdk::Answer supports(const sdk::Node& node) const { return supports_widened(node); }
-
-  sdk::Program compile(sdk::Host host, sdk::Graph graph, bool fuse) const {
-    return compile_widened(host, graph, target_, fuse);
-  }
-
- private:
-  Target target_;
+  Backend(sdk::Host host, const sdk::Config& config) : CpuBackend(kX86, host, config) {}
 };
 
 }  // namespace

@@ -6,8 +6,8 @@
 
 namespace tenon::cpu::x86 {
 
-extern const Microkernels kAvx2Microkernels;
-extern const Microkernels kAvx512Microkernels;
+extern const Microkernels<float> kAvx2Microkernels;
+extern const Microkernels<float> kAvx512Microkernels;
 
 extern const int8::Microkernels kAvx2IntegerMicrokernels;
 extern const int8::Microkernels kAvxVnniMicrokernels;

@@ -1,4 +1,4 @@
-// The Attention step of x86_cpu, and the views that it reads and writes through.
+// The Attention step of the CPU plugin, and the views that it reads and writes through.
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -14,8 +14,8 @@ namespace {
 
 constexpr float kInfinity = std::numeric_limits<float>::infinity();
 constexpr float kNan = std::numeric_limits<float>::quiet_NaN();
-const std::string kTiled = "attention_tiled_f32_avx2";
-const std::string kDirect = "attention_direct_f32_avx2";
+const std::string kTiled = "attention_tiled_f32_" + kLeastIsa;
+const std::string kDirect = "attention_direct_f32_" + kLeastIsa;
 
 using Kernels = std::vector<std::string>;
 
@@ -76,7 +76,7 @@ Kernels check_shapes(const std::vector<Shape>& shapes) {
 }
 
 TEST_CASE("attention is right for every remainder of queries, keys, depth and width") {
-  SKIP_WITHOUT_AVX2();
+  SKIP_WITHOUT_KERNELS();
   for (const int64_t queries : {1, 4, 5, 13}) {
     for (int64_t size = 1; size <= 70; ++size) {
       const int64_t depth = size * 3 % 71;
@@ -89,14 +89,14 @@ TEST_CASE("attention is right for every remainder of queries, keys, depth and wi
 }
 
 TEST_CASE("attention is right over several blocks of keys and of queries") {
-  SKIP_WITHOUT_AVX2();
+  SKIP_WITHOUT_KERNELS();
   CHECK(check_shapes({{3, 101, 16}, {3, 601, 16}, {3, 601, 24}}) == Kernels{kTiled});
   CHECK(check_shapes({{1, 700, 4}, {1, 270, 4}, {1, 270, 64}, {1, 700, 270}}) == Kernels{kTiled});
   CHECK(check_shapes({{5, 1, 64}, {5, 2100, 64}, {5, 2100, 64}, {1, 1, 2100}}) == Kernels{kDirect});
 }
 
 TEST_CASE("each operand of attention may repeat along any leading axis, and a mask along any") {
-  SKIP_WITHOUT_AVX2();
+  SKIP_WITHOUT_KERNELS();
   for (const int64_t queries : {1, 7}) {
     for (uint32_t repeats = 0; repeats < 1024; repeats += queries == 1 ? 3 : 5) {
       INFO(queries, " queries, pattern ", repeats);
@@ -114,18 +114,18 @@ TEST_CASE("each operand of attention may repeat along any leading axis, and a ma
 }
 
 TEST_CASE("attention without keys gives zeros, and without depth weighs by the mask alone") {
-  SKIP_WITHOUT_AVX2();
+  SKIP_WITHOUT_KERNELS();
   TestGraph graph;
   const uint32_t keys = transpose(graph, graph.input({0, 2, 4}), {1, 0, 2});
   graph.output(transpose(graph, attend(graph, {graph.input({2, 3, 4}), keys, keys}), {1, 0, 2}));
-  CHECK(run_on_x86(graph).outputs[0] == std::vector<float>(24, 0.0F));
+  CHECK(run_on_cpu(graph).outputs[0] == std::vector<float>(24, 0.0F));
   CHECK(check_shapes({{2, 9, 0}, {2, 5, 0}, {2, 5, 3}, {1, 9, 5}}) == Kernels{kTiled});
   CHECK(check_shapes({{2, 1, 0}, {2, 5, 0}, {2, 5, 3}}) == Kernels{kDirect});
   CHECK(check_shapes({{2, 0, 4}, {2, 5, 4}, {2, 5, 3}}).empty());
 }
 
 TEST_CASE("masks may hide whole blocks of keys, with -infinity or with the lowest float") {
-  SKIP_WITHOUT_AVX2();
+  SKIP_WITHOUT_KERNELS();
   constexpr int64_t kKeys = 1100;
   for (const float hidden : {-kInfinity, std::numeric_limits<float>::lowest(), -10000.0F}) {
     for (const int64_t queries : {3, 9}) {
@@ -157,7 +157,7 @@ float attend_with_mask(int64_t queries, float rest, float odd, int64_t position,
   graph.elements(mask)[kKeys + position] = odd;
   graph.output(
       attend(graph, {graph.input({queries, 4}), graph.input({kKeys, 4}), values, mask}, zero_nans));
-  const Outcome outcome = run_on_x86(graph);
+  const Outcome outcome = run_on_cpu(graph);
   CHECK(outcome.kernels.at(0).starts_with(queries == 3 ? "attention_direct" : "attention_tiled"));
   CHECK(outcome.outputs[0][0] > 1);
   CHECK(outcome.outputs[0][2] > 1);
@@ -165,7 +165,7 @@ float attend_with_mask(int64_t queries, float rest, float odd, int64_t position,
 }
 
 TEST_CASE("a row without a softmax gives NaN, or zeros if asked, and a lowest one is uniform") {
-  SKIP_WITHOUT_AVX2();
+  SKIP_WITHOUT_KERNELS();
   constexpr float kLowest = std::numeric_limits<float>::lowest();
   for (const int64_t queries : {3, 9}) {
     for (const int64_t position : {0, 700, 1100}) {
@@ -182,7 +182,7 @@ TEST_CASE("a row without a softmax gives NaN, or zeros if asked, and a lowest on
 }
 
 TEST_CASE("splitting a projection into heads and joining them is part of the attention step") {
-  SKIP_WITHOUT_AVX2();
+  SKIP_WITHOUT_KERNELS();
   for (const int64_t tokens : {1, 3, 37}) {
     TestGraph graph;
     const uint32_t heads = attend(graph, split_heads(graph, graph.input({2, tokens, 180})));
@@ -193,7 +193,7 @@ TEST_CASE("splitting a projection into heads and joining them is part of the att
 }
 
 TEST_CASE("a Transpose that only the query, key and value share is absorbed too") {
-  SKIP_WITHOUT_AVX2();
+  SKIP_WITHOUT_KERNELS();
   TestGraph graph;
   const uint32_t parts = reshape(graph, graph.input({2, 9, 180}), {2, 9, 3, 3, 20});
   const uint32_t stacked = transpose(graph, parts, {2, 0, 3, 1, 4});
@@ -204,7 +204,7 @@ TEST_CASE("a Transpose that only the query, key and value share is absorbed too"
 }
 
 TEST_CASE("attention reads and writes through every order of axes, and through strided slices") {
-  SKIP_WITHOUT_AVX2();
+  SKIP_WITHOUT_KERNELS();
   for (const int64_t queries : {2, 19}) {
     Shape order{0, 1, 2, 3};
     do {
@@ -227,7 +227,7 @@ TEST_CASE("attention reads and writes through every order of axes, and through s
 }
 
 TEST_CASE("decoding reads keys and values with swapped axes where they are") {
-  SKIP_WITHOUT_AVX2();
+  SKIP_WITHOUT_KERNELS();
   TestGraph graph;
   const uint32_t cache = transpose(graph, graph.input({3, 21, 1203}), {0, 2, 1});
   graph.output(attend(graph, {graph.input({3, 1, 21}), cache, cache}));
@@ -235,7 +235,7 @@ TEST_CASE("decoding reads keys and values with swapped axes where they are") {
 }
 
 TEST_CASE("a view that is an output, has another reader or is also the mask keeps its steps") {
-  SKIP_WITHOUT_AVX2();
+  SKIP_WITHOUT_KERNELS();
   for (const int use : {0, 1, 2, 3}) {
     TestGraph graph;
     std::vector<uint32_t> inputs = split_heads(graph, graph.input({2, 20, 180}));
@@ -255,7 +255,7 @@ TEST_CASE("a view that is an output, has another reader or is also the mask keep
 }
 
 TEST_CASE("a Reshape that strides cannot express, or a backward Slice, is not absorbed") {
-  SKIP_WITHOUT_AVX2();
+  SKIP_WITHOUT_KERNELS();
   for (const int64_t batches : {1, 2}) {
     TestGraph graph;
     const uint32_t split = transpose(graph, graph.input({batches, 9, 3, 8}), {0, 2, 1, 3});
@@ -268,7 +268,7 @@ TEST_CASE("a Reshape that strides cannot express, or a backward Slice, is not ab
 }
 
 TEST_CASE("every Reshape of a permuted or sliced query keeps its meaning") {
-  SKIP_WITHOUT_AVX2();
+  SKIP_WITHOUT_KERNELS();
   for (const Shape& shape : {Shape{1, 24, 2}, {2, 3, 8}, {6, 2, 4}, {3, 4, 4}, {4, 1, 12}}) {
     Shape order{0, 1, 2, 3};
     do {
@@ -282,7 +282,7 @@ TEST_CASE("every Reshape of a permuted or sliced query keeps its meaning") {
 }
 
 TEST_CASE("a Transpose between two attentions belongs to one of them") {
-  SKIP_WITHOUT_AVX2();
+  SKIP_WITHOUT_KERNELS();
   TestGraph graph;
   const uint32_t x = graph.constant({5, 7, 8});
   const uint32_t turned =

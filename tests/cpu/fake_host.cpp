@@ -9,6 +9,7 @@
 
 #include <dlfcn.h>
 #include <doctest/doctest.h>
+#include <sys/auxv.h>
 
 #include <tenon/sdk/versioned.hpp>
 
@@ -185,28 +186,33 @@ double worst_error(const std::vector<float>& actual, const std::vector<float>& e
 }  // namespace
 
 uint64_t real_features() {
+#if defined(__aarch64__)
+  const uint64_t bits = getauxval(AT_HWCAP);
+  return TENON_CPU_NEON | ((bits & HWCAP_ASIMDHP) != 0 ? TENON_CPU_NEON_FP16 : 0);
+#else
   if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) {
     return 0;
   }
   const bool has_avx512 = __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw");
   return TENON_CPU_AVX2 | (has_avx512 ? TENON_CPU_AVX512 : 0);
+#endif
 }
 
-Outcome run_on_x86(const TestGraph& graph, const Machine& machine) {
-  return run_on(load_plugin("x86_cpu"), graph, machine);
+Outcome run_on_cpu(const TestGraph& graph, const Machine& machine) {
+  return run_on(load_plugin(kCpuPlugin), graph, machine);
 }
 
 Outcome check_against_reference(const TestGraph& graph, bool fuse) {
   const Outcome expected = run_on(load_plugin("reference"), graph, {});
   std::vector<Outcome> outcomes;
-  for (const std::string isa : {"avx2", "avx512"}) {
+  for (const std::string& isa : {kLeastIsa, std::string("avx512")}) {
     if (isa == "avx512" && (real_features() & TENON_CPU_AVX512) == 0) {
       continue;
     }
     for (Machine machine : {Machine{isa}, Machine{isa, 3}, Machine{isa, 8, 2 << 10, 16 << 10}}) {
       INFO(isa, " with ", machine.threads, " threads");
       machine.fuse = fuse;
-      const Outcome& actual = outcomes.emplace_back(run_on_x86(graph, machine));
+      const Outcome& actual = outcomes.emplace_back(run_on_cpu(graph, machine));
       for (size_t i = 0; i < expected.outputs.size(); ++i) {
         CHECK(worst_error(actual.outputs[i], expected.outputs[i]) < 2e-5);
       }

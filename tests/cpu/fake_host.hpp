@@ -9,6 +9,14 @@
 
 namespace tenon::test {
 
+#if defined(__aarch64__)
+inline const std::string kCpuPlugin = "arm_cpu";
+inline const std::string kLeastIsa = "neon";
+#else
+inline const std::string kCpuPlugin = "x86_cpu";
+inline const std::string kLeastIsa = "avx2";
+#endif
+
 /// The TENON_CPU_ flags of this processor.
 uint64_t real_features();
 
@@ -31,18 +39,18 @@ struct Outcome {
 /// Runs twice, with the tasks in opposite orders, and checks that the bits are the same and that
 /// nothing was written between the workspace's blocks. Throws Error if the plugin fails or
 /// declines.
-Outcome run_on_x86(const TestGraph& graph, const Machine& machine = {});
+Outcome run_on_cpu(const TestGraph& graph, const Machine& machine = {});
 
-/// Checks x86_cpu against the reference plugin for each instruction set that this processor has,
+/// Checks the CPU plugin against `reference` for each set of float kernels that this processor has,
 /// with one thread and with several, and with caches so small that every matrix is cut into blocks.
-/// The number of threads must change no bit. Returns the outcome with AVX2, one thread and ordinary
-/// caches.
+/// The number of threads must change no bit. Returns the outcome with kLeastIsa, one thread and
+/// ordinary caches.
 Outcome check_against_reference(const TestGraph& graph, bool fuse = true);
 
 }  // namespace tenon::test
 
-/// Begins each test that runs x86_cpu.
-#define SKIP_WITHOUT_AVX2()                   \
+/// Begins each test that runs the CPU plugin.
+#define SKIP_WITHOUT_KERNELS()                \
   if (tenon::test::real_features() == 0) {    \
     MESSAGE("skipped: this CPU has no AVX2"); \
     return;                                   \

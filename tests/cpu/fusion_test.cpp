@@ -1,4 +1,4 @@
-// Which nodes share a step in x86_cpu, and how the plugin is configured.
+// Which nodes share a step in the CPU plugin, and how the plugin is configured.
 #include <cmath>
 
 #include <doctest/doctest.h>
@@ -33,7 +33,7 @@ uint32_t clip(TestGraph& graph, uint32_t x) {
 }
 
 TEST_CASE("every convolution takes a residual, a clamp and further operations into its step") {
-  SKIP_WITHOUT_AVX2();
+  SKIP_WITHOUT_KERNELS();
   for (const auto& [conv, op] : every_path()) {
     INFO(conv.describe());
     TestGraph graph;
@@ -50,7 +50,7 @@ TEST_CASE("every convolution takes a residual, a clamp and further operations in
 }
 
 TEST_CASE("a residual is overwritten, unless the step also reads it as its input") {
-  SKIP_WITHOUT_AVX2();
+  SKIP_WITHOUT_KERNELS();
   for (const auto& [conv, op] : every_path()) {
     INFO(conv.describe());
     for (const bool is_input : {false, true}) {
@@ -69,7 +69,7 @@ TEST_CASE("a residual is overwritten, unless the step also reads it as its input
 }
 
 TEST_CASE("a depthwise Conv runs over bands of rows with its neighbours") {
-  SKIP_WITHOUT_AVX2();
+  SKIP_WITHOUT_KERNELS();
   const Shape narrow{2, 41, 37, 5};
   const Shape wide{2, 41, 37, 44};
   const std::vector<ConvCase> windows{{wide, 44, {3, 3}, {1, 1}, kPads, {}, 44},
@@ -94,13 +94,13 @@ TEST_CASE("a depthwise Conv runs over bands of rows with its neighbours") {
       }
       graph.output(value);
       check_against_reference(graph);
-      CHECK(run_on_x86(graph, {.l2_bytes = 128 << 10}).kernels.size() == 1);
+      CHECK(run_on_cpu(graph, {.l2_bytes = 128 << 10}).kernels.size() == 1);
     }
   }
 }
 
 TEST_CASE("a deep MatMul adds its bias and residual once, and clamps only the whole sum") {
-  SKIP_WITHOUT_AVX2();
+  SKIP_WITHOUT_KERNELS();
   TestGraph graph;
   const Shape result{2, 20, 70};
   const uint32_t residual = graph.elementwise(Op::Tanh, {graph.input(result)});
@@ -114,7 +114,7 @@ TEST_CASE("a deep MatMul adds its bias and residual once, and clamps only the wh
 }
 
 TEST_CASE("a Conv waits for a residual that the graph computes after it") {
-  SKIP_WITHOUT_AVX2();
+  SKIP_WITHOUT_KERNELS();
   TestGraph graph;
   const uint32_t x = graph.input(kImage);
   const uint32_t main = pointwise(graph, x);
@@ -124,7 +124,7 @@ TEST_CASE("a Conv waits for a residual that the graph computes after it") {
 }
 
 TEST_CASE("a value that is an output, or has a second reader, is not fused away") {
-  SKIP_WITHOUT_AVX2();
+  SKIP_WITHOUT_KERNELS();
   for (const bool is_output : {false, true}) {
     TestGraph graph;
     const uint32_t value = pointwise(graph, graph.input(kImage));
@@ -135,7 +135,7 @@ TEST_CASE("a value that is an output, or has a second reader, is not fused away"
 }
 
 TEST_CASE("an epilogue's operands may repeat along any axes") {
-  SKIP_WITHOUT_AVX2();
+  SKIP_WITHOUT_KERNELS();
   const Shape result{2, 3, 5, 40};
   for (int64_t axes = 0; axes < 16; ++axes) {
     Shape operand = result;
@@ -152,7 +152,7 @@ TEST_CASE("an epilogue's operands may repeat along any axes") {
 }
 
 TEST_CASE("an operand that enlarges the result ends a chain") {
-  SKIP_WITHOUT_AVX2();
+  SKIP_WITHOUT_KERNELS();
   TestGraph graph;
   const uint32_t value = pointwise(graph, graph.input(kImage));
   graph.output(graph.elementwise(Op::Add, {value, graph.input({2, 14, 15, 40})}));
@@ -160,7 +160,7 @@ TEST_CASE("an operand that enlarges the result ends a chain") {
 }
 
 TEST_CASE("a product of queries and keys takes its scale and its mask into its step") {
-  SKIP_WITHOUT_AVX2();
+  SKIP_WITHOUT_KERNELS();
   const Shape scores{2, 3, 130, 101};
   for (const int64_t variant : {0, 1, 2}) {
     TestGraph graph;
@@ -183,7 +183,7 @@ TEST_CASE("a product of queries and keys takes its scale and its mask into its s
 }
 
 TEST_CASE("a chain of any length is computed") {
-  SKIP_WITHOUT_AVX2();
+  SKIP_WITHOUT_KERNELS();
   TestGraph graph;
   uint32_t value = pointwise(graph, graph.input(kImage));
   for (int i = 0; i < 20; ++i) {
@@ -194,32 +194,39 @@ TEST_CASE("a chain of any length is computed") {
 }
 
 TEST_CASE("a fused Relu keeps NaN") {
-  SKIP_WITHOUT_AVX2();
+  SKIP_WITHOUT_KERNELS();
   TestGraph graph;
   const uint32_t x = graph.input(kImage);
   graph.elements(x)[0] = NAN;
   graph.output(graph.elementwise(Op::Relu, {pointwise(graph, x)}));
-  const std::vector<float> result = run_on_x86(graph).outputs[0];
+  const std::vector<float> result = run_on_cpu(graph).outputs[0];
   CHECK(std::ranges::count_if(result, [](float element) { return std::isnan(element); }) == 40);
 }
 
 TEST_CASE("the options and the CPU's features choose the kernels") {
-  SKIP_WITHOUT_AVX2();
+  SKIP_WITHOUT_KERNELS();
   TestGraph graph;
   graph.output(ConvCase{kImage, 40, {3, 3}}.add_to(graph, graph.input(kImage)));
-  const auto kernel = [&](const Machine& machine) { return run_on_x86(graph, machine).kernels[0]; };
+  const auto kernel = [&](const Machine& machine) { return run_on_cpu(graph, machine).kernels[0]; };
+  CHECK(kernel({.isa = kLeastIsa}).starts_with("winograd"));
+  CHECK(kernel({.winograd = "off"}).find("+gemm") != std::string::npos);
+  CHECK_FALSE(kernel({.winograd = "off"}).starts_with("winograd"));
+  CHECK_THROWS_WITH(kernel({.winograd = "yes"}), doctest::Contains("set it to auto or off"));
+#if defined(__aarch64__)
+  CHECK(kernel({}).ends_with("f32_6x16_neon"));
+  CHECK_THROWS_WITH(kernel({.isa = "sve"}), doctest::Contains("set it to auto"));
+#else
   CHECK(kernel({}).ends_with((real_features() & TENON_CPU_AVX512) != 0 ? "_avx512" : "_avx2"));
   CHECK(kernel({.features = TENON_CPU_AVX2}).ends_with("_avx2"));
-  CHECK(kernel({.isa = "avx2"}).starts_with("winograd"));
-  CHECK(kernel({.winograd = "off"}).starts_with("segments+gemm"));
   CHECK_THROWS_WITH(kernel({.isa = "avx512", .features = TENON_CPU_AVX2}),
                     doctest::Contains("avx512, which this CPU lacks"));
   CHECK_THROWS_WITH(kernel({.isa = "sse"}), doctest::Contains("set it to auto, avx2, avxvnni,"));
-  CHECK_THROWS_WITH(kernel({.winograd = "yes"}), doctest::Contains("set it to auto or off"));
+#endif
 }
 
-TEST_CASE("a CPU without AVX2 has no device, and is told why") {
-  CHECK_THROWS_WITH(run_on_x86({}, {.features = 0}), doctest::Contains("neither AVX2"));
+TEST_CASE("a CPU without the least instruction set has no device, and is told why") {
+  CHECK_THROWS_WITH(run_on_cpu({}, {.features = 0}),
+                    doctest::Contains(kLeastIsa == "neon" ? "no NEON" : "neither AVX2"));
 }
 
 }  // namespace

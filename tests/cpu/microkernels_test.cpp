@@ -14,15 +14,19 @@ namespace {
 
 using namespace tenon::cpu;
 
-std::vector<const Microkernels*> runnable_tables() {
+std::vector<const Microkernels<float>*> runnable_tables() {
+#if defined(__aarch64__)
+  return {&arm::kNeonMicrokernels};
+#else
   std::vector tables{&x86::kAvx2Microkernels};
   if ((real_features() & TENON_CPU_AVX512) != 0) {
     tables.push_back(&x86::kAvx512Microkernels);
   }
   return tables;
+#endif
 }
 
-size_t padded(size_t count, const Microkernels& table) {
+size_t padded(size_t count, const Microkernels<float>& table) {
   return (count + table.lanes - 1) / table.lanes * table.lanes;
 }
 
@@ -60,7 +64,7 @@ class Result {
   }
 
   size_t stride;
-  Finish finish;
+  Finish<float> finish;
 
  private:
   size_t columns_;
@@ -74,7 +78,7 @@ const float* last(const GuardedFloats& floats, size_t count) {
   return floats.span().last(count).data();
 }
 
-void check_gemm(const Microkernels& table, const GemmKernel& kernel) {
+void check_gemm(const Microkernels<float>& table, const GemmKernel<float>& kernel) {
   std::mt19937 random(1);
   const GuardedFloats a_pool(4096, random);
   const GuardedFloats b_pool(4096, random);
@@ -107,7 +111,7 @@ void check_gemm(const Microkernels& table, const GemmKernel& kernel) {
   }
 }
 
-void check_gemm_row(const GemmKernel& kernel, size_t depth, size_t variant) {
+void check_gemm_row(const GemmKernel<float>& kernel, size_t depth, size_t variant) {
   INFO(kernel.name, ": depth ", depth, ", variant ", variant);
   std::mt19937 random(depth);
   const size_t columns = kRowPanels * kernel.columns;
@@ -126,13 +130,13 @@ void check_gemm_row(const GemmKernel& kernel, size_t depth, size_t variant) {
   }));
 }
 
-double depthwise_weight(const Microkernels& table, const float* weights, size_t taps, size_t tap,
-                        size_t channel) {
+double depthwise_weight(const Microkernels<float>& table, const float* weights, size_t taps,
+                        size_t tap, size_t channel) {
   return weights[(channel / table.lanes * taps + tap) * table.lanes + channel % table.lanes];
 }
 
-void check_sliding(const Microkernels& table, const SlidingKernel& kernel, size_t pixels,
-                   size_t channels, std::mt19937& random) {
+void check_sliding(const Microkernels<float>& table, const SlidingKernel<float>& kernel,
+                   size_t pixels, size_t channels, std::mt19937& random) {
   const size_t left_pad = random() % (kernel.width / 2 + 1);
   const size_t right_pad = random() % (kernel.width / 2 + 1);
   const size_t width = (pixels - 1) * kernel.stride + kernel.width - left_pad - right_pad;
@@ -142,9 +146,9 @@ void check_sliding(const Microkernels& table, const SlidingKernel& kernel, size_
   const GuardedFloats x(height * width * channels, random);
   const GuardedFloats weights(padded(channels, table) * taps, random);
   const Result y(pixels, channels, random(), random);
-  SlidingCall call{{},       height,         width,    -static_cast<ptrdiff_t>(left_pad),
-                   channels, weights.data(), taps,     y.data(),
-                   y.stride, pixels,         channels, y.finish};
+  SlidingCall<float> call{{},       height,         width,    -static_cast<ptrdiff_t>(left_pad),
+                          channels, weights.data(), taps,     y.data(),
+                          y.stride, pixels,         channels, y.finish};
   for (size_t row = 0; row < height; ++row) {
     call.rows[row] = x.data() + row * width * channels;
   }
@@ -162,19 +166,20 @@ void check_sliding(const Microkernels& table, const SlidingKernel& kernel, size_
   }));
 }
 
-void check_depthwise(const Microkernels& table, size_t pixels, size_t channels,
+void check_depthwise(const Microkernels<float>& table, size_t pixels, size_t channels,
                      std::mt19937& random) {
   constexpr size_t kTaps = 5;
   const GuardedFloats x((pixels + 2) * channels, random);
   const GuardedFloats weights(padded(channels, table) * kTaps, random);
-  const std::array inside{DepthwiseTap{x.data() + 2 * channels, 4}, DepthwiseTap{x.data(), 1}};
+  const std::array inside{DepthwiseTap<float>{x.data() + 2 * channels, 4},
+                          DepthwiseTap<float>{x.data(), 1}};
   const size_t count = random() % 3;
   const Result y(pixels, channels, random(), random);
   table.depthwise.run({inside.data(), count, channels, weights.data(), kTaps, y.data(), y.stride,
                        pixels, channels, y.finish});
   REQUIRE(y.matches([&](size_t pixel, size_t channel) {
     double sum = 0;
-    for (const DepthwiseTap& tap : std::span(inside).first(count)) {
+    for (const DepthwiseTap<float>& tap : std::span(inside).first(count)) {
       sum += tap.x[pixel * channels + channel] *
              depthwise_weight(table, weights.data(), kTaps, tap.index, channel);
     }
@@ -183,8 +188,8 @@ void check_depthwise(const Microkernels& table, size_t pixels, size_t channels,
 }
 
 /// Transforms a tile, multiplies each channel by one transformed filter, and transforms it back.
-void check_winograd(const WinogradKernel& kernel, size_t channels, size_t height, size_t width,
-                    std::mt19937& random) {
+void check_winograd(const WinogradKernel<float>& kernel, size_t channels, size_t height,
+                    size_t width, std::mt19937& random) {
   INFO(kernel.name, ": ", height, "x", width, "x", channels);
   const size_t side = kernel.outputs + 2;
   const GuardedFloats x(side * side * channels, random);
@@ -216,6 +221,7 @@ void check_winograd(const WinogradKernel& kernel, size_t channels, size_t height
   }));
 }
 
+#if defined(__x86_64__)
 TEST_CASE("this CPU runs the AVX-512 kernels too") {
   if ((real_features() & TENON_CPU_AVX512) == 0) {
     MESSAGE("skipped: this CPU has no AVX-512, so only the AVX2 kernels were tested");
@@ -223,11 +229,12 @@ TEST_CASE("this CPU runs the AVX-512 kernels too") {
   }
   CHECK(runnable_tables().back()->lanes == 16);
 }
+#endif
 
 TEST_CASE("GEMM kernels multiply every remainder of their tiles") {
-  SKIP_WITHOUT_AVX2();
-  for (const Microkernels* table : runnable_tables()) {
-    for (const GemmKernel& kernel : std::span(table->gemm, table->gemm_count)) {
+  SKIP_WITHOUT_KERNELS();
+  for (const Microkernels<float>* table : runnable_tables()) {
+    for (const GemmKernel<float>& kernel : std::span(table->gemm, table->gemm_count)) {
       check_gemm(*table, kernel);
       for (size_t variant = 0; variant < 8; ++variant) {
         check_gemm_row(kernel, variant, 7 - variant);
@@ -237,14 +244,14 @@ TEST_CASE("GEMM kernels multiply every remainder of their tiles") {
 }
 
 TEST_CASE("depthwise kernels convolve any number of pixels and channels") {
-  SKIP_WITHOUT_AVX2();
+  SKIP_WITHOUT_KERNELS();
   std::mt19937 random(2);
-  for (const Microkernels* table : runnable_tables()) {
+  for (const Microkernels<float>* table : runnable_tables()) {
     for (size_t pixels = 1; pixels <= 20; ++pixels) {
       for (size_t channels = 1; channels <= 2 * table->lanes + 1; ++channels) {
         INFO(table->instruction_set, ": ", pixels, " pixels of ", channels);
         check_depthwise(*table, pixels, channels, random);
-        for (const SlidingKernel& kernel : std::span(table->sliding, table->sliding_count)) {
+        for (const SlidingKernel<float>& kernel : std::span(table->sliding, table->sliding_count)) {
           check_sliding(*table, kernel, pixels, channels, random);
         }
       }
@@ -253,10 +260,10 @@ TEST_CASE("depthwise kernels convolve any number of pixels and channels") {
 }
 
 TEST_CASE("Winograd's transforms give the 3x3 convolution of any part of a tile") {
-  SKIP_WITHOUT_AVX2();
+  SKIP_WITHOUT_KERNELS();
   std::mt19937 random(3);
-  for (const Microkernels* table : runnable_tables()) {
-    for (const WinogradKernel& kernel : std::span(table->winograd, table->winograd_count)) {
+  for (const Microkernels<float>* table : runnable_tables()) {
+    for (const WinogradKernel<float>& kernel : std::span(table->winograd, table->winograd_count)) {
       for (size_t channels = 1; channels <= 2 * table->lanes + 1; ++channels) {
         for (size_t part = 0; part < kernel.outputs * kernel.outputs; ++part) {
           check_winograd(kernel, channels, part / kernel.outputs + 1, part % kernel.outputs + 1,
@@ -268,9 +275,9 @@ TEST_CASE("Winograd's transforms give the 3x3 convolution of any part of a tile"
 }
 
 TEST_CASE("copies and transposes move exactly their elements") {
-  SKIP_WITHOUT_AVX2();
+  SKIP_WITHOUT_KERNELS();
   std::mt19937 random(4);
-  for (const Microkernels* table : runnable_tables()) {
+  for (const Microkernels<float>* table : runnable_tables()) {
     for (size_t rows = 1; rows <= 18; ++rows) {
       for (size_t columns = 1; columns <= 2 * table->lanes + 1; ++columns) {
         INFO(table->instruction_set, ": ", rows, "x", columns);

@@ -1,4 +1,4 @@
-// The matrix operators of x86_cpu, against the reference plugin.
+// The matrix operators of the CPU plugin, against the reference plugin.
 #include <algorithm>
 #include <cmath>
 #include <set>
@@ -68,7 +68,7 @@ void check_mat_mul(Shape a_batches, Shape b_batches, int64_t rows, int64_t depth
 }
 
 TEST_CASE("MatMul takes any extents, transposed or not, with constant or computed weights") {
-  SKIP_WITHOUT_AVX2();
+  SKIP_WITHOUT_KERNELS();
   check_mat_mul({}, {}, 1, 1, 1);
   check_mat_mul({}, {}, 1, 700, 333);
   check_mat_mul({}, {}, 7, 0, 19);
@@ -78,7 +78,7 @@ TEST_CASE("MatMul takes any extents, transposed or not, with constant or compute
 }
 
 TEST_CASE("MatMul broadcasts the batches of either operand") {
-  SKIP_WITHOUT_AVX2();
+  SKIP_WITHOUT_KERNELS();
   check_mat_mul({2, 3}, {2, 3}, 9, 20, 17);
   check_mat_mul({2, 3}, {1, 1}, 9, 20, 17);
   check_mat_mul({1, 1}, {2, 3}, 9, 20, 17);
@@ -87,7 +87,7 @@ TEST_CASE("MatMul broadcasts the batches of either operand") {
 }
 
 TEST_CASE("Conv takes any window along one, two or three axes, in groups") {
-  SKIP_WITHOUT_AVX2();
+  SKIP_WITHOUT_KERNELS();
   std::mt19937 random(2);
   for (int i = 0; i < 120; ++i) {
     const int64_t channels = pick(random, {1, 2, 3, 8, 21});
@@ -97,47 +97,48 @@ TEST_CASE("Conv takes any window along one, two or three axes, in groups") {
 }
 
 TEST_CASE("Conv cuts a deep window anywhere") {
-  SKIP_WITHOUT_AVX2();
+  SKIP_WITHOUT_KERNELS();
   CHECK(check_conv({{1, 9, 8, 150}, 140, {3, 3}, {2, 2}, {1, 1, 1, 1}}).starts_with("windows+"));
   check_conv({{1, 6, 7, 202}, 260, {3, 3}, {1, 1}, {2, 2, 2, 2}, {2, 2}, 2});
 }
 
 TEST_CASE("a Conv with few outputs in a group reads its windows in place") {
-  SKIP_WITHOUT_AVX2();
+  SKIP_WITHOUT_KERNELS();
   CHECK(check_conv({{2, 31, 700, 3}, 32, {3, 3}, {2, 2}, {1, 1, 1, 1}}).starts_with("segments+"));
   CHECK(check_conv({{1, 20, 9, 32}, 32, {3, 3}, {1, 1}, {1, 1, 1, 1}, {}, 8})
             .starts_with("segments+"));
 }
 
 TEST_CASE("a pointwise Conv copies nothing") {
-  SKIP_WITHOUT_AVX2();
+  SKIP_WITHOUT_KERNELS();
   CHECK(check_conv({{2, 13, 11, 40}, 100, {1, 1}}).starts_with("gemm_f32_"));
   CHECK(check_conv({.input = {1, 5, 7, 12}, .outputs = 18, .kernel = {1, 1}, .groups = 3})
             .starts_with("gemm_f32_"));
 }
 
 TEST_CASE("Conv of no channels, or of padding alone, gives its bias") {
-  SKIP_WITHOUT_AVX2();
+  SKIP_WITHOUT_KERNELS();
   check_conv({{1, 4, 4, 0}, 5, {3, 3}});
   check_conv({{1, 0, 4, 6}, 5, {3, 3}, {1, 1}, {2, 2, 2, 2}});
   check_conv({{1, 4, 0, 6}, 6, {3, 3}, {1, 1}, {2, 2, 2, 2}, {1, 1}, 6});
 }
 
 TEST_CASE("depthwise Conv takes any window and channel multiplier") {
-  SKIP_WITHOUT_AVX2();
+  SKIP_WITHOUT_KERNELS();
   std::mt19937 random(3);
   std::set<std::string> kernels;
   for (int i = 0; i < 150; ++i) {
     const int64_t multiplier = pick(random, {1, 1, 1, 2, 3});
     kernels.insert(check_conv(random_conv(random, 1, multiplier, pick(random, {2, 8, 19, 48}))));
   }
-  CHECK(kernels == std::set<std::string>{"depthwise_f32_3x3s1_avx2", "depthwise_f32_3x3s2_avx2",
-                                         "depthwise_f32_5x5s1_avx2", "depthwise_f32_5x5s2_avx2",
-                                         "depthwise_f32_any_avx2"});
+  for (const char* window : {"3x3s1", "3x3s2", "5x5s1", "5x5s2", "any"}) {
+    CHECK(kernels.erase(std::string("depthwise_f32_") + window + "_" + kLeastIsa) == 1);
+  }
+  CHECK(kernels.empty());
 }
 
 TEST_CASE("Winograd's method takes partial tiles, any padding and any number of channels") {
-  SKIP_WITHOUT_AVX2();
+  SKIP_WITHOUT_KERNELS();
   CHECK(check_conv({{2, 15, 22, 37}, 75, {3, 3}, {1, 1}, {1, 0, 2, 1}})
             .starts_with("winograd_f32_4x4"));
   CHECK(check_conv({{1, 30, 31, 32}, 32, {3, 3}}).starts_with("winograd_f32_4x4"));
@@ -146,7 +147,7 @@ TEST_CASE("Winograd's method takes partial tiles, any padding and any number of 
 }
 
 TEST_CASE("ConvTranspose takes any window along one, two or three axes, in groups") {
-  SKIP_WITHOUT_AVX2();
+  SKIP_WITHOUT_KERNELS();
   std::mt19937 random(4);
   for (int i = 0; i < 80; ++i) {
     const int64_t channels = pick(random, {1, 3, 17});
@@ -191,7 +192,7 @@ TestGraph& add_recurrent(TestGraph& graph, Op op, std::vector<Attribute> attribu
 }
 
 TEST_CASE("recurrent layers run in either direction, from given states and to given lengths") {
-  SKIP_WITHOUT_AVX2();
+  SKIP_WITHOUT_KERNELS();
   const Attribute f{"f", "sigmoid"};
   const Attribute g{"g", "tanh"};
   for (int64_t variant = 0; variant < 4; ++variant) {
@@ -209,14 +210,14 @@ TEST_CASE("recurrent layers run in either direction, from given states and to gi
 }
 
 TEST_CASE("a recurrent layer refuses a length beyond its input, and declines other activations") {
-  SKIP_WITHOUT_AVX2();
+  SKIP_WITHOUT_KERNELS();
   const Attribute forward{"reverse", Shape{0}};
   TestGraph too_long;
   add_recurrent(too_long, Op::Rnn, {{"f", "tanh"}, forward}, true, {5, 6, 1});
-  CHECK_THROWS_WITH(run_on_x86(too_long), doctest::Contains("length 6 is out of range"));
+  CHECK_THROWS_WITH(run_on_cpu(too_long), doctest::Contains("length 6 is out of range"));
   TestGraph rectified;
   add_recurrent(rectified, Op::Rnn, {{"f", "relu"}, forward}, false);
-  CHECK_THROWS_WITH(run_on_x86(rectified), doctest::Contains("only the default activations"));
+  CHECK_THROWS_WITH(run_on_cpu(rectified), doctest::Contains("only the default activations"));
 }
 
 }  // namespace

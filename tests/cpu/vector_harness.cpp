@@ -352,14 +352,4 @@ std::string check_chain(const Kernels& kernels, const std::vector<Call>& calls,
   return name;
 }
 
-const Kernels* Avx2::kernels() {
-  const bool runs = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
-  return runs ? &cpu::vector::avx2::kKernels : nullptr;
-}
-
-const Kernels* Avx512::kernels() {
-  const bool runs = __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw");
-  return runs ? &cpu::vector::avx512::kKernels : nullptr;
-}
-
 }  // namespace tenon::test::vector

@@ -73,23 +73,47 @@ inline std::string check(const Kernels& kernels, const Call& call, const Tensor&
   return check_chain(kernels, {call}, {expected}, tolerance);
 }
 
+#if defined(__aarch64__)
+
+struct Neon {
+  static const Kernels* kernels() { return &cpu::vector::neon::kKernels; }
+};
+
+#define KERNEL_TABLES Neon
+
+#else
+
 struct Avx2 {
-  static const Kernels* kernels();
+  static const Kernels* kernels() {
+    const bool runs = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+    return runs ? &cpu::vector::avx2::kKernels : nullptr;
+  }
 };
 
 struct Avx512 {
-  static const Kernels* kernels();
+  static const Kernels* kernels() {
+    const bool runs = __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw");
+    return runs ? &cpu::vector::avx512::kKernels : nullptr;
+  }
 };
+
+#define KERNEL_TABLES Avx2, Avx512
+
+#endif
 
 }  // namespace tenon::test::vector
 
+#if defined(__aarch64__)
+TYPE_TO_STRING_AS("neon", tenon::test::vector::Neon);
+#else
 TYPE_TO_STRING_AS("avx2", tenon::test::vector::Avx2);
 TYPE_TO_STRING_AS("avx512", tenon::test::vector::Avx512);
+#endif
 
 /// One test case for each table, whose body sees it as `kernels`.
 #define KERNEL_TEST(function, behaviour)                      \
   void function(const Kernels& kernels);                      \
-  TEST_CASE_TEMPLATE(behaviour, Table, Avx2, Avx512) {        \
+  TEST_CASE_TEMPLATE(behaviour, Table, KERNEL_TABLES) {       \
     if (Table::kernels() == nullptr) {                        \
       MESSAGE("skipped: this CPU lacks the instruction set"); \
       return;                                                 \

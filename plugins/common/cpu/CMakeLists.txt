@@ -4,6 +4,7 @@ add_subdirectory(vector)
 add_library(tenon_cpu STATIC
   attention.cpp
   attention_head.cpp
+  backend.cpp
   banded_convs.cpp
   conv_transpose.cpp
   depthwise_conv.cpp

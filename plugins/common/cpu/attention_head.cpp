@@ -17,7 +17,7 @@ bool has_adjacent_elements(MatrixStrides strides) {
   return strides.row == 1 || strides.column == 1;
 }
 
-void copy_matrix(const Microkernels& kernels, const float* source, MatrixStrides from,
+void copy_matrix(const Microkernels<float>& kernels, const float* source, MatrixStrides from,
                  float* target, MatrixStrides to, size_t rows, size_t columns) {
   if (from.column == 1 && to.column == 1) {
     kernels.copy({source, from.row, target, to.row, rows, columns});
@@ -39,7 +39,7 @@ void copy_matrix(const Microkernels& kernels, const float* source, MatrixStrides
 /// The right-hand matrix of a product: a block of the transposed keys, or of the values.
 struct HeadKernel::Factor {
   StridedMatrix source;
-  Panels panels;
+  Panels<float> panels;
   float* packed;
 
   void pack() const {
@@ -90,8 +90,8 @@ HeadKernel::Scratch HeadKernel::lay_out() const {
     end += round_up(floats, kLineFloats);
     return begin;
   };
-  return {.keys = take(key_panels_.resized(shape_.depth, packed_keys).floats()),
-          .values = take(value_panels_.resized(packed_keys, shape_.width).floats()),
+  return {.keys = take(key_panels_.resized(shape_.depth, packed_keys).size()),
+          .values = take(value_panels_.resized(packed_keys, shape_.width).size()),
           .queries = take(strip * shape_.depth),
           .scores = take(strip * score_stride_),
           .factors = take(strip),
@@ -184,8 +184,8 @@ void HeadKernel::compute(const Head& head, Range queries, float* scratch) const 
 }
 
 /// `call` gives A and the whole of C, which is also the addend if there is one.
-void HeadKernel::multiply(const Factor& factor, GemmCall call) const {
-  const Panels& panels = factor.panels;
+void HeadKernel::multiply(const Factor& factor, GemmCall<float> call) const {
+  const Panels<float>& panels = factor.panels;
   const bool accumulates = call.finish.addend != nullptr;
   float* const c = call.c;
   if (is_direct_) {

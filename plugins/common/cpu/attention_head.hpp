@@ -76,18 +76,18 @@ class HeadKernel {
   struct Factor;
 
   Scratch lay_out() const;
-  void multiply(const Factor& factor, GemmCall call) const;
+  void multiply(const Factor& factor, GemmCall<float> call) const;
   void scale_rows(const float* sums, const float* factors, size_t rows, float* y,
                   size_t y_stride) const;
   void finish(float* sums, const float* totals, float* factors, size_t rows, float* result) const;
 
   HeadShape shape_;
-  const Microkernels* microkernels_;
+  const Microkernels<float>* microkernels_;
   const vector::Kernels* vectors_;
   vector::ElementwiseKernel multiply_elements_;
   bool is_direct_;  ///< Whether keys and values are read where they are, and not packed.
-  Panels key_panels_;
-  Panels value_panels_;
+  Panels<float> key_panels_;
+  Panels<float> value_panels_;
   size_t block_keys_;  ///< The last block may have fewer.
   size_t strip_rows_;  ///< How many queries' scores exist at a time.
   size_t score_stride_;

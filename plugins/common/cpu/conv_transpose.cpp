@@ -13,8 +13,8 @@ namespace tenon::cpu {
 namespace {
 
 /// A matrix for each tap and group, in that order.
-Weights pack_filters(sdk::StepBuilder& steps, const sdk::Value& filters, const ConvShape& shape,
-                     const Panels& panels) {
+Weights<float> pack_filters(sdk::StepBuilder& steps, const sdk::Value& filters,
+                            const ConvShape& shape, const Panels<float>& panels) {
   const size_t taps = shape.taps();
   const size_t groups = shape.groups;
   const auto pack = [panels, taps, groups](const float* source, float* packed, size_t matrix) {
@@ -22,10 +22,10 @@ Weights pack_filters(sdk::StepBuilder& steps, const sdk::Value& filters, const C
     source += matrix % groups * panels.depth * channel_stride + matrix / groups;
     for (size_t panel = 0; panel < panels.count(); ++panel) {
       panels.pack({source, channel_stride, taps}, {0, panels.depth}, panel,
-                  packed + matrix * panels.floats());
+                  packed + matrix * panels.size());
     }
   };
-  return {steps,         filters, panels.layout("taps"), taps * groups * panels.floats(),
+  return {steps,         filters, panels.layout("taps"), taps * groups * panels.size(),
           taps * groups, pack};
 }
 
@@ -42,12 +42,12 @@ class ConvTranspose {
         panels_(*target.microkernels, shape_.group_channels(), shape_.group_outputs()),
         x_(steps.read(chain[0].input(0))),
         is_depthwise_(shape_.groups > 1 && panels_.depth == 1 && panels_.columns == 1),
-        weights_(is_depthwise_
-                     ? pack_depthwise(steps, chain[0].input(1), target.microkernels->lanes)
-                     : pack_filters(steps, chain[0].input(1), shape_, panels_)),
-        epilogue_(steps, target, chain, Epilogue::Mode::BiasOnly) {
+        weights_(is_depthwise_ ? DepthwiseConv<float>::pack(steps, chain[0].input(1),
+                                                            target.microkernels->lanes)
+                               : pack_filters(steps, chain[0].input(1), shape_, panels_)),
+        epilogue_(steps, target, chain, Placement::BiasOnly) {
     const double work = static_cast<double>(shape_.input_pixels() * shape_.taps()) *
-                        static_cast<double>(shape_.groups * panels_.floats());
+                        static_cast<double>(shape_.groups * panels_.size());
     const size_t threads = threads_for(work, target.threads);
     const size_t unit = panels_.kernel->rows * std::min(shape_.width.stride, shape_.width.output);
     const size_t most =
@@ -66,7 +66,7 @@ class ConvTranspose {
   void operator()(const sdk::Frame& frame) const {
     const auto* x = frame.data<const float>(x_);
     const float* weights = weights_.get(frame);
-    const Output output = epilogue_.bind(frame);
+    const Output<float> output = epilogue_.bind(frame);
     tasks_.run(frame, [&](size_t task, float*) {
       const size_t row = task / spans_.parts();
       const Range span = spans_[task % spans_.parts()];
@@ -86,7 +86,7 @@ class ConvTranspose {
   void add_rows(const float* x, const float* weights, const ConvRow& row, Range span,
                 float* result) const {
     const size_t tap_floats =
-        is_depthwise_ ? panels_.microkernels->lanes : shape_.groups * panels_.floats();
+        is_depthwise_ ? panels_.microkernels->lanes : shape_.groups * panels_.size();
     for (size_t tap_z = 0; tap_z < shape_.depth.kernel; ++tap_z) {
       for (size_t tap_y = 0; tap_y < shape_.height.kernel; ++tap_y) {
         const size_t z = source_of(shape_.depth, row.z, tap_z);
@@ -115,7 +115,7 @@ class ConvTranspose {
     result += (axis.position(sources.begin, tap) - begin) * shape_.outputs;
     pixels += sources.begin * shape_.channels;
     if (is_depthwise_) {
-      const DepthwiseTap only{pixels, 0};
+      const DepthwiseTap<float> only{pixels, 0};
       panels_.microkernels->depthwise.run({&only,
                                            1,
                                            shape_.channels,
@@ -128,14 +128,14 @@ class ConvTranspose {
                                            {.addend = result}});
       return;
     }
-    GemmCall call{.a_stride = shape_.channels,
-                  .c_stride = axis.stride * shape_.outputs,
-                  .rows = sources.size(),
-                  .depth = panels_.depth};
+    GemmCall<float> call{.a_stride = shape_.channels,
+                         .c_stride = axis.stride * shape_.outputs,
+                         .rows = sources.size(),
+                         .depth = panels_.depth};
     for (size_t group = 0; group < shape_.groups; ++group) {
       call.a = pixels + group * panels_.depth;
       for (size_t column = 0; column < panels_.columns; column += call.columns) {
-        call.b = weights + group * panels_.floats() + panels_.offset(0, column);
+        call.b = weights + group * panels_.size() + panels_.offset(0, column);
         call.c = result + group * panels_.columns + column;
         call.columns = std::min(panels_.kernel->columns, panels_.columns - column);
         call.finish.addend = call.c;
@@ -145,11 +145,11 @@ class ConvTranspose {
   }
 
   ConvShape shape_;
-  Panels panels_;
+  Panels<float> panels_;
   sdk::Slot x_;
   bool is_depthwise_;
-  Weights weights_;
-  Epilogue epilogue_;
+  Weights<float> weights_;
+  Epilogue<float> epilogue_;
   Split spans_;  ///< Of a row of the result.
   Tasks tasks_;
 };

@@ -2,18 +2,18 @@
 
 #include <span>
 #include <string>
-#include <utility>
 
 #include "matrix_operators.hpp"
 
 namespace tenon::cpu {
 namespace {
 
-const SlidingKernel* find_sliding_kernel(const Microkernels& table, const ConvShape& shape) {
+template <typename T>
+const SlidingKernel<T>* find_sliding_kernel(const Microkernels<T>& table, const ConvShape& shape) {
   if (shape.depth.kernel != 1 || shape.width.dilation != 1) {
     return nullptr;
   }
-  for (const SlidingKernel& kernel : std::span(table.sliding, table.sliding_count)) {
+  for (const SlidingKernel<T>& kernel : std::span(table.sliding, table.sliding_count)) {
     if (kernel.width == shape.width.kernel && kernel.stride == shape.width.stride &&
         shape.height.kernel <= kMaxSlidingHeight) {
       return &kernel;
@@ -22,6 +22,7 @@ const SlidingKernel* find_sliding_kernel(const Microkernels& table, const ConvSh
   return nullptr;
 }
 
+template <typename T>
 class DepthwiseStep {
  public:
   DepthwiseStep(sdk::StepBuilder& steps, const Target& target, Nodes chain)
@@ -30,24 +31,24 @@ class DepthwiseStep {
         epilogue_(steps, target, chain) {
     const ConvShape& shape = conv_.shape();
     if (shape.group_outputs() != 1) {
-      repeated_ = steps.scratch(shape.input_pixels() * shape.outputs * sizeof(float));
+      repeated_ = steps.scratch(shape.input_pixels() * shape.outputs * sizeof(T));
     }
     // A multiply-add costs several of a matrix product's, since its operand is seldom reused.
     const double work = 4.0 * shape.output_pixels() * shape.outputs * shape.taps();
     const size_t threads = threads_for(work, target.threads);
     // A span's pixels are still in the cache when the epilogue's links get them.
-    const size_t spans = divide_up(shape.width.output * shape.outputs, target.l2_floats / 8);
+    const size_t spans = divide_up(shape.width.output * shape.outputs, target.l2<T>() / 8);
     spans_ = Split(shape.width.output, 8, std::max(spans, divide_up(threads, shape.output_rows())));
     shares_ = Split(shape.output_rows() * spans_.parts(), 1, threads);
-    tasks_ = Tasks(steps, shares_.parts(), threads, conv_.scratch_floats());
+    tasks_ = Tasks(steps, shares_.parts(), threads, floats_for<T>(conv_.scratch_size()));
   }
 
   const char* kernel() const { return conv_.kernel(); }
 
   void operator()(const sdk::Frame& frame) const {
-    const DepthwiseConv::Data data{input(frame), kAllRows, conv_.weights(frame),
-                                   epilogue_.bind(frame)};
-    tasks_.run(frame, [&](size_t task, float* scratch) {
+    const typename DepthwiseConv<T>::Data data{input(frame), kAllRows, conv_.weights(frame),
+                                               epilogue_.bind(frame)};
+    tasks_.run<T>(frame, [&](size_t task, T* scratch) {
       const Range share = shares_[task];
       for (size_t i = share.begin; i < share.end; ++i) {
         conv_.compute(data, i / spans_.parts(), spans_[i % spans_.parts()], scratch);
@@ -57,13 +58,13 @@ class DepthwiseStep {
 
  private:
   /// With a channel multiplier, each channel is first repeated that often.
-  const float* input(const sdk::Frame& frame) const {
-    const auto* x = frame.data<const float>(x_);
+  const T* input(const sdk::Frame& frame) const {
+    const auto* x = frame.data<const T>(x_);
     const size_t multiplier = conv_.shape().group_outputs();
     if (multiplier == 1) {
       return x;
     }
-    auto* repeated = frame.data<float>(repeated_);
+    auto* repeated = frame.data<T>(repeated_);
     const size_t count = conv_.shape().input_pixels() * conv_.shape().channels;
     for (size_t i = 0; i < count; ++i) {
       std::fill_n(repeated + i * multiplier, multiplier, x[i]);
@@ -71,10 +72,10 @@ class DepthwiseStep {
     return repeated;
   }
 
-  DepthwiseConv conv_;
+  DepthwiseConv<T> conv_;
   sdk::Slot x_;
   sdk::Slot repeated_;
-  Epilogue epilogue_;
+  Epilogue<T> epilogue_;
   Split spans_;   ///< Of a row's pixels.
   Split shares_;  ///< Of all the rows' spans.
   Tasks tasks_;
@@ -82,36 +83,46 @@ class DepthwiseStep {
 
 }  // namespace
 
-Weights pack_depthwise(sdk::StepBuilder& steps, const sdk::Value& filters, size_t lanes) {
+template <typename T>
+Weights<T> DepthwiseConv<T>::pack(sdk::StepBuilder& steps, const sdk::Value& filters,
+                                  size_t lanes) {
   const size_t channels = filters.extent(0);
   const size_t taps = sdk::product(filters.shape().subspan(1));
-  const auto pack = [=](const float* source, float* packed, size_t) {
+  const auto fill = [=](const float* source, T* packed, size_t) {
     for (size_t channel = 0; channel < channels; ++channel) {
-      float* first = packed + channel / lanes * lanes * taps + channel % lanes;
+      T* first = packed + channel / lanes * lanes * taps + channel % lanes;
       for (size_t tap = 0; tap < taps; ++tap) {
         first[tap * lanes] = source[channel * taps + tap];
       }
     }
   };
-  return {steps, filters, "depthwise " + std::to_string(lanes), round_up(channels, lanes) * taps,
-          1,     pack};
+  return {steps,
+          filters,
+          "depthwise " + std::to_string(lanes) + 'x' + std::to_string(sizeof(T)),
+          round_up(channels, lanes) * taps,
+          1,
+          fill};
 }
 
-DepthwiseConv::DepthwiseConv(sdk::StepBuilder& steps, const Target& target, const sdk::Node& node)
+template <typename T>
+DepthwiseConv<T>::DepthwiseConv(sdk::StepBuilder& steps, const Target& target,
+                                const sdk::Node& node)
     : shape_(node),
-      microkernels_(target.microkernels),
+      microkernels_(&target.microkernels_of<T>()),
       sliding_(find_sliding_kernel(*microkernels_, shape_)),
       whole_windows_(shape_.width.whole_windows()),
       centred_windows_(shape_.width.windows_inside(shape_.width.kernel / 2)),
-      weights_(pack_depthwise(steps, node.input(1), microkernels_->lanes)) {}
+      weights_(pack(steps, node.input(1), microkernels_->lanes)) {}
 
-const char* DepthwiseConv::kernel() const {
+template <typename T>
+const char* DepthwiseConv<T>::kernel() const {
   return sliding_ != nullptr ? sliding_->name : microkernels_->depthwise.name;
 }
 
-void DepthwiseConv::compute(const Data& data, size_t row_index, Range windows,
-                            float* scratch) const {
-  auto* taps = reinterpret_cast<DepthwiseTap*>(scratch);
+template <typename T>
+void DepthwiseConv<T>::compute(const Data& data, size_t row_index, Range windows,
+                               T* scratch) const {
+  auto* taps = reinterpret_cast<DepthwiseTap<T>*>(scratch);
   const ConvRow row = shape_.row(row_index);
   const size_t first_pixel = row_index * shape_.width.output;
   const bool slides = sliding_ != nullptr && shape_.depth.taps_inside(row.z).size() != 0;
@@ -129,17 +140,19 @@ void DepthwiseConv::compute(const Data& data, size_t row_index, Range windows,
                           {0, shape_.outputs});
 }
 
-const float* DepthwiseConv::input_row(const Data& data, const ConvRow& row, size_t tap_z,
-                                      size_t tap_y) const {
+template <typename T>
+const T* DepthwiseConv<T>::input_row(const Data& data, const ConvRow& row, size_t tap_z,
+                                     size_t tap_y) const {
   const size_t index = shape_.input_row(row.image, shape_.depth.position(row.z, tap_z),
                                         shape_.height.position(row.y, tap_y));
   return data.x + index % data.ring_rows * shape_.width.input * shape_.outputs;
 }
 
-void DepthwiseConv::slide(const Data& data, const ConvRow& row, size_t first_pixel,
-                          Range windows) const {
+template <typename T>
+void DepthwiseConv<T>::slide(const Data& data, const ConvRow& row, size_t first_pixel,
+                             Range windows) const {
   const Range inside = shape_.height.taps_inside(row.y);
-  SlidingCall call{
+  SlidingCall<T> call{
       .height = inside.size(),
       .width = shape_.width.input,
       .first = shape_.width.position(windows.begin, 0),
@@ -158,15 +171,16 @@ void DepthwiseConv::slide(const Data& data, const ConvRow& row, size_t first_pix
 }
 
 /// For windows that have the same taps inside the input.
-void DepthwiseConv::sum_taps(const Data& data, const ConvRow& row, size_t first_pixel,
-                             Range windows, DepthwiseTap* taps) const {
+template <typename T>
+void DepthwiseConv<T>::sum_taps(const Data& data, const ConvRow& row, size_t first_pixel,
+                                Range windows, DepthwiseTap<T>* taps) const {
   const Range along_z = shape_.depth.taps_inside(row.z);
   const Range along_y = shape_.height.taps_inside(row.y);
   const Range along_x = shape_.width.taps_inside(windows.begin);
   size_t count = 0;
   for (size_t z = along_z.begin; z < along_z.end; ++z) {
     for (size_t y = along_y.begin; y < along_y.end; ++y) {
-      const float* pixels = input_row(data, row, z, y);
+      const T* pixels = input_row(data, row, z, y);
       for (size_t x = along_x.begin; x < along_x.end; ++x) {
         taps[count++] = {pixels + shape_.width.position(windows.begin, x) * shape_.outputs,
                          (z * shape_.height.kernel + y) * shape_.width.kernel + x};
@@ -186,9 +200,9 @@ void DepthwiseConv::sum_taps(const Data& data, const ConvRow& row, size_t first_
 }
 
 void lower_depthwise_conv(sdk::StepBuilder& steps, const Target& target, Nodes chain) {
-  DepthwiseStep step(steps, target, chain);
-  const char* kernel = step.kernel();
-  steps.add(kernel, DType::Float32, chain, std::move(step));
+  add_step<DepthwiseStep>(steps, target, chain);
 }
+
+TENON_INSTANTIATE_FOR_ELEMENTS(DepthwiseConv);
 
 }  // namespace tenon::cpu

@@ -1,7 +1,5 @@
 #include "direct_conv.hpp"
 
-#include <utility>
-
 #include "matrix_operators.hpp"
 #include "narrow_conv.hpp"
 
@@ -11,15 +9,16 @@ namespace {
 /// Copies windows of the input into rows of a matrix. It works in segments: runs of taps whose
 /// channels are adjacent in memory. With few channels, as in a first layer, that is what keeps the
 /// copies long.
+template <typename T>
 class WindowCopier {
  public:
-  WindowCopier(const ConvShape& shape, const Microkernels& microkernels)
+  WindowCopier(const ConvShape& shape, const Microkernels<T>& microkernels)
       : shape_(shape),
         copy_(microkernels.copy),
         channels_(shape.group_channels()),
         segment_taps_(shape.has_adjacent_taps() ? shape.width.kernel : 1) {}
 
-  void copy(const float* x, const Block& block, float* target, size_t stride) const {
+  void copy(const T* x, const Block& block, T* target, size_t stride) const {
     const size_t width = shape_.width.output;
     for (size_t pixel = block.rows.begin; pixel < block.rows.end;) {
       const size_t first = pixel % width;
@@ -31,20 +30,20 @@ class WindowCopier {
   }
 
  private:
-  void copy_row(const float* x, const ConvRow& row, Range windows, Range depth, float* target,
+  void copy_row(const T* x, const ConvRow& row, Range windows, Range depth, T* target,
                 size_t stride) const {
-    const size_t floats = segment_taps_ * channels_;
-    const size_t first_tap = depth.begin / floats * segment_taps_;
+    const size_t length = segment_taps_ * channels_;
+    const size_t first_tap = depth.begin / length * segment_taps_;
     size_t tap_x = first_tap % shape_.width.kernel;
     size_t tap_y = first_tap / shape_.width.kernel % shape_.height.kernel;
     size_t tap_z = first_tap / shape_.width.kernel / shape_.height.kernel;
-    for (size_t k = first_tap * channels_; k < depth.end; k += floats) {
-      const Range part{std::max(k, depth.begin) - k, std::min(floats, depth.end - k)};
-      float* to = target + (k + part.begin - depth.begin);
+    for (size_t k = first_tap * channels_; k < depth.end; k += length) {
+      const Range part{std::max(k, depth.begin) - k, std::min(length, depth.end - k)};
+      T* to = target + (k + part.begin - depth.begin);
       const auto z = static_cast<size_t>(shape_.depth.position(row.z, tap_z));
       const auto y = static_cast<size_t>(shape_.height.position(row.y, tap_y));
       if (z < shape_.depth.input && y < shape_.height.input) {
-        const float* from = x + shape_.input_pixel(row.image, z, y) * shape_.channels;
+        const T* from = x + shape_.input_pixel(row.image, z, y) * shape_.channels;
         copy_segment(from, tap_x, part, windows, to, stride);
       } else {
         for (size_t i = 0; i < windows.size(); ++i) {
@@ -60,8 +59,8 @@ class WindowCopier {
     }
   }
 
-  /// Copies floats `part` of the segment that begins at `tap`, for each of `windows`.
-  void copy_segment(const float* row, size_t tap, Range part, Range windows, float* target,
+  /// Copies elements `part` of the segment that begins at `tap`, for each of `windows`.
+  void copy_segment(const T* row, size_t tap, Range part, Range windows, T* target,
                     size_t stride) const {
     const ConvAxis& axis = shape_.width;
     const auto source = [&](size_t window, size_t offset) {
@@ -70,7 +69,7 @@ class WindowCopier {
     };
     const auto copy_edge = [&](Range edge) {
       for (size_t window = edge.begin; window < edge.end; ++window) {
-        float* to = target + (window - windows.begin) * stride;
+        T* to = target + (window - windows.begin) * stride;
         const Range taps = steps_inside(axis.position(window, tap), 1, segment_taps_, axis.input);
         const Range real = within({taps.begin * channels_, taps.end * channels_}, part);
         std::fill_n(to, part.size(), 0.0F);
@@ -89,58 +88,84 @@ class WindowCopier {
   }
 
   const ConvShape& shape_;
-  void (*copy_)(const CopyCall&);
+  void (*copy_)(const CopyCall<T>&);
   size_t channels_;
   size_t segment_taps_;
   Range whole_ = shape_.width.whole_windows();
 };
 
-Weights pack_filters(sdk::StepBuilder& steps, const sdk::Value& filters, const ConvShape& shape,
-                     const Panels& panels) {
+template <typename T>
+Weights<T> pack_filters(sdk::StepBuilder& steps, const sdk::Value& filters, const ConvShape& shape,
+                        const Panels<T>& panels) {
   const size_t taps = shape.taps();
   if (taps == 1) {
-    return pack_matrices(steps, filters, panels, shape.groups, true);
+    return panels.pack_matrices(steps, filters, shape.groups, true);
   }
-  const auto pack = [panels, taps](const float* source, float* packed, size_t part) {
+  const auto pack = [panels, taps](const float* source, T* packed, size_t part) {
     const size_t group = part / panels.count();
     const size_t channels = panels.depth / taps;
     for (size_t tap = 0; tap < taps; ++tap) {
       panels.pack({source + group * panels.columns * panels.depth + tap, taps, panels.depth},
                   {tap * channels, (tap + 1) * channels}, part % panels.count(),
-                  packed + group * panels.floats());
+                  packed + group * panels.size());
     }
   };
   return {steps,
           filters,
           panels.layout("filters"),
-          shape.groups * panels.floats(),
+          shape.groups * panels.size(),
           shape.groups * panels.count(),
           pack};
 }
 
+template <typename T>
+class DirectStep {
+ public:
+  DirectStep(sdk::StepBuilder& steps, const Target& target, Nodes chain)
+      : x_(steps.read(chain[0].input(0))),
+        conv_(steps, target, chain[0]),
+        epilogue_(steps, target, chain),
+        tasks_(conv_.make_tasks(steps)) {}
+
+  std::string kernel() const { return conv_.kernel(); }
+
+  void operator()(const sdk::Frame& frame) const {
+    const typename DirectConv<T>::Data data{frame.data<const T>(x_), 0, conv_.weights(frame),
+                                            epilogue_.bind(frame)};
+    tasks_.run<T>(frame, [&](size_t task, T* scratch) { conv_.compute_task(data, task, scratch); });
+  }
+
+ private:
+  sdk::Slot x_;
+  DirectConv<T> conv_;
+  Epilogue<T> epilogue_;
+  Tasks tasks_;
+};
+
 }  // namespace
 
-DirectConv::DirectConv(sdk::StepBuilder& steps, const Target& target, const sdk::Node& node)
+template <typename T>
+DirectConv<T>::DirectConv(sdk::StepBuilder& steps, const Target& target, const sdk::Node& node)
     : shape_(node),
-      panels_(*target.microkernels, shape_.taps() * shape_.group_channels(),
+      panels_(target.microkernels_of<T>(), shape_.taps() * shape_.group_channels(),
               shape_.group_outputs()),
       weights_(pack_filters(steps, node.input(1), shape_, panels_)) {
   if (!shape_.is_pointwise() && panels_.depth != 0) {
     // Beside a few vectors of outputs the copy is a large share of the work. Without it, each row
     // of the result reads all the weights, so they must stay in the cache.
-    const bool is_narrow = panels_.columns <= 8 * target.microkernels->lanes &&
-                           shape_.groups * panels_.floats() <= target.l2_floats * 5 / 8;
+    const bool is_narrow = panels_.columns <= 8 * target.microkernels_of<T>().lanes &&
+                           shape_.groups * panels_.size() <= target.l2<T>() * 5 / 8;
     method_ =
         is_narrow || (shape_.groups > 1 && panels_.count() == 1) ? Method::Narrow : Method::Windows;
   }
   if (method_ != Method::Narrow) {
-    product_ = Product(
+    product_ = Product<T>(
         target, {shape_.groups, shape_.output_pixels(), panels_, method_ == Method::Windows});
     return;
   }
   const auto work = static_cast<double>(shape_.output_pixels() * shape_.groups);
-  threads_ = threads_for(work * panels_.floats(), target.threads);
-  const size_t most_pixels = std::max<size_t>(48, target.l2_floats / 8 / shape_.outputs);
+  threads_ = threads_for(work * panels_.size(), target.threads);
+  const size_t most_pixels = std::max<size_t>(48, target.l2<T>() / 8 / shape_.outputs);
   const size_t row_parts = Split::at_most(shape_.output_rows(), 1,
                                           std::max<size_t>(6, most_pixels / shape_.width.output))
                                .parts();
@@ -149,40 +174,45 @@ DirectConv::DirectConv(sdk::StepBuilder& steps, const Target& target, const sdk:
                  std::max(divide_up(shape_.width.output, most_pixels), threads_ / rows_.parts()));
 }
 
-std::string DirectConv::kernel() const {
+template <typename T>
+std::string DirectConv<T>::kernel() const {
   const char* prefix = method_ == Method::Windows ? "windows+" : "segments+";
   return std::string(method_ == Method::Pointwise ? "" : prefix) + panels_.kernel->name;
 }
 
-size_t DirectConv::scratch_floats() const {
-  return method_ == Method::Narrow ? NarrowConv::scratch_floats(shape_) : product_.scratch_floats();
+template <typename T>
+size_t DirectConv<T>::scratch_size() const {
+  return method_ == Method::Narrow ? NarrowConv<T>::scratch_size(shape_) : product_.scratch_size();
 }
 
-Tasks DirectConv::make_tasks(sdk::StepBuilder& steps) const {
+template <typename T>
+Tasks DirectConv<T>::make_tasks(sdk::StepBuilder& steps) const {
   if (method_ == Method::Narrow) {
-    return {steps, rows_.parts() * spans_.parts(), threads_, scratch_floats()};
+    return {steps, rows_.parts() * spans_.parts(), threads_, floats_for<T>(scratch_size())};
   }
   return product_.make_tasks(steps);
 }
 
-void DirectConv::compute_task(const Data& data, size_t task, float* scratch) const {
+template <typename T>
+void DirectConv<T>::compute_task(const Data& data, size_t task, T* scratch) const {
   if (method_ == Method::Narrow) {
-    NarrowConv(shape_, panels_, data.x, data.weights, data.output)
+    NarrowConv<T>(shape_, panels_, data.x, data.weights, data.output)
         .compute(rows_[task / spans_.parts()], spans_[task % spans_.parts()], scratch);
   } else {
     compute_block(data, product_.block_of(task), scratch);
   }
 }
 
-void DirectConv::compute_block(const Data& data, const Block& whole, float* scratch) const {
-  product_.compute(whole, scratch, data.output, [&](const Block& block, float* windows, float*) {
-    Operands operands{.a = windows,
-                      .a_stride = product_.copy_stride(),
-                      .b = data.weights + block.batch * panels_.floats(),
-                      .panels = panels_,
-                      .b_depth = block.depth.begin,
-                      .b_column = block.columns.begin,
-                      .first_column = block.batch * panels_.columns};
+template <typename T>
+void DirectConv<T>::compute_block(const Data& data, const Block& whole, T* scratch) const {
+  product_.compute(whole, scratch, data.output, [&](const Block& block, T* windows, T*) {
+    Operands<T> operands{.a = windows,
+                         .a_stride = product_.copy_stride(),
+                         .b = data.weights + block.batch * panels_.size(),
+                         .panels = panels_,
+                         .b_depth = block.depth.begin,
+                         .b_column = block.columns.begin,
+                         .first_column = block.batch * panels_.columns};
     if (method_ == Method::Windows) {
       WindowCopier(shape_, *panels_.microkernels).copy(data.x, block, windows, operands.a_stride);
     } else {
@@ -194,10 +224,11 @@ void DirectConv::compute_block(const Data& data, const Block& whole, float* scra
   });
 }
 
-void DirectConv::compute_rows(const Data& data, Range rows, float* scratch) const {
+template <typename T>
+void DirectConv<T>::compute_rows(const Data& data, Range rows, T* scratch) const {
   const size_t width = shape_.width.output;
   if (method_ == Method::Narrow) {
-    NarrowConv(shape_, panels_, data.x, data.weights, data.output)
+    NarrowConv<T>(shape_, panels_, data.x, data.weights, data.output)
         .compute(rows, {0, width}, scratch);
     return;
   }
@@ -212,17 +243,9 @@ void DirectConv::compute_rows(const Data& data, Range rows, float* scratch) cons
 }
 
 void lower_direct_conv(sdk::StepBuilder& steps, const Target& target, Nodes chain) {
-  const sdk::Slot x = steps.read(chain[0].input(0));
-  DirectConv conv(steps, target, chain[0]);
-  const Epilogue epilogue(steps, target, chain);
-  const Tasks tasks = conv.make_tasks(steps);
-  std::string kernel = conv.kernel();
-  auto run = [x, conv = std::move(conv), epilogue, tasks](const sdk::Frame& frame) {
-    const DirectConv::Data data{frame.data<const float>(x), 0, conv.weights(frame),
-                                epilogue.bind(frame)};
-    tasks.run(frame, [&](size_t task, float* scratch) { conv.compute_task(data, task, scratch); });
-  };
-  steps.add(std::move(kernel), DType::Float32, chain, std::move(run));
+  add_step<DirectStep>(steps, target, chain);
 }
+
+TENON_INSTANTIATE_FOR_ELEMENTS(DirectConv);
 
 }  // namespace tenon::cpu

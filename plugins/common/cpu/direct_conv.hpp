@@ -9,27 +9,28 @@ namespace tenon::cpu {
 
 /// Convolution as a product for each group, whose rows are pixels and whose depth is taps by
 /// channels.
+template <typename T>
 class DirectConv {
  public:
   /// What one run works on.
   struct Data {
-    const float* x;
+    const T* x;
     size_t first_pixel;  ///< The one at `x`. Only for a pointwise convolution may it be above 0.
-    const float* weights;
-    Output output;
+    const T* weights;
+    Output<T> output;
   };
 
   DirectConv(sdk::StepBuilder& steps, const Target& target, const sdk::Node& node);
 
   std::string kernel() const;
-  const float* weights(const sdk::Frame& frame) const { return weights_.get(frame); }
-  size_t scratch_floats() const;
+  const T* weights(const sdk::Frame& frame) const { return weights_.get(frame); }
+  size_t scratch_size() const;
   Tasks make_tasks(sdk::StepBuilder& steps) const;
 
-  void compute_task(const Data& data, size_t task, float* scratch) const;
+  void compute_task(const Data& data, size_t task, T* scratch) const;
 
   /// Computes whole rows of the result, counted through all images.
-  void compute_rows(const Data& data, Range rows, float* scratch) const;
+  void compute_rows(const Data& data, Range rows, T* scratch) const;
 
  private:
   enum class Method : uint8_t {
@@ -38,13 +39,13 @@ class DirectConv {
     Narrow,     ///< See NarrowConv.
   };
 
-  void compute_block(const Data& data, const Block& whole, float* scratch) const;
+  void compute_block(const Data& data, const Block& whole, T* scratch) const;
 
   ConvShape shape_;
-  Panels panels_;
+  Panels<T> panels_;
   Method method_ = Method::Pointwise;
-  Weights weights_;
-  Product product_;
+  Weights<T> weights_;
+  Product<T> product_;
   size_t threads_ = 1;  ///< These three are for Method::Narrow, which has no Product.
   Split rows_;
   Split spans_;

@@ -27,7 +27,7 @@ std::optional<vector::Operand> strides_over(const sdk::Value& operand, const sdk
 /// How `operand` broadcasts over the axes before the last two, if those it has are adjacent.
 std::optional<OperandMatrices> matrices_over(const sdk::Value& operand, const sdk::Value& result) {
   const size_t leading = result.rank() - 2;
-  OperandMatrices matrices{.floats = static_cast<size_t>(sdk::product(operand.shape().last(2)))};
+  OperandMatrices matrices{.size = static_cast<size_t>(sdk::product(operand.shape().last(2)))};
   size_t axis = leading;
   for (; axis > 0 && operand.extent(axis - 1) == 1; --axis) {
     matrices.repeat *= result.extent(axis - 1);
@@ -82,14 +82,15 @@ bool extends_epilogue(std::span<const sdk::Node> chain, const sdk::Node& next) {
   return !operand || matrices_over(*operand, running);
 }
 
-void Output::apply_links(Range rows, Range columns) const {
+template <typename T>
+void Output<T>::apply_links(Range rows, Range columns) const {
   if (link_count == 0) {
     return;
   }
   if (matrix_rows == 0) {
     vector::apply_chain({links.data(), link_count},
                         {at(rows.begin, columns.begin), rows.size(), columns.size(), stride,
-                         rows.begin, columns.begin});
+                         rows.begin, columns.begin, sizeof(T)});
     return;
   }
   auto placed = links;
@@ -97,22 +98,24 @@ void Output::apply_links(Range rows, Range columns) const {
     const size_t matrix = rows.begin / matrix_rows;
     const size_t end = std::min(rows.end, (matrix + 1) * matrix_rows);
     for (size_t i = 0; i < link_count; ++i) {
-      const size_t offset = matrix / matrices[i].repeat % matrices[i].count * matrices[i].floats;
-      placed[i].operand.data = static_cast<const float*>(links[i].operand.data) + offset;
+      const size_t offset = matrix / matrices[i].repeat % matrices[i].count * matrices[i].size;
+      placed[i].operand.data = static_cast<const T*>(links[i].operand.data) + offset;
     }
     vector::apply_chain({placed.data(), link_count},
                         {at(rows.begin, columns.begin), end - rows.begin, columns.size(), stride,
-                         rows.begin % matrix_rows, columns.begin});
+                         rows.begin % matrix_rows, columns.begin, sizeof(T)});
     rows.begin = end;
   }
 }
 
-Epilogue::Epilogue(sdk::StepBuilder& steps, const Target& target, std::span<const sdk::Node> chain,
-                   Mode mode)
+template <typename T>
+Epilogue<T>::Epilogue(sdk::StepBuilder& steps, const Target& target,
+                      std::span<const sdk::Node> chain, Placement placement)
     : bias_(steps.read_optional(chain[0], 2)) {
   const sdk::Value result = chain.back().output();
   unbound_.stride = result.shape().back();
-  size_t position = mode == Mode::BiasOnly ? 1 : take_register_nodes(steps, chain, mode);
+  size_t position =
+      placement == Placement::BiasOnly ? 1 : take_register_nodes(steps, chain, placement);
   for (size_t i = position; i < chain.size(); ++i) {
     const auto operand = sdk::side_operand(chain[i], chain[i - 1].output());
     if (operand && !strides_over(*operand, result)) {
@@ -122,7 +125,8 @@ Epilogue::Epilogue(sdk::StepBuilder& steps, const Target& target, std::span<cons
   for (; position < chain.size(); ++position) {
     const sdk::Node& node = chain[position];
     const sdk::Value running = chain[position - 1].output();
-    vector::Link link = vector::make_link(*target.vectors, node, sdk::chained_input(node, running));
+    vector::Link link =
+        vector::make_link(target.vectors_of<T>(), node, sdk::chained_input(node, running));
     if (const auto operand = sdk::side_operand(node, running)) {
       link.operand =
           unbound_.matrix_rows == 0 ? *strides_over(*operand, result) : strides_in_matrix(*operand);
@@ -131,14 +135,15 @@ Epilogue::Epilogue(sdk::StepBuilder& steps, const Target& target, std::span<cons
     }
     unbound_.links[unbound_.link_count++] = link;
   }
-  if (mode != Mode::Inner && result_.index == 0) {
+  if (placement != Placement::Inner && result_.index == 0) {
     result_ = steps.write(result);
   }
 }
 
 /// Returns the position of the first node that is left.
-size_t Epilogue::take_register_nodes(sdk::StepBuilder& steps, std::span<const sdk::Node> chain,
-                                     Mode mode) {
+template <typename T>
+size_t Epilogue<T>::take_register_nodes(sdk::StepBuilder& steps, std::span<const sdk::Node> chain,
+                                        Placement placement) {
   const sdk::Value result = chain.back().output();
   size_t position = 1;
   auto added = added_at(chain, position);
@@ -148,7 +153,7 @@ size_t Epilogue::take_register_nodes(sdk::StepBuilder& steps, std::span<const sd
   }
   if (added && added->count() == result.count()) {
     residual_ = steps.read(*added);
-    if (mode == Mode::InPlace && is_read_once(steps, chain, *added)) {
+    if (placement == Placement::InPlace && is_read_once(steps, chain, *added)) {
       result_ = steps.write_over(result, *added);
     }
     ++position;
@@ -165,15 +170,20 @@ size_t Epilogue::take_register_nodes(sdk::StepBuilder& steps, std::span<const sd
   return unbound_.finish.clamps ? position + 1 : position;
 }
 
-Output Epilogue::bind(const sdk::Frame& frame) const {
-  Output output = unbound_;
-  output.data = frame.data<float>(result_);
-  output.finish.bias = frame.data<const float>(bias_);
-  output.finish.addend = frame.data<const float>(residual_);
+template <typename T>
+Output<T> Epilogue<T>::bind(const sdk::Frame& frame) const {
+  Output<T> output = unbound_;
+  output.data = frame.data<T>(result_);
+  output.finish.bias = frame.data<const T>(bias_);
+  output.finish.addend = frame.data<const T>(residual_);
   for (size_t i = 0; i < output.link_count; ++i) {
-    output.links[i].operand.data = frame.data<const float>(operands_[i]);
+    output.links[i].operand.data = frame.data<const T>(operands_[i]);
   }
   return output;
 }
+
+TENON_INSTANTIATE_FOR_ELEMENTS(Output);
+
+TENON_INSTANTIATE_FOR_ELEMENTS(Epilogue);
 
 }  // namespace tenon::cpu

@@ -21,15 +21,17 @@ namespace tenon::cpu {
 struct OperandMatrices {
   size_t repeat = 1;
   size_t count = 1;
-  size_t floats = 0;  ///< In one of them.
+  size_t size = 0;  ///< Of one of them, in elements.
 };
 
 /// Where a step's results go during one run, and what happens to them on the way.
-struct Output {
-  float* data = nullptr;
+template <typename T>
+class Output {
+ public:
+  T* data = nullptr;
   size_t stride = 0;
   size_t first_row = 0;  ///< The one at `data`.
-  Finish finish;         ///< For row 0 and column 0.
+  Finish<T> finish;      ///< For row 0 and column 0.
   std::array<vector::Link, vector::kMaxChainLength> links{};
   size_t link_count = 0;
   /// 0 if each link's strides hold for all the rows. Otherwise they hold within a matrix of this
@@ -37,10 +39,10 @@ struct Output {
   size_t matrix_rows = 0;
   std::array<OperandMatrices, vector::kMaxChainLength> matrices{};
 
-  float* at(size_t row, size_t column) const { return data + (row - first_row) * stride + column; }
+  T* at(size_t row, size_t column) const { return data + (row - first_row) * stride + column; }
 
-  Finish finish_at(size_t row, size_t column) const {
-    Finish result = finish;
+  Finish<T> finish_at(size_t row, size_t column) const {
+    Finish<T> result = finish;
     if (result.bias != nullptr) {
       result.bias += column;
     }
@@ -57,28 +59,31 @@ struct Output {
 /// Whether an epilogue can take `next` after `chain`, which begins with its head.
 bool extends_epilogue(std::span<const sdk::Node> chain, const sdk::Node& next);
 
+/// Where a step's result goes.
+enum class Placement : uint8_t {
+  /// The result may take the residual's bytes, so the step must read each element of the one
+  /// before it writes that of the other.
+  InPlace,
+  Apart,     ///< The result has bytes of its own.
+  Inner,     ///< The result stays in scratch, at which the step points Output::data.
+  BiasOnly,  ///< As Apart, and Output::finish has only a bias.
+};
+
+template <typename T>
 class Epilogue {
  public:
-  enum class Mode : uint8_t {
-    /// The result may take the residual's bytes, so the step must read each element of the one
-    /// before it writes that of the other.
-    InPlace,
-    Apart,     ///< The result has bytes of its own.
-    Inner,     ///< The result stays in scratch, at which the step points Output::data.
-    BiasOnly,  ///< As Apart, and Output::finish has only a bias.
-  };
-
   /// Names the step's result and the epilogue's operands. `chain` is a head, whose third input is a
   /// bias if it has one, and nodes that extends_epilogue took.
   Epilogue(sdk::StepBuilder& steps, const Target& target, std::span<const sdk::Node> chain,
-           Mode mode = Mode::InPlace);
+           Placement placement = Placement::InPlace);
 
-  Output bind(const sdk::Frame& frame) const;
+  Output<T> bind(const sdk::Frame& frame) const;
 
  private:
-  size_t take_register_nodes(sdk::StepBuilder& steps, std::span<const sdk::Node> chain, Mode mode);
+  size_t take_register_nodes(sdk::StepBuilder& steps, std::span<const sdk::Node> chain,
+                             Placement placement);
 
-  Output unbound_;
+  Output<T> unbound_;
   sdk::Slot result_;
   sdk::Slot bias_;
   sdk::Slot residual_;

@@ -71,8 +71,8 @@ void lower_conv(sdk::StepBuilder& steps, const Target& target, Nodes chain) {
     lower_banded_convs(steps, target, chain);
   } else if (is_depthwise) {
     lower_depthwise_conv(steps, target, chain);
-  } else if (const WinogradKernel* kernel = choose_winograd(target, chain[0])) {
-    lower_winograd_conv(steps, target, chain, *kernel);
+  } else if (prefers_winograd(target, chain[0])) {
+    lower_winograd_conv(steps, target, chain);
   } else {
     lower_direct_conv(steps, target, chain);
   }

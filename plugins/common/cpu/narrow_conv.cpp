@@ -2,7 +2,8 @@
 
 namespace tenon::cpu {
 
-void NarrowConv::compute(Range rows, Range windows, float* scratch) const {
+template <typename T>
+void NarrowConv<T>::compute(Range rows, Range windows, T* scratch) const {
   const size_t height = shape_.height.output;
   const size_t width = shape_.width.output;
   const Range whole_rows = shape_.height.whole_windows();
@@ -27,9 +28,10 @@ void NarrowConv::compute(Range rows, Range windows, float* scratch) const {
 }
 
 /// For pixels that all have the same taps inside the input.
-void NarrowConv::compute_patch(Range rows, Range windows, GemmSegment* segments) const {
-  GemmCall call{};
-  const float* x = describe_window(shape_.row(rows.begin), windows.begin, segments, call);
+template <typename T>
+void NarrowConv<T>::compute_patch(Range rows, Range windows, GemmSegment* segments) const {
+  GemmCall<T> call{};
+  const T* x = describe_window(shape_.row(rows.begin), windows.begin, segments, call);
   const size_t step = call.segment_count == 0 ? 0 : shape_.channels;
   const size_t x_across = shape_.width.stride * step;
   const size_t x_down = shape_.height.stride * shape_.width.input * step;
@@ -47,8 +49,9 @@ void NarrowConv::compute_patch(Range rows, Range windows, GemmSegment* segments)
 }
 
 /// Sets the segments and depth of `call`, and returns the window's first pixel inside the input.
-const float* NarrowConv::describe_window(const ConvRow& row, size_t window, GemmSegment* segments,
-                                         GemmCall& call) const {
+template <typename T>
+const T* NarrowConv<T>::describe_window(const ConvRow& row, size_t window, GemmSegment* segments,
+                                        GemmCall<T>& call) const {
   const Range along_z = shape_.depth.taps_inside(row.z);
   const Range along_y = shape_.height.taps_inside(row.y);
   const Range along_x = shape_.width.taps_inside(window);
@@ -72,13 +75,14 @@ const float* NarrowConv::describe_window(const ConvRow& row, size_t window, Gemm
   return x_ + first;
 }
 
-void NarrowConv::compute_line(const float* x, size_t pixel, GemmCall& call) const {
+template <typename T>
+void NarrowConv<T>::compute_line(const T* x, size_t pixel, GemmCall<T>& call) const {
   const size_t channels = call.segment_count == 0 ? 0 : shape_.group_channels();
   for (size_t group = 0; group < shape_.groups; ++group) {
     call.a = x + group * channels;
     for (size_t column = 0; column < panels_.columns; column += call.columns) {
       const size_t channel = group * panels_.columns + column;
-      call.b = weights_ + group * panels_.floats() + panels_.offset(0, column);
+      call.b = weights_ + group * panels_.size() + panels_.offset(0, column);
       call.c = output_.at(pixel, channel);
       call.columns = std::min(panels_.kernel->columns, panels_.columns - column);
       call.finish = output_.finish_at(pixel, channel);
@@ -86,5 +90,7 @@ void NarrowConv::compute_line(const float* x, size_t pixel, GemmCall& call) cons
     }
   }
 }
+
+TENON_INSTANTIATE_FOR_ELEMENTS(NarrowConv);
 
 }  // namespace tenon::cpu

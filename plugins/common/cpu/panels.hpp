@@ -20,18 +20,20 @@ struct StridedMatrix {
 
 /// Panels as wide as the kernel's tile, one after the other, each with all `depth` rows. The last
 /// is only as many vectors wide as it needs.
-struct Panels {
+template <typename T>
+class Panels {
+ public:
   /// Chooses the kernel by `columns` alone, so that all input sizes share one packing.
-  Panels(const Microkernels& table, size_t depth_extent, size_t column_count);
+  Panels(const Microkernels<T>& table, size_t depth_extent, size_t column_count);
   Panels() = default;
 
   size_t count() const { return divide_up(columns, kernel->columns); }
-  size_t floats() const { return depth * padded_columns; }
+  size_t size() const { return depth * padded_columns; }
   Range columns_of(size_t panel) const {
     return {panel * kernel->columns, std::min(columns, (panel + 1) * kernel->columns)};
   }
 
-  /// The floats in a row of the panel that begins at `column`.
+  /// The elements in a row of the panel that begins at `column`.
   size_t width_at(size_t column) const {
     return std::min(kernel->columns, padded_columns - column);
   }
@@ -49,20 +51,20 @@ struct Panels {
 
   /// Fills rows `ks` of one panel from `source`, whose row 0 is the first of them and whose column
   /// 0 is the matrix's.
-  void pack(const StridedMatrix& source, Range ks, size_t panel, float* packed) const;
+  void pack(const StridedMatrix& source, Range ks, size_t panel, T* packed) const;
+
+  /// Packs the matrices that follow each other in `source`: [depth, columns], or the transpose.
+  Weights<T> pack_matrices(sdk::StepBuilder& steps, const sdk::Value& source, size_t matrices,
+                           bool transposed) const;
 
   /// Names the layout, for Weights.
   std::string layout(const char* source_order) const;
 
-  const Microkernels* microkernels = nullptr;
-  const GemmKernel* kernel = nullptr;
+  const Microkernels<T>* microkernels = nullptr;
+  const GemmKernel<T>* kernel = nullptr;
   size_t depth = 0;
   size_t columns = 0;
   size_t padded_columns = 0;
 };
-
-/// Packs the matrices that follow each other in `source`, each [depth, columns] or the transpose.
-Weights pack_matrices(sdk::StepBuilder& steps, const sdk::Value& source, const Panels& panels,
-                      size_t matrices, bool transposed);
 
 }  // namespace tenon::cpu

@@ -25,14 +25,15 @@ class Projection {
   Projection(sdk::StepBuilder& steps, const Target& target, const sdk::Value& matrix, Range units,
              size_t rows)
       : first_(units.begin), gate_units_(matrix.extent(0)) {
-    const Panels panels(*target.microkernels, matrix.extent(1), units.size());
+    const Panels<float> panels(*target.microkernels, matrix.extent(1), units.size());
     const auto pack = [panels, first = first_](const float* source, float* packed, size_t panel) {
       panels.pack({source + first * panels.depth, 1, panels.depth}, {0, panels.depth}, panel,
                   packed);
     };
-    weights_ = Weights(steps, matrix, panels.layout("rows") + " from " + std::to_string(first_),
-                       panels.floats(), panels.count(), pack);
-    product_ = Product(target, {1, rows, panels});
+    weights_ =
+        Weights<float>(steps, matrix, panels.layout("rows") + " from " + std::to_string(first_),
+                       panels.size(), panels.count(), pack);
+    product_ = Product<float>(target, {1, rows, panels});
     tasks_ = product_.make_tasks(steps);
   }
 
@@ -42,17 +43,17 @@ class Projection {
   /// `bias` and each row of `gates` have all the gates' units.
   void run(const sdk::Frame& frame, const float* rows, const float* weights, const float* bias,
            float* gates) const {
-    const Output output{.data = gates + first_,
-                        .stride = gate_units_,
-                        .finish = {.bias = bias != nullptr ? bias + first_ : nullptr}};
-    const Panels& panels = product_.panels();
+    const Output<float> output{.data = gates + first_,
+                               .stride = gate_units_,
+                               .finish = {.bias = bias != nullptr ? bias + first_ : nullptr}};
+    const Panels<float>& panels = product_.panels();
     const auto fetch = [&](const Block& block, float*, float*) {
-      return Operands{.a = rows + block.rows.begin * panels.depth + block.depth.begin,
-                      .a_stride = panels.depth,
-                      .b = weights,
-                      .panels = panels,
-                      .b_depth = block.depth.begin,
-                      .b_column = block.columns.begin};
+      return Operands<float>{.a = rows + block.rows.begin * panels.depth + block.depth.begin,
+                             .a_stride = panels.depth,
+                             .b = weights,
+                             .panels = panels,
+                             .b_depth = block.depth.begin,
+                             .b_column = block.columns.begin};
     };
     tasks_.run(frame, [&](size_t task, float* scratch) {
       product_.compute(product_.block_of(task), scratch, output, fetch);
@@ -62,8 +63,8 @@ class Projection {
  private:
   size_t first_ = 0;
   size_t gate_units_ = 0;
-  Weights weights_;
-  Product product_;
+  Weights<float> weights_;
+  Product<float> product_;
   Tasks tasks_;
 };
 

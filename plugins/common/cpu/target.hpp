@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <type_traits>
 
 #include <tenon/sdk/host.hpp>
 
@@ -12,7 +13,7 @@ namespace tenon::cpu {
 
 /// What the operator layer compiles for. The tables must outlive every program.
 struct Target {
-  Target(const sdk::Host& host, const Microkernels& matrix_kernels,
+  Target(const sdk::Host& host, const Microkernels<float>& matrix_kernels,
          const int8::Microkernels& integer_kernels, const vector::Kernels& vector_kernels)
       : microkernels(&matrix_kernels),
         integers(&integer_kernels),
@@ -30,9 +31,36 @@ struct Target {
     return result;
   }
 
-  const Microkernels* microkernels;
+  template <typename T>
+  const Microkernels<T>& microkernels_of() const {
+    if constexpr (std::is_same_v<T, float>) {
+      return *microkernels;
+    } else {
+      return *half_microkernels;
+    }
+  }
+
+  template <typename T>
+  const vector::Kernels& vectors_of() const {
+    return std::is_same_v<T, float> ? *vectors : *half_vectors;
+  }
+
+  /// The caches' sizes, in elements.
+  template <typename T>
+  size_t l1() const {
+    return l1_floats * sizeof(float) / sizeof(T);
+  }
+  template <typename T>
+  size_t l2() const {
+    return l2_floats * sizeof(float) / sizeof(T);
+  }
+
+  const Microkernels<float>* microkernels;
   const int8::Microkernels* integers;
   const vector::Kernels* vectors;
+  /// Null unless fp16 arithmetic is both present and permitted.
+  const Microkernels<Half>* half_microkernels = nullptr;
+  const vector::Kernels* half_vectors = nullptr;
   size_t threads;
   size_t l1_floats;
   size_t l2_floats;

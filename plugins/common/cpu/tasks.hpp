@@ -9,10 +9,18 @@
 
 namespace tenon::cpu {
 
-inline constexpr size_t kLineFloats = TENON_ALIGNMENT / sizeof(float);
+template <typename T>
+inline constexpr size_t kLine = TENON_ALIGNMENT / sizeof(T);
+inline constexpr size_t kLineFloats = kLine<float>;
 
 constexpr size_t divide_up(size_t value, size_t divisor) {
   return (value + divisor - 1) / divisor;
+}
+
+/// How many floats hold `count` elements of T.
+template <typename T>
+constexpr size_t floats_for(size_t count) {
+  return divide_up(count * sizeof(T), sizeof(float));
 }
 
 constexpr size_t round_up(size_t value, size_t unit) {
@@ -80,9 +88,10 @@ class Tasks {
   }
 
   /// Calls body(task, scratch) for each task.
-  template <typename Body>
+  template <typename T = float, typename Body>
   void run(const sdk::Frame& frame, const Body& body) const {
-    auto* scratch = frame.data<float>(scratch_);
+    auto* scratch = frame.data<T>(scratch_);
+    const size_t stride = scratch_floats_ * sizeof(float) / sizeof(T);
     if (copies_ <= 1) {
       for (size_t task = 0; task < count_; ++task) {
         body(task, scratch);
@@ -90,7 +99,7 @@ class Tasks {
       return;
     }
     frame.host().parallel_for(count_, [&](size_t task, size_t worker) {
-      body(task, scratch + (copies_ == count_ ? task : worker) * scratch_floats_);
+      body(task, scratch + (copies_ == count_ ? task : worker) * stride);
     });
   }
 

@@ -131,7 +131,7 @@ Ending::Ending(sdk::StepBuilder& steps, const Target& target, Nodes chain)
       set_scales(chain[0], 1, nullptr);
     }
     epilogue_.emplace(steps, target, chain.subspan(chain[0].is_quantized() ? 0 : 1),
-                      Epilogue::Mode::BiasOnly);
+                      Placement::BiasOnly);
   }
   if (!epilogue_ && result_.index == 0) {
     result_ = steps.write(result);

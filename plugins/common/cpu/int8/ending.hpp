@@ -24,7 +24,7 @@ bool extends_ending(Nodes chain, const sdk::Node& next);
 /// Where a step's results go during one run.
 struct Destination {
   Finish finish;  ///< For row 0 and column 0, without `column_sums`.
-  Output floats;
+  Output<float> floats;
   const uint8_t* table = nullptr;
   vector::ElementwiseKernel look_up = nullptr;
 
@@ -54,7 +54,7 @@ class Ending {
   std::vector<float> biases_;
   sdk::Slot result_;
   sdk::Slot residual_;
-  std::optional<Epilogue> epilogue_;
+  std::optional<Epilogue<float>> epilogue_;
   std::optional<Table> table_;
   vector::ElementwiseKernel look_up_;
 };

@@ -48,4 +48,8 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
   tenon_add_vector_kernels(avx2 HWY_AVX2 ${avx2_flags})
   tenon_add_vector_kernels(avx512 HWY_AVX3 ${avx2_flags}
     -mavx512f -mavx512bw -mavx512dq -mavx512vl)
+else()
+  # Highway's functions insist on +crypto, which a Raspberry Pi 4 lacks. The kernels use none of it,
+  # and a test checks that.
+  tenon_add_vector_kernels(neon HWY_NEON -march=armv8-a+crypto)
 endif()

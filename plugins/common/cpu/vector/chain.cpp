@@ -29,8 +29,9 @@ void apply_chain(std::span<const Link> links, const Tile& tile) {
     Operand other = value;
     if (link.operand.data != nullptr) {
       other = link.operand;
-      other.data = static_cast<const float*>(other.data) + tile.first_row * other.row_stride +
-                   tile.first_column * other.column_stride;
+      const size_t offset =
+          tile.first_row * other.row_stride + tile.first_column * other.column_stride;
+      other.data = static_cast<const std::byte*>(other.data) + offset * tile.element_size;
     }
     // Rows that follow each other in both operands are one long row, which has one remainder.
     const bool is_one_row =

@@ -26,12 +26,13 @@ struct Link {
 
 /// Part of a matrix. `data` points at the element in `first_row` and `first_column`.
 struct Tile {
-  float* data;
+  void* data;
   size_t rows;
   size_t columns;
   size_t row_stride;
   size_t first_row = 0;
   size_t first_column = 0;
+  size_t element_size = sizeof(float);  ///< Also of the links' operands.
 };
 
 /// A link without its operand. `function` must take and give float32.

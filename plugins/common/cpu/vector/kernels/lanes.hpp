@@ -40,7 +40,8 @@ struct Whole {
   HWY_INLINE Floats or_else(Floats value, Floats /*other*/) const { return value; }
 };
 
-/// Access to the first `count` lanes. The others load as 0, and their memory is never touched.
+/// Access to the first `count` lanes, at least one and not all. The others load as 0, and their
+/// memory is never touched.
 struct Partial {
   size_t count;
 
@@ -48,9 +49,11 @@ struct Partial {
 #if HWY_ARCH_X86
     return hn::MaskedLoad(hn::FirstN(kFloats, count), kFloats, from);
 #else
-    float lanes[kLanes] = {};
-    __builtin_memcpy(lanes, from, count * sizeof(float));
-    return hn::LoadU(kFloats, lanes);
+    float32x4_t lanes = vld1q_lane_f32(from, vdupq_n_f32(0), 0);
+    if (count > 1) {
+      lanes = vld1q_lane_f32(from + 1, lanes, 1);
+    }
+    return Floats(count > 2 ? vld1q_lane_f32(from + 2, lanes, 2) : lanes);
 #endif
   }
 
@@ -58,9 +61,13 @@ struct Partial {
 #if HWY_ARCH_X86
     hn::BlendedStore(value, hn::FirstN(kFloats, count), kFloats, to);
 #else
-    float lanes[kLanes];
-    hn::StoreU(value, kFloats, lanes);
-    __builtin_memcpy(to, lanes, count * sizeof(float));
+    vst1q_lane_f32(to, value.raw, 0);
+    if (count > 1) {
+      vst1q_lane_f32(to + 1, value.raw, 1);
+    }
+    if (count > 2) {
+      vst1q_lane_f32(to + 2, value.raw, 2);
+    }
 #endif
   }
 
@@ -87,7 +94,7 @@ HWY_INLINE Floats at_least(Floats x, Floats bound) {
 #if HWY_ARCH_X86
   return hn::Max(bound, x);
 #else
-  return hn::IfThenElse(x < bound, bound, x);
+  return Floats(vmaxq_f32(x.raw, bound.raw));
 #endif
 }
 
@@ -95,7 +102,7 @@ HWY_INLINE Floats at_most(Floats x, Floats bound) {
 #if HWY_ARCH_X86
   return hn::Min(bound, x);
 #else
-  return hn::IfThenElse(x > bound, bound, x);
+  return Floats(vminq_f32(x.raw, bound.raw));
 #endif
 }
 

@@ -3,7 +3,7 @@
 
 #include "lanes.hpp"
 
-namespace tenon::cpu::x86 {
+namespace tenon::cpu {
 
 /// The windows of `Pixels` neighbours. Each input pixel is loaded once and added to the sums of all
 /// the windows that hold it. The channels are the inner loop, so that cache lines are used whole.
@@ -12,14 +12,15 @@ class SlidingTile {
  public:
   using Vector = typename Isa::Vector;
 
-  [[gnu::noinline]] static void run(const SlidingCall& call, size_t pixel, size_t count) {
+  [[gnu::noinline]] static void run(const SlidingCall<ElementOf<Isa>>& call, size_t pixel,
+                                    size_t count) {
     const Finisher<Isa> finisher(call.finish);
     const size_t x_stride = call.x_stride;
     const size_t y_stride = call.y_stride;
     const size_t height = call.height;
     const size_t taps = call.taps;
-    const float* const weights = call.weights;
-    float* const y = call.y;
+    const ElementOf<Isa>* const weights = call.weights;
+    ElementOf<Isa>* const y = call.y;
     for (; count != 0; --count, pixel += Pixels) {
       const ptrdiff_t first = call.first + static_cast<ptrdiff_t>(pixel * Stride);
       const ptrdiff_t end = static_cast<ptrdiff_t>(call.width) - first;
@@ -27,7 +28,7 @@ class SlidingTile {
       const size_t anchor = (first + kMargin) * x_stride;
       for_each_vector<Isa>(call.channels, [&](size_t channel, auto lanes) TENON_INLINE {
         SlidingTile tile(load_bias<Isa>(call.finish, channel, lanes));
-        const float* row_weights = weights + channel * taps;
+        const ElementOf<Isa>* row_weights = weights + channel * taps;
 #pragma GCC unroll 1
         for (size_t r = 0; r < height; ++r, row_weights += Width * Isa::kLanes) {
           tile.add_row(call.rows[r] + anchor + channel, x_stride, -first, end, row_weights, lanes);
@@ -50,14 +51,14 @@ class SlidingTile {
 
   /// Columns outside [begin, end) are padding, which only those in the margins can be.
   template <typename Lanes>
-  TENON_INLINE void add_row(const float* anchor, size_t stride, ptrdiff_t begin, ptrdiff_t end,
-                            const float* row_weights, Lanes lanes) {
+  TENON_INLINE void add_row(const ElementOf<Isa>* anchor, size_t stride, ptrdiff_t begin,
+                            ptrdiff_t end, const ElementOf<Isa>* row_weights, Lanes lanes) {
     Vector weights[Width];
 #pragma GCC unroll 8
     for (size_t tap = 0; tap < Width; ++tap) {
       weights[tap] = Isa::in_register(Isa::load(row_weights + tap * Isa::kLanes));
     }
-    const float* x = anchor - kMargin * stride;
+    const ElementOf<Isa>* x = anchor - kMargin * stride;
 #pragma GCC unroll 32
     for (ptrdiff_t column = 0; column < kColumns; ++column, x = unforeseen<Isa>(x + stride)) {
       if ((column < kMargin && column < begin) || (column >= kColumns - kMargin && column >= end)) {
@@ -78,7 +79,7 @@ class SlidingTile {
 };
 
 template <typename Isa, size_t Width, size_t Stride>
-void slide(const SlidingCall& call) {
+void slide(const SlidingCall<ElementOf<Isa>>& call) {
   constexpr size_t kPixels = 8;
   const EvenTiles tiles = even_tiles<Isa, kPixels>(call.pixels);
   for_each_run<Isa, kPixels>(tiles, [&](auto size, size_t first, size_t count) {
@@ -87,16 +88,16 @@ void slide(const SlidingCall& call) {
 }
 
 template <typename Isa, size_t Width, size_t Stride>
-constexpr SlidingKernel sliding_kernel(const char* name) {
+constexpr SlidingKernel<ElementOf<Isa>> sliding_kernel(const char* name) {
   return {name, Width, Stride, slide<Isa, Width, Stride>};
 }
 
 template <typename Isa, size_t Pixels>
-void depthwise_pixels(const DepthwiseCall& call, size_t first) {
+void depthwise_pixels(const DepthwiseCall<ElementOf<Isa>>& call, size_t first) {
   using Vector = typename Isa::Vector;
   const Finisher<Isa> finisher(call.finish);
   for_each_vector<Isa>(call.channels, [&](size_t channel, auto lanes) {
-    const float* weights = call.weights + channel * call.taps;
+    const ElementOf<Isa>* weights = call.weights + channel * call.taps;
     Vector sums[Pixels];
 #pragma GCC unroll 8
     for (Vector& sum : sums) {
@@ -104,7 +105,7 @@ void depthwise_pixels(const DepthwiseCall& call, size_t first) {
     }
     for (size_t i = 0; i < call.inside_count; ++i) {
       const Vector weight = Isa::load(weights + call.inside[i].index * Isa::kLanes);
-      const float* x = call.inside[i].x + first * call.x_stride + channel;
+      const ElementOf<Isa>* x = call.inside[i].x + first * call.x_stride + channel;
 #pragma GCC unroll 8
       for (size_t p = 0; p < Pixels; ++p) {
         sums[p] = Isa::multiply_add(lanes.load(x + p * call.x_stride), weight, sums[p]);
@@ -115,7 +116,7 @@ void depthwise_pixels(const DepthwiseCall& call, size_t first) {
 }
 
 template <typename Isa>
-void depthwise(const DepthwiseCall& call) {
+void depthwise(const DepthwiseCall<ElementOf<Isa>>& call) {
   size_t pixel = 0;
   for (; pixel + 8 <= call.pixels; pixel += 8) {
     depthwise_pixels<Isa, 8>(call, pixel);
@@ -128,4 +129,4 @@ void depthwise(const DepthwiseCall& call) {
   }
 }
 
-}  // namespace tenon::cpu::x86
+}  // namespace tenon::cpu

@@ -1,6 +1,6 @@
 // What the kernels in this folder share. Each is a template over `Isa`, a struct of vector
-// operations that avx2.cpp and avx512.cpp define in an unnamed namespace, so that no instance is
-// visible to the linker. For the same reason they use nothing from the standard library.
+// operations that a plugin defines in an unnamed namespace, so that no instance is visible
+// to the linker. For the same reason they use nothing from the standard library.
 #pragma once
 
 #include <cstddef>
@@ -10,7 +10,10 @@
 /// Sums stay in registers only if all that touches them ends up in one function.
 #define TENON_INLINE __attribute__((always_inline))
 
-namespace tenon::cpu::x86 {
+namespace tenon::cpu {
+
+template <typename Isa>
+using ElementOf = typename Isa::Element;
 
 /// Hides where a pointer came from. Otherwise g++ works out all the offsets of an unrolled loop
 /// beforehand, and spills them.
@@ -41,6 +44,15 @@ struct Constant {
   static constexpr size_t kValue = Value;
 };
 
+/// Calls body(Constant<i>) for each i below Count.
+template <size_t Count, typename Body>
+TENON_INLINE inline void for_each_constant(const Body& body) {
+  if constexpr (Count > 0) {
+    for_each_constant<Count - 1>(body);
+    body(Constant<Count - 1>{});
+  }
+}
+
 /// Calls body(Constant<size>, first, count) for the tall tiles, and then for the short ones.
 template <typename Isa, size_t Most, typename Body>
 void for_each_run(const EvenTiles& tiles, const Body& body) {
@@ -60,24 +72,26 @@ void for_each_run(const EvenTiles& tiles, const Body& body) {
 
 template <typename Isa>
 struct AllLanes {
-  typename Isa::Vector load(const float* source) const { return Isa::load(source); }
-  void store(float* target, typename Isa::Vector value) const { Isa::store(target, value); }
+  typename Isa::Vector load(const ElementOf<Isa>* source) const { return Isa::load(source); }
+  void store(ElementOf<Isa>* target, typename Isa::Vector value) const {
+    Isa::store(target, value);
+  }
 };
 
-/// Touches only the first few floats: at least one, and fewer than a vector.
+/// Touches only the first few elements: at least one, and fewer than a vector.
 template <typename Isa>
 struct FirstLanes {
   explicit FirstLanes(size_t count) : mask(Isa::first_lanes(count)) {}
 
-  typename Isa::Vector load(const float* source) const { return Isa::load(source, mask); }
-  TENON_INLINE void store(float* target, typename Isa::Vector value) const {
+  typename Isa::Vector load(const ElementOf<Isa>* source) const { return Isa::load(source, mask); }
+  TENON_INLINE void store(ElementOf<Isa>* target, typename Isa::Vector value) const {
     Isa::store(target, value, mask);
   }
 
   typename Isa::Mask mask;
 };
 
-/// Calls body(offset, lanes) for each vector of `count` floats.
+/// Calls body(offset, lanes) for each vector of `count` elements.
 template <typename Isa, typename Body>
 TENON_INLINE inline void for_each_vector(size_t count, const Body& body) {
   size_t offset = 0;
@@ -95,13 +109,14 @@ class Finisher {
  public:
   using Vector = typename Isa::Vector;
 
-  explicit Finisher(const Finish& finish)
+  explicit Finisher(const Finish<ElementOf<Isa>>& finish)
       : min_(Isa::broadcast(finish.clamps ? finish.min : -__builtin_inff())),
         max_(Isa::broadcast(finish.clamps ? finish.max : __builtin_inff())),
         addend_(finish.addend) {}
 
   template <typename Lanes>
-  TENON_INLINE void store(float* result, size_t offset, Vector sum, const Lanes& lanes) const {
+  TENON_INLINE void store(ElementOf<Isa>* result, size_t offset, Vector sum,
+                          const Lanes& lanes) const {
     if (addend_ != nullptr) {
       sum += lanes.load(addend_ + offset);
     }
@@ -110,10 +125,10 @@ class Finisher {
 
   /// For sums whose places are `stride` apart.
   template <size_t Count, typename Lanes>
-  TENON_INLINE void store_all(float* result, size_t offset, size_t stride, Vector (&sums)[Count],
-                              Lanes lanes) const {
+  TENON_INLINE void store_all(ElementOf<Isa>* result, size_t offset, size_t stride,
+                              Vector (&sums)[Count], Lanes lanes) const {
     if (addend_ != nullptr) [[unlikely]] {
-      const float* addend = addend_ + offset;
+      const ElementOf<Isa>* addend = addend_ + offset;
 #pragma GCC unroll 16
       for (Vector& sum : sums) {
         sum += lanes.load(addend);
@@ -131,12 +146,12 @@ class Finisher {
  private:
   Vector min_;
   Vector max_;
-  const float* addend_;
+  const ElementOf<Isa>* addend_;
 };
 
 template <typename Isa, typename Lanes>
-typename Isa::Vector load_bias(const Finish& finish, size_t offset, Lanes lanes) {
+typename Isa::Vector load_bias(const Finish<ElementOf<Isa>>& finish, size_t offset, Lanes lanes) {
   return finish.bias != nullptr ? lanes.load(finish.bias + offset) : Isa::broadcast(0);
 }
 
-}  // namespace tenon::cpu::x86
+}  // namespace tenon::cpu

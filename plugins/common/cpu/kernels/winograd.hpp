@@ -4,7 +4,7 @@
 
 #include "lanes.hpp"
 
-namespace tenon::cpu::x86 {
+namespace tenon::cpu {
 
 /// F(2, 3), at the points 0, 1, -1 and infinity.
 template <typename Isa>
@@ -76,10 +76,10 @@ struct FourOutputs {
 };
 
 template <typename Isa, typename Scheme>
-void winograd_input(const WinogradInputCall& call) {
+void winograd_input(const WinogradInputCall<ElementOf<Isa>>& call) {
   using Vector = typename Isa::Vector;
   constexpr size_t kPoints = Scheme::kOutputs + 2;
-  const float* const* pixels = call.pixels;
+  const ElementOf<Isa>* const* pixels = call.pixels;
   const size_t stride = call.point_stride;
   for_each_vector<Isa>(call.channels, [&](size_t channel, auto lanes) {
     Vector columns[kPoints][kPoints];
@@ -92,7 +92,7 @@ void winograd_input(const WinogradInputCall& call) {
       }
       Scheme::input(line, columns[x]);
     }
-    float* target = call.transformed + channel;
+    ElementOf<Isa>* target = call.transformed + channel;
 #pragma GCC unroll 8
     for (size_t y = 0; y < kPoints; ++y) {
 #pragma GCC unroll 8
@@ -111,15 +111,15 @@ void winograd_input(const WinogradInputCall& call) {
 }
 
 template <typename Isa, typename Scheme>
-void winograd_output(const WinogradOutputCall& given) {
+void winograd_output(const WinogradOutputCall<ElementOf<Isa>>& given) {
   using Vector = typename Isa::Vector;
   constexpr size_t kOutputs = Scheme::kOutputs;
   constexpr size_t kPoints = kOutputs + 2;
-  const WinogradOutputCall call = given;
+  const WinogradOutputCall<ElementOf<Isa>> call = given;
   const Finisher<Isa> finisher(call.finish);
   for_each_vector<Isa>(call.channels, [&](size_t channel, auto lanes) {
     const Vector bias = load_bias<Isa>(call.finish, channel, lanes);
-    const float* source = call.products + channel;
+    const ElementOf<Isa>* source = call.products + channel;
     Vector rows[kPoints][kOutputs];
     Vector line[kPoints];
 #pragma GCC unroll 8
@@ -151,9 +151,9 @@ void winograd_output(const WinogradOutputCall& given) {
 }
 
 template <typename Isa, template <typename> typename SchemeFor>
-constexpr WinogradKernel winograd_kernel(const char* name) {
+constexpr WinogradKernel<ElementOf<Isa>> winograd_kernel(const char* name) {
   using Scheme = SchemeFor<Isa>;
-  WinogradKernel kernel{
+  WinogradKernel<ElementOf<Isa>> kernel{
       name, Scheme::kOutputs, {}, winograd_input<Isa, Scheme>, winograd_output<Isa, Scheme>};
   for (size_t point = 0; point < Scheme::kOutputs + 2; ++point) {
     for (size_t tap = 0; tap < 3; ++tap) {
@@ -163,4 +163,4 @@ constexpr WinogradKernel winograd_kernel(const char* name) {
   return kernel;
 }
 
-}  // namespace tenon::cpu::x86
+}  // namespace tenon::cpu

@@ -1,0 +1,58 @@
+// The arm_cpu plugin: chooses kernels for the shared operator layer from the CPU's features.
+#include <array>
+#include <string>
+#include <vector>
+
+#include "backend.hpp"
+#include "int8/lowering.hpp"
+#include "tables.hpp"
+
+namespace tenon::cpu::arm {
+namespace {
+
+constexpr int8::Microkernels kNoIntegerMicrokernels{.instruction_set = "neon"};
+
+constexpr InstructionSet with_neon(uint64_t features, const int8::Microkernels& integers) {
+  return {TENON_CPU_NEON | features, &kNeonMicrokernels, &integers, &vector::neon::kKernels};
+}
+
+constexpr std::array kInstructionSets{
+    with_neon(0, kNoIntegerMicrokernels),
+};
+
+constexpr Architecture kArm{"arm_cpu", kInstructionSets, "this CPU has no NEON"};
+
+constexpr std::array kOptions{
+    tenon_option{"isa", "auto",
+                 "The instructions for int8: auto (the CPU's best), neon, dot or i8mm."},
+    kWinogradOption,
+};
+
+class Backend : public CpuBackend {
+ public:
+  static constexpr sdk::PluginInfo kInfo{.name = "arm_cpu",
+                                         .version = TENON_VERSION,
+                                         .options = kOptions,
+                                         .takes_quantized_nodes = true};
+
+  static std::vector<sdk::Device> devices(sdk::Host host) {
+    const std::string best = kArm.choose(host, "auto").integers->instruction_set;
+    return {{.name = "AArch64 (" + best + ")",
+             .layout = TENON_LAYOUT_CHANNELS_LAST,
+             .precisions = TENON_PRECISION_FP32 | TENON_PRECISION_INT8}};
+  }
+
+  Backend(sdk::Host host, const sdk::Config& config) : CpuBackend(kArm, host, config) {}
+
+  static sdk::Answer supports(const sdk::Node& node) {
+    return int8::heads_step(node) ? sdk::decline("there are no 8-bit kernels")
+                                  : CpuBackend::supports(node);
+  }
+};
+
+}  // namespace
+}  // namespace tenon::cpu::arm
+
+const tenon_plugin* tenon_plugin_entry() {
+  return tenon::sdk::plugin_table<tenon::cpu::arm::Backend>();
+}

@@ -71,10 +71,13 @@ class ModelFile:
         return [folder for folder in folders if (folder / "input_0.npy").exists()]
 
 
+def cache_folder() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tenon"
+
+
 def model_folder(name: str) -> Path:
     """Where the named model is cached."""
-    cache = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
-    return Path(cache) / "tenon" / "models" / name
+    return cache_folder() / "models" / name
 
 
 def load_inputs(folder: Path) -> list[Array]:

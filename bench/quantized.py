@@ -45,6 +45,31 @@ def quantize(source: ModelFile, path: Path, *, is_dynamic: bool) -> None:
     )
 
 
+def make_activations_signed(source: Path, destination: Path) -> bool:
+    """Writes a QDQ model with its uint8 activations as int8, which changes no real value.
+
+    Returns False, and writes nothing, if the model has none, or has other uses for their levels.
+    """
+    import onnx
+
+    model = onnx.load(source)
+    unsigned = {each.name: each for each in model.graph.initializer if each.data_type == each.UINT8}
+    uses = {
+        (node.op_type, position)
+        for node in model.graph.node
+        for position, name in enumerate(node.input)
+        if name in unsigned
+    }
+    if uses != {("QuantizeLinear", 2), ("DequantizeLinear", 2)}:
+        return False
+    for name, zero_point in unsigned.items():
+        shifted = onnx.numpy_helper.to_array(zero_point).astype("int16") - 128
+        zero_point.CopyFrom(onnx.numpy_helper.from_array(shifted.astype("int8"), name))
+    del model.graph.value_info[:]
+    onnx.save(model, destination)
+    return True
+
+
 def make(source: ModelFile, destination: Path, *, is_dynamic: bool) -> None:
     """The model's folder appears whole or not at all."""
     print(f"Making {destination.name} in {destination}", file=sys.stderr, flush=True)

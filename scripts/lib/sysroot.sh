@@ -67,3 +67,23 @@ unpack_for_arm() {
         touch "$sysroot/unpacked/$package"
     done
 }
+
+# emulated_root CPU: prints a folder for QEMU's -L, which holds the sysroot and a /proc/cpuinfo.
+# QEMU 7 would show the host's, from which ONNX Runtime picks kernels, and on x86-64's it crashes.
+emulated_root() {
+    local folder=$cache/emulated-$1 implementer=0x41 part features="fp asimd" index
+    case $1 in
+    cortex-a53) part=0xd03 ;;
+    cortex-a76) part=0xd0b features+=" fphp asimdhp asimdrdm asimddp" ;;
+    *) implementer=0x00 part=0x051 ;;
+    esac
+    mkdir -p "$folder/proc"
+    [[ -e $folder/usr ]] || ln -sf "$sysroot"/{usr,lib} "$folder"
+    for ((index = 0; index < $(nproc --all); index++)); do
+        printf '%s\t: %s\n' processor "$index" Features "$features" "CPU implementer" "$implementer" \
+            "CPU architecture" 8 "CPU variant" 0x0 "CPU part" "$part" "CPU revision" 0
+        echo
+    done >"$folder/proc/cpuinfo.$$"
+    mv "$folder/proc/cpuinfo.$$" "$folder/proc/cpuinfo"
+    echo "$folder"
+}

@@ -37,6 +37,12 @@ add_library(tenon_core STATIC
   loader/library.cpp
   loader/log.cpp
   loader/plugin.cpp
+  machine/affinity.cpp
+  machine/core_set.cpp
+  machine/power.cpp
+  machine/quota.cpp
+  machine/system_files.cpp
+  machine/topology.cpp
   memory/buffer.cpp
   memory/planner.cpp
   memory/weight_store.cpp

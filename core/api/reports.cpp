@@ -126,6 +126,19 @@ Json describe_caches(const BackendList& backends) {
   return {{"hits", hits}, {"misses", misses}};
 }
 
+Json describe_power(const BackendList& backends, const Trace& trace) {
+  const Machine& machine = backends.machine;
+  const PowerPlan& plan = backends.power;
+  Json json;
+  json["requested"] = name_of(plan.requested);
+  json["mode"] = name_of(trace.was_binding_refused ? PowerMode::NoBind : plan.mode);
+  json["cores"] = numbers_of(trace.was_binding_refused ? machine.allowed : plan.cores);
+  json["big_cores"] = numbers_of(machine.topology.big());
+  json["little_cores"] = numbers_of(machine.topology.little());
+  json["quota"] = machine.quota ? Json(*machine.quota) : Json();
+  return json;
+}
+
 void add_contents(Json& json, const PluginLocation& location, const Log& log) {
   json["usable"] = false;
   json["reason"] = nullptr;
@@ -168,7 +181,8 @@ std::string report_trace(const Model& model, const Trace& trace) {
   }
   json["int8"] = describe_int8(trace);
   json["warnings"] = model.warnings();
-  json["threads"] = model.backends().threads;
+  json["threads"] = model.backends().power.threads;
+  json["power"] = describe_power(model.backends(), trace);
   json["partitions"] = trace.partition_count();
   json["arena_bytes"] = trace.arena_bytes;
   json["packed_bytes"] = trace.packed_bytes;

@@ -15,8 +15,8 @@ Backend::Backend(Plugin plugin, Device device, const BackendConfig& config, Log 
       device_(std::move(device)),
       fingerprint_(make_fingerprint(plugin_, device_, config)),
       log_(std::move(log)),
-      threads_(config.threads),
-      opening_call_(log_, name(), threads_) {
+      processor_(config.processor),
+      opening_call_(log_, name(), processor_) {
   auto request = make_versioned<tenon_config>();
   request.device = config.device;
   request.precisions = config.precisions;
@@ -32,7 +32,7 @@ Backend::~Backend() {
 
 std::optional<std::string> Backend::refusal(const tenon_graph& graph, uint32_t node) {
   const std::lock_guard lock(compiling_);
-  const HostCall call(log_, name(), threads_);
+  const HostCall call(log_, name(), processor_);
   auto answer = make_versioned<tenon_answer>();
   if (plugin_.table().supports(call.table(), handle_, &graph, node, &answer) == TENON_OK) {
     return std::nullopt;
@@ -42,7 +42,7 @@ std::optional<std::string> Backend::refusal(const tenon_graph& graph, uint32_t n
 
 PackedWeights Backend::upload(const void* data, uint64_t bytes) const {
   const std::shared_ptr<tenon_buffer> buffer = create_buffer(bytes);
-  const HostCall call(log_, name(), threads_);
+  const HostCall call(log_, name(), processor_);
   call.check(plugin_.table().write_buffer(call.table(), buffer.get(), 0, data, bytes));
   return {{nullptr, buffer.get(), 0}, bytes, buffer};
 }
@@ -55,7 +55,7 @@ class Backend::Compilation {
         table_(backend.plugin_.table()),
         cache_(backend.cache_.get()),
         pack_([this](const tenon_packing& packing) { return pack(packing); }),
-        call_(backend.log_, backend.name(), backend.threads_, context, &pack_) {
+        call_(backend.log_, backend.name(), backend.processor_, context, &pack_) {
     partition_.fuse = fuse ? 1 : 0;
     partition_.graph = &graph;
     if (cache_ != nullptr) {
@@ -92,10 +92,14 @@ class Backend::Compilation {
     return program_.weights.back()->memory;
   }
 
-  /// Only a CPU's programs share work out among the host's threads.
+  /// Only a CPU's programs are cut to fit the host's threads and caches.
   std::string settings() const {
-    const bool is_cpu = backend_.device_.device_class == TENON_CLASS_CPU;
-    return fmt::format("fuse={} threads={}", partition_.fuse, is_cpu ? backend_.threads_ : 0);
+    if (backend_.device_.device_class != TENON_CLASS_CPU) {
+      return fmt::format("fuse={} threads=0", partition_.fuse);
+    }
+    const auto& [threads, cpu] = backend_.processor_;
+    return fmt::format("fuse={} threads={} caches={},{},{}", partition_.fuse, threads,
+                       cpu.cache_bytes[0], cpu.cache_bytes[1], cpu.cache_bytes[2]);
   }
 
   bool import_saved() {
@@ -142,7 +146,7 @@ class Backend::Compilation {
       catch_errors([&] { self.bytes.append(static_cast<const char*>(data), bytes); },
                    [&](const char* /*message*/) { self.is_whole = false; });
     };
-    const HostCall call(backend_.log_, backend_.name(), backend_.threads_);
+    const HostCall call(backend_.log_, backend_.name(), backend_.processor_);
     call.check(table_.export_program(call.table(), program_.handle.get(), write, &sink));
     if (!sink.is_whole) {
       throw Error(TENON_OUT_OF_MEMORY, "there is no memory left for the exported program");
@@ -189,7 +193,7 @@ std::shared_ptr<tenon_runner> Backend::create_runner(const Program& program) con
   if (plugin_.table().create_runner == nullptr) {
     return nullptr;
   }
-  const HostCall call(log_, name(), threads_);
+  const HostCall call(log_, name(), processor_);
   tenon_runner* runner = nullptr;
   call.check(plugin_.table().create_runner(call.table(), program.handle.get(), &runner));
   return {runner, plugin_.table().destroy_runner};
@@ -199,14 +203,14 @@ std::shared_ptr<tenon_buffer> Backend::create_buffer(uint64_t bytes) const {
   if (!has_buffers()) {
     throw invalid("{} asks for device memory, but has no create_buffer", name());
   }
-  const HostCall call(log_, name(), threads_);
+  const HostCall call(log_, name(), processor_);
   tenon_buffer* buffer = nullptr;
   call.check(plugin_.table().create_buffer(call.table(), handle_, bytes, &buffer));
   return {buffer, plugin_.table().destroy_buffer};
 }
 
 void Backend::run(const tenon_run& run, CallContext context) const {
-  const HostCall call(log_, name(), threads_, context);
+  const HostCall call(log_, name(), processor_, context);
   try {
     call.check(plugin_.table().run(call.table(), &run));
   } catch (const Error& error) {

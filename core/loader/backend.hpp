@@ -24,7 +24,7 @@ struct BackendCache;
 struct BackendConfig {
   uint32_t device = 0;
   uint32_t precisions = TENON_PRECISION_FP32;
-  uint32_t threads = 1;
+  Processor processor;
   std::vector<tenon_setting> settings;
   const char* target = nullptr;
 };
@@ -87,7 +87,7 @@ class Backend {
   BackendFingerprint fingerprint_;
   std::shared_ptr<BackendCache> cache_;
   Log log_;
-  uint32_t threads_;
+  Processor processor_;
   HostCall opening_call_;  ///< The plugin may log through it until it is closed.
   tenon_backend* handle_ = nullptr;
   std::mutex compiling_;

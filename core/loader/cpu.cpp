@@ -1,8 +1,7 @@
 #include "loader/cpu.hpp"
 
+#include <algorithm>
 #include <cstdint>
-#include <fstream>
-#include <string>
 
 #include <unistd.h>
 
@@ -97,27 +96,11 @@ uint64_t read_features() {
 
 #endif
 
-void read_caches(tenon_cpu& cpu) {
-  for (int index = 0; index < 8; ++index) {
-    const std::string folder = "/sys/devices/system/cpu/cpu0/cache/index" + std::to_string(index);
-    size_t level = 0;
-    std::string type;
-    uint64_t kibibytes = 0;
-    std::ifstream(folder + "/level") >> level;
-    std::ifstream(folder + "/type") >> type;
-    std::ifstream(folder + "/size") >> kibibytes;
-    if (level >= 1 && level <= 3 && type != "Instruction") {
-      cpu.cache_bytes[level - 1] = kibibytes * 1024;
-    }
-  }
+void read_caches([[maybe_unused]] tenon_cpu& cpu) {
 #ifdef _SC_LEVEL1_DCACHE_SIZE
-  // Some sandboxes have no sysfs.
   uint64_t* bytes = cpu.cache_bytes;
   for (const int name : {_SC_LEVEL1_DCACHE_SIZE, _SC_LEVEL2_CACHE_SIZE, _SC_LEVEL3_CACHE_SIZE}) {
-    if (*bytes == 0 && sysconf(name) > 0) {
-      *bytes = static_cast<uint64_t>(sysconf(name));
-    }
-    ++bytes;
+    *bytes++ = static_cast<uint64_t>(std::max(0L, sysconf(name)));
   }
 #endif
 }
@@ -132,6 +115,16 @@ const tenon_cpu& this_cpu() {
     return cpu;
   }();
   return kCpu;
+}
+
+tenon_cpu this_cpu_with(std::span<const uint64_t, 3> cache_bytes) {
+  tenon_cpu cpu = this_cpu();
+  for (size_t level = 0; level < cache_bytes.size(); ++level) {
+    if (cache_bytes[level] != 0) {
+      cpu.cache_bytes[level] = cache_bytes[level];
+    }
+  }
+  return cpu;
 }
 
 }  // namespace tenon::core

@@ -5,7 +5,6 @@
 #include <tenon/sdk/versioned.hpp>
 
 #include "graph/errors.hpp"
-#include "loader/cpu.hpp"
 #include "memory/planner.hpp"
 #include "schedule/thread_team.hpp"
 
@@ -74,16 +73,17 @@ struct HostFunctions {
   }
 };
 
-HostCall::HostCall(const Log& log, std::string_view plugin, uint32_t threads, CallContext context,
-                   const Pack* pack)
+HostCall::HostCall(const Log& log, std::string_view plugin, const Processor& processor,
+                   CallContext context, const Pack* pack)
     : table_(make_versioned<tenon_host>()),
+      cpu_(processor.cpu),
       log_(log),
       plugin_(plugin),
       context_(context),
       pack_(pack) {
-  table_.threads = threads;
+  table_.threads = processor.threads;
   table_.context = this;
-  table_.cpu = &this_cpu();
+  table_.cpu = &cpu_;
   table_.fail = HostFunctions::fail;
   table_.log = HostFunctions::log;
   table_.parallel_for = HostFunctions::parallel_for;

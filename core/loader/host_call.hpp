@@ -8,11 +8,18 @@
 
 #include <tenon/plugin.h>
 
+#include "loader/cpu.hpp"
 #include "loader/log.hpp"
 
 namespace tenon::core {
 
 class ThreadTeam;
+
+/// What a plugin is told of the cores that run its model.
+struct Processor {
+  uint32_t threads = 1;
+  tenon_cpu cpu = this_cpu();
+};
 
 /// What the caller lends to a plugin. Each may be null.
 struct CallContext {
@@ -26,8 +33,8 @@ class HostCall {
  public:
   using Pack = std::function<tenon_memory(const tenon_packing&)>;
 
-  HostCall(const Log& log, std::string_view plugin, uint32_t threads, CallContext context = {},
-           const Pack* pack = nullptr);
+  HostCall(const Log& log, std::string_view plugin, const Processor& processor,
+           CallContext context = {}, const Pack* pack = nullptr);
   HostCall(const HostCall&) = delete;
   HostCall& operator=(const HostCall&) = delete;
 
@@ -43,6 +50,7 @@ class HostCall {
   friend struct HostFunctions;
 
   tenon_host table_;
+  tenon_cpu cpu_;
   const Log& log_;
   std::string_view plugin_;
   CallContext context_;

@@ -88,7 +88,7 @@ std::vector<Device> Plugin::devices(const Log& log) const {
         {device.name != nullptr ? device.name : "", device.driver != nullptr ? device.driver : "",
          device.device_class, device.layout, device.precisions});
   };
-  const HostCall call(log, name_, 1);
+  const HostCall call(log, name_, {});
   call.check(table_.list_devices(call.table(), add, &devices));
   if (devices.empty()) {
     throw unsupported("it found no device");

@@ -109,7 +109,7 @@ class Opener {
 
   std::unique_ptr<Backend> open(const Plugin& plugin, bool is_requested) {
     BackendConfig config;
-    config.threads = list_.threads;
+    config.processor = {list_.power.threads, this_cpu_with(list_.power.caches)};
     config.device = is_requested ? options_.device : 0;
     const std::vector<Device> devices = plugin.devices(log_);
     if (config.device >= devices.size()) {
@@ -157,12 +157,12 @@ class Opener {
 }  // namespace
 
 BackendList::BackendList(const Options& options, const Log& log)
-    : threads(options.threads == 0 ? available_threads()
-                                   : std::min(options.threads, available_threads())) {
-  if (options.threads > threads) {
-    warnings.push_back(fmt::format("{} threads were asked for, but only {} can run here",
-                                   options.threads, threads));
-  }
+    : machine(read_machine(options.system_root, available_threads())),
+      power(plan_power(machine, options.power, options.threads)),
+      warnings(power.warnings) {
+  log.write(TENON_LOG_INFO,
+            fmt::format("power mode {}; threads: {}; cores: {}", name_of(power.mode), power.threads,
+                        spell_cores(power.cores)));
   Opener opener(*this, options, log);
   for (const std::string& name : options.backends) {
     opener.add(name, true);

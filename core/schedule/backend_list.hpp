@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "loader/backend.hpp"
+#include "machine/power.hpp"
 #include "schedule/options.hpp"
 
 namespace tenon::core {
@@ -30,7 +31,8 @@ struct BackendList {
   size_t size() const { return entries.size(); }
   Backend& reference() const;
 
-  uint32_t threads;
+  Machine machine;
+  PowerPlan power;
   std::deque<ListedBackend> entries;
   std::vector<std::string> warnings;
 };

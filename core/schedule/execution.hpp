@@ -18,7 +18,9 @@ class Trace;
 /// What all the stages of a session share. No stage leaves anything in the arenas.
 struct Resources {
   explicit Resources(const BackendList& list)
-      : backends(list), team(list.threads), device_arenas(list.size()) {}
+      : backends(list),
+        team(list.power.threads, list.power.binding()),
+        device_arenas(list.size()) {}
 
   struct DeviceArena {
     std::shared_ptr<tenon_buffer> buffer;

@@ -190,6 +190,15 @@ void Model::note_finished_run() const {
   });
 }
 
+void Model::note_refused_binding() const {
+  std::call_once(first_refusal_, [&] {
+    warn(fmt::format(
+        "the power mode {} fell back to no-bind: a thread could not be bound to cores {}, which "
+        "its affinity mask or cpuset excludes, or the system forbids binding",
+        name_of(backends_.power.mode), spell_cores(backends_.power.cores)));
+  });
+}
+
 void Model::warn(const std::string& warning) const {
   const std::lock_guard lock(warnings_mutex_);
   if (std::ranges::count(warnings_, warning) == 0) {

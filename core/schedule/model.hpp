@@ -50,6 +50,9 @@ class Model {
 
   /// Warns, once, of each requested backend that the first run did not use.
   void note_finished_run() const;
+
+  /// Warns, once, that a run had a thread which could not be bound.
+  void note_refused_binding() const;
   std::vector<std::string> warnings() const;
 
  private:
@@ -75,6 +78,7 @@ class Model {
   mutable std::mutex mutex_;
   mutable RecentCache<std::vector<Extents>, Function> variants_;
   mutable std::once_flag first_run_;
+  mutable std::once_flag first_refusal_;
   mutable std::mutex warnings_mutex_;
   mutable std::vector<std::string> warnings_;
 };

@@ -70,6 +70,9 @@ void Options::set(std::string_view key, std::string_view value) {
     precision = static_cast<Precision>(parse_choice(key, value, {"auto", "fp32", "fp16"}));
   } else if (key == "threads") {
     threads = parse_count(key, value);
+  } else if (key == "power") {
+    power = static_cast<PowerMode>(
+        parse_choice(key, value, {kPowerModeNames.begin(), kPowerModeNames.end()}));
   } else if (key == "plugin_dir") {
     if (std::error_code error; !std::filesystem::is_directory(value, error)) {
       throw invalid("the plugin folder \"{}\" does not exist", value);

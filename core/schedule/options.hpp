@@ -9,6 +9,7 @@
 
 #include "loader/log.hpp"
 #include "loader/plugin.hpp"
+#include "machine/power_mode.hpp"
 
 namespace tenon::core {
 
@@ -21,13 +22,15 @@ struct Options {
   bool strict = false;
   Precision precision = Precision::Auto;
   uint32_t threads = 0;
+  PowerMode power = PowerMode::Auto;
   std::vector<std::string> plugin_folders;
   std::vector<PluginLocation> offered_plugins;
   std::set<std::string, std::less<>> disabled;  ///< Passes, "fusion" and "compiled".
   std::vector<std::string> watched;
   std::map<std::string, std::map<std::string, std::string>> settings;  ///< By plugin, then key.
   LogOptions log;
-  std::string target;  ///< An absent chip. No key sets it: it is for saving alone.
+  std::string target;       ///< An absent chip. No key sets it: it is for saving alone.
+  std::string system_root;  ///< Goes before /sys and /proc. No key sets it: it is for tests.
 
   /// Throws for an unknown key or a malformed value.
   void set(std::string_view key, std::string_view value);

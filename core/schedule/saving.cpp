@@ -58,7 +58,7 @@ class Compiler {
         backends_(options_, model.context().log),
         context_{backends_, model.context().evaluator, model.context().log, options_.strict,
                  model.context().fuse},
-        team_(backends_.threads) {
+        team_(backends_.power.threads, backends_.power.binding()) {
     const auto is_targeted = [](const ListedBackend& entry) {
       return is_for_target(entry.backend->fingerprint());
     };
@@ -85,6 +85,7 @@ class Compiler {
 
   /// Returns the number of stages that it left out.
   size_t compile(const Graph& graph, const SizeSet& sizes) {
+    team_.enlist_caller();
     return precompile(*model_.make_function(model_.to_executable(graph), context_), sizes,
                       {&team_, nullptr, nullptr});
   }

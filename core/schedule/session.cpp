@@ -9,11 +9,12 @@
 namespace tenon::core {
 namespace {
 
-/// However a run ends, an idle session holds no thread.
+/// However a run ends, an idle session holds no thread, and the caller has its own cores back.
 struct RunScope {
   RunScope(Resources& lent, Trace* trace) : resources(lent) {
     resources.is_cancelled = false;
     resources.trace = trace;
+    resources.team.enlist_caller();
   }
   RunScope(const RunScope&) = delete;
   RunScope& operator=(const RunScope&) = delete;
@@ -75,7 +76,12 @@ void Session::run(std::span<const tenon_tensor> inputs, Trace* trace) {
                         static_cast<tenon_dtype>(graph.values[graph.outputs[i]].dtype)});
   }
   model_->note_finished_run();
+  const bool was_refused = resources_.team.was_refused();
+  if (was_refused) {
+    model_->note_refused_binding();
+  }
   if (trace != nullptr) {
+    trace->was_binding_refused = was_refused;
     trace->arena_bytes += running_->execution.held_bytes(false);
     trace->total_ms = trace->clock.ms();
   }

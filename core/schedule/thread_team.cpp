@@ -44,7 +44,8 @@ class Spinner {
 
 class ThreadTeam::State {
  public:
-  explicit State(uint32_t threads) : arena_(static_cast<int>(threads)), shares_(threads) {}
+  State(ThreadTeam& team, uint32_t threads)
+      : team_(team), arena_(static_cast<int>(threads)), shares_(threads) {}
 
   void parallel_for(size_t count, Body body, void* context) {
     const size_t threads = shares_.size();
@@ -84,6 +85,9 @@ class ThreadTeam::State {
 
   void summon() {
     has_tasks_ = true;
+    // The pool may start a thread now, which on Android would inherit the caller's mask for good.
+    const bool is_bound = team_.caller_.has_narrowed();
+    team_.caller_.release();
     arena_.execute([&] {
       for (uint32_t worker = 1; worker < shares_.size(); ++worker) {
         if (!shares_[worker].is_summoned.exchange(true)) {
@@ -92,6 +96,9 @@ class ThreadTeam::State {
         }
       }
     });
+    if (is_bound) {
+      team_.bind(team_.caller_);
+    }
   }
 
   void work(uint32_t worker) {
@@ -121,6 +128,10 @@ class ThreadTeam::State {
   }
 
   void serve(uint32_t worker) {
+    Binding binding;
+    if (!is_dismissed_) {
+      team_.bind(binding);
+    }
     for (uint64_t epoch = await_loop(0); epoch != 0; epoch = await_loop(epoch)) {
       // Either the caller sees this count and waits, or this worker sees that the loop has closed.
       ++working_;
@@ -133,6 +144,7 @@ class ThreadTeam::State {
     --summoned_;
   }
 
+  ThreadTeam& team_;
   tbb::task_arena arena_;
   tbb::task_group tasks_;
   bool has_tasks_ = false;
@@ -151,11 +163,22 @@ uint32_t available_threads() {
   return static_cast<uint32_t>(std::max(1, tbb::info::default_concurrency()));
 }
 
-ThreadTeam::ThreadTeam(uint32_t threads)
-    : state_(threads > 1 ? std::make_unique<State>(threads) : nullptr) {}
+ThreadTeam::ThreadTeam(uint32_t threads, const CoreSet& cores)
+    : cores_(cores), state_(threads > 1 ? std::make_unique<State>(*this, threads) : nullptr) {}
 
 ThreadTeam::~ThreadTeam() {
   dismiss();
+}
+
+void ThreadTeam::bind(Binding& binding) noexcept {
+  if (cores_.any() && !binding.bind(cores_)) {
+    was_refused_ = true;
+  }
+}
+
+void ThreadTeam::enlist_caller() noexcept {
+  was_refused_ = false;
+  bind(caller_);
 }
 
 void ThreadTeam::parallel_for(size_t count, Body body, void* context) noexcept {
@@ -172,6 +195,7 @@ void ThreadTeam::dismiss() noexcept {
   if (state_) {
     state_->dismiss();
   }
+  caller_.release();
 }
 
 }  // namespace tenon::core

@@ -49,6 +49,7 @@ class Trace {
   uint64_t packed_bytes = 0;
   double plan_ms = 0;
   double total_ms = 0;
+  bool was_binding_refused = false;
 
  private:
   std::map<std::tuple<const void*, size_t, size_t, std::string>, size_t> index_of_step_;

@@ -5,13 +5,17 @@ add_dependencies(tenon_core_harness tenon_reference)
 
 tenon_add_test(core
   attention_passes_test.cpp
+  binding_test.cpp
   builder_test.cpp
   dim_test.cpp
+  fake_system.cpp
   memory_test.cpp
   passes_test.cpp
   placement_test.cpp
   plugin_abi_test.cpp
+  power_test.cpp
   proxy_plugin.cpp
+  quota_test.cpp
   session_test.cpp
   tenon_file_test.cpp
   thread_team_test.cpp
@@ -29,7 +33,7 @@ set_target_properties(tenon_without_importers PROPERTIES
 
 # A program of its own, because it replaces malloc, which the sanitizers do too.
 if(NOT CMAKE_CXX_FLAGS_DEBUG MATCHES "-fsanitize")
-  tenon_add_test(footprint allocation_counter.cpp footprint_test.cpp)
+  tenon_add_test(footprint allocation_counter.cpp fake_system.cpp footprint_test.cpp)
   target_link_libraries(footprint_test PRIVATE tenon_core_harness tenon_core)
   set_target_properties(footprint_test PROPERTIES ENABLE_EXPORTS ON)
   if(TARGET tenon_x86_cpu)

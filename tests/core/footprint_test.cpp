@@ -5,6 +5,7 @@
 
 #include "loader/cpu.hpp"
 #include "tests/core/allocation_counter.hpp"
+#include "tests/core/fake_system.hpp"
 #include "tests/core/harness.hpp"
 
 namespace tenon::core::test {
@@ -84,6 +85,25 @@ TEST_CASE("ResNet-50 allocates nothing when warm, and its arena is near its larg
     CHECK(runner.trace.arena_bytes >= sizeof(float) * 256 * 56 * 56);
     CHECK(warm_allocations(runner.session, {inputs}) == 0);
   }
+}
+
+TEST_CASE("binding allocates nothing, and neither does its refusal") {
+  const std::vector<Cluster> clusters = real_cores_as_little_and_big();
+  if (clusters.empty()) {
+    return;
+  }
+  const FakeSystem system(clusters);
+  Net net;
+  Runner runner(net.done({net.conv(net.in({1, 16, 32, 32}), 16, 3)}),
+                system.options({{"power", "high"}}));
+  const std::vector inputs{random_floats({1, 16, 32, 32}, 1)};
+  CHECK(warm_allocations(runner.session, {inputs}) == 0);
+  CHECK(runner.model->warnings().empty());
+
+  Binding by_app;
+  REQUIRE(by_app.bind(runner.model->backends().machine.topology.little()));
+  CHECK(warm_allocations(runner.session, {inputs}) == 0);
+  CHECK(runner.model->warnings().size() == 1);
 }
 
 TEST_CASE("known sizes allocate nothing, across stages, branches and loops") {

@@ -1,5 +1,6 @@
 #include "tools/command/arguments.hpp"
 
+#include <algorithm>
 #include <array>
 #include <functional>
 #include <limits>
@@ -78,8 +79,19 @@ void add_backend_options(const Section& section, Placement& placement) {
                    }
                    placement.precision = value.text;
                  });
-  section.option("--threads", "N", "The most threads to use (default: 0, all cores)",
+  section.option("--threads", "N",
+                 "The most threads to use (default: 0, one for\neach core of the power mode)",
                  [&](Value value) { placement.threads = value.integer(0, 65535); });
+  section.option("--power", "MODE",
+                 "high (big cores), low (little cores), full (both),\nno-bind, or auto (the "
+                 "default): high on phones\nand boards with little cores, else no-bind",
+                 [&](Value value) {
+                   constexpr std::array kModes{"auto", "high", "low", "full", "no-bind"};
+                   if (std::ranges::count(kModes, value.text) == 0) {
+                     value.refuse("auto, high, low, full or no-bind");
+                   }
+                   placement.power = value.text;
+                 });
   section.option("-O", "PLUGIN.KEY=VALUE", "A plugin's option; `tenon plugins` lists them",
                  [&](Value value) { placement.plugin_options.push_back(value.plugin_option()); });
   section.option("--disable", "PASS",

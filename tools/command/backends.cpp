@@ -44,7 +44,8 @@ OptionValues option_values(const Placement& placement) {
                       {"device", std::to_string(placement.device)},
                       {"strict", placement.strict ? "true" : "false"},
                       {"precision", placement.precision},
-                      {"threads", std::to_string(placement.threads)}};
+                      {"threads", std::to_string(placement.threads)},
+                      {"power", placement.power}};
   for (const std::string& folder : placement.plugin_dirs) {
     std::error_code ignored;
     if (!std::filesystem::is_directory(folder, ignored)) {

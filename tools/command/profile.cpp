@@ -252,6 +252,7 @@ Outcome profile_command(const Settings& settings) {
                                   {"run_ms", profile.run.ms},
                                   {"repeats", repeats},
                                   {"threads", trace.report["threads"]},
+                                  {"power", trace.report["power"]},
                                   {"warnings", trace.report["warnings"]}});
   const std::string closing = trace.placement_text() + summary;
   if (measured.findings) {

@@ -10,6 +10,25 @@
 #include "tools/tensors/tensor.hpp"
 
 namespace tenon::tools {
+namespace {
+
+/// Such as "on cores 4-7 (power mode high)".
+std::string power_text(const Json& power) {
+  const std::vector<Json> cores = power["cores"].items();
+  std::vector<std::string> ranges;
+  for (size_t first = 0, last = 0; first < cores.size(); first = ++last) {
+    while (last + 1 < cores.size() && cores[last + 1].count() == cores[last].count() + 1) {
+      ++last;
+    }
+    ranges.push_back(first == last
+                         ? std::to_string(cores[first].count())
+                         : fmt::format("{}-{}", cores[first].count(), cores[last].count()));
+  }
+  return fmt::format("on core{} {} (power mode {})", cores.size() == 1 ? "" : "s",
+                     join(ranges, ","), power["mode"].text());
+}
+
+}  // namespace
 
 Step::Step(const Json& step)
     : report(step),
@@ -67,8 +86,8 @@ std::string Trace::placement_text() const {
     uses.push_back(fmt::format("{} on {}{}", counted(backend.steps, "step"), backend.name,
                                backend.requested ? "" : " (as a fallback)"));
   }
-  return fmt::format("Ran {}, with {}.\n", join(uses, " and "),
-                     counted(report["threads"].count(), "thread"));
+  return fmt::format("Ran {}, with {} {}.\n", join(uses, " and "),
+                     counted(report["threads"].count(), "thread"), power_text(report["power"]));
 }
 
 std::string Trace::int8_text() const {
@@ -132,8 +151,10 @@ Json Trace::add_placement(const Json& object) const {
                                  {"requested", backend.requested},
                                  {"steps", backend.steps}}));
   }
-  return object.with(
-      {{"backends", uses}, {"threads", report["threads"]}, {"warnings", report["warnings"]}});
+  return object.with({{"backends", uses},
+                      {"threads", report["threads"]},
+                      {"power", report["power"]},
+                      {"warnings", report["warnings"]}});
 }
 
 std::string Trace::devices_text() const {

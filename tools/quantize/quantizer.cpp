@@ -130,6 +130,7 @@ std::vector<TensorView> Quantizer::inputs() const {
 Report Quantizer::quantize(const Samples& samples, const Recipe& recipe, const Progress& progress) {
   auto& [source, options, backends, evaluator, result] = *state_;
   Report report;
+  report.warnings = backends.warnings;
   const Testbed testbed{options, samples, progress};
   Graph graph = import_graph(source, evaluator, testbed, report.warnings);
   if (is_quantized(graph)) {

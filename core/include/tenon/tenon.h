@@ -48,7 +48,11 @@ TENON_EXPORT void tenon_options_destroy(tenon_options* options);
  *   device        Which device of the listed plugins; 0 by default.
  *   strict        `true` fails unless every node runs on the listed backends.
  *   precision     `auto` (the default), `fp32` or `fp16`.
- *   threads       0, the default, for all the cores available.
+ *   threads       0, the default, for one on each core of the power mode, within the CPU quota.
+ *   power         `high` binds a run's threads, the caller's included, to the big cores, `low` to
+ *                 the little ones, and `full` to the big ones if they suffice. `no-bind` binds
+ *                 nothing. `auto`, the default, is `high` on a phone or board with weak little
+ *                 cores, and otherwise `no-bind`. A thread has its own mask back after the run.
  *   plugin_dir +  A folder to search before the usual ones.
  *   disable +     A pass not to run, `fusion` for the plugins' own fusion, `compiled` for the
  *                 programs and packed weights in a .tenon file, or `all`.
@@ -65,8 +69,8 @@ TENON_EXPORT tenon_error* tenon_options_add_plugin_library(tenon_options* option
                                                            const char* library);
 
 /* Sends messages of `min_level` (TENON_LOG_*) and above to `sink`, one at a time but from any
- * thread, for as long as the model lives. A null sink means standard error. By default, warnings
- * and errors go there. */
+ * thread, for as long as the model lives. A null sink means standard error, or logcat on Android.
+ * By default, warnings and errors go there. */
 TENON_EXPORT void tenon_options_set_log(tenon_options* options, uint32_t min_level,
                                         void (*sink)(void* context, uint32_t level,
                                                      const char* message),

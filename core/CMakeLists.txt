@@ -90,6 +90,11 @@ target_link_libraries(tenon_core
   PUBLIC Tenon::sdk fmt::fmt
   PRIVATE Boost::headers spdlog::spdlog TBB::tbb ${CMAKE_DL_LIBS})
 
+if(ANDROID)
+  target_compile_definitions(tenon_core PRIVATE TENON_LOGCAT)
+  target_link_libraries(tenon_core PRIVATE log)
+endif()
+
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
   target_sources(tenon_core PRIVATE cache/checksum_avx2.cpp)
   set_source_files_properties(cache/checksum_avx2.cpp PROPERTIES COMPILE_OPTIONS -mavx2)

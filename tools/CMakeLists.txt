@@ -11,6 +11,7 @@ if(TARGET tenon)
     files/input_file.cpp
     files/labels.cpp
     files/npy.cpp
+    files/text_encoding.cpp
     pictures/jpeg.cpp
     pictures/orientation.cpp
     pictures/picture_input.cpp

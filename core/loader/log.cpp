@@ -8,6 +8,10 @@
 #include <spdlog/sinks/base_sink.h>
 #include <spdlog/sinks/stdout_sinks.h>
 
+#ifdef TENON_LOGCAT
+#include <android/log.h>
+#endif
+
 namespace tenon::core {
 namespace {
 
@@ -35,16 +39,32 @@ class AppSink : public spdlog::sinks::base_sink<std::mutex> {
   LogOptions options_;
 };
 
+#ifdef TENON_LOGCAT
+
+/// An Android app's standard error goes nowhere.
+spdlog::sink_ptr default_sink() {
+  static_assert(int{ANDROID_LOG_DEBUG} + TENON_LOG_ERROR == ANDROID_LOG_ERROR);
+  const auto write = [](void* /*context*/, uint32_t level, const char* message) {
+    __android_log_write(ANDROID_LOG_DEBUG + static_cast<int>(level), "tenon", message);
+  };
+  return std::make_shared<AppSink>(LogOptions{.sink = write});
+}
+
+#else
+
+spdlog::sink_ptr default_sink() {
+  auto sink = std::make_shared<spdlog::sinks::stderr_sink_mt>();
+  sink->set_pattern("tenon: %l: %v");
+  return sink;
+}
+
+#endif
+
 }  // namespace
 
 Log::Log(const LogOptions& options) {
-  spdlog::sink_ptr sink;
-  if (options.sink != nullptr) {
-    sink = std::make_shared<AppSink>(options);
-  } else {
-    sink = std::make_shared<spdlog::sinks::stderr_sink_mt>();
-    sink->set_pattern("tenon: %l: %v");
-  }
+  spdlog::sink_ptr sink =
+      options.sink != nullptr ? std::make_shared<AppSink>(options) : default_sink();
   // Not in spdlog's registry, which the app may be using.
   logger_ = std::make_shared<spdlog::logger>("tenon", std::move(sink));
   logger_->set_level(options.min_level > TENON_LOG_ERROR ? spdlog::level::off

@@ -44,3 +44,17 @@ endif()
 add_executable(c_api_client c_api_client.c)
 target_link_libraries(c_api_client PRIVATE Tenon::tenon)
 set_target_properties(c_api_client PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+
+# Android's log, on the build of liblog that Debian's android-liblog-dev has for Linux.
+find_path(TENON_LIBLOG_INCLUDE_DIR android/log.h PATH_SUFFIXES android)
+find_library(TENON_LIBLOG log PATH_SUFFIXES android)
+if(TENON_LIBLOG_INCLUDE_DIR AND TENON_LIBLOG)
+  find_package(spdlog REQUIRED)
+  add_executable(logcat_client logcat_client.cpp ${PROJECT_SOURCE_DIR}/core/loader/log.cpp)
+  target_compile_definitions(logcat_client PRIVATE TENON_LOGCAT)
+  target_include_directories(logcat_client PRIVATE ${PROJECT_SOURCE_DIR}/core)
+  target_include_directories(logcat_client SYSTEM PRIVATE ${TENON_LIBLOG_INCLUDE_DIR})
+  target_link_libraries(logcat_client PRIVATE Tenon::sdk spdlog::spdlog ${TENON_LIBLOG})
+  set_target_properties(logcat_client PROPERTIES
+    RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+endif()

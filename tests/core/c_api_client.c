@@ -1,4 +1,5 @@
-/* Uses the API as a C app would, and prints what happens for test_c_api.py. */
+/* Uses the API as a C app would, and prints what happens for test_c_api.py. The arguments are a
+ * model and any plugin libraries to offer. */
 #include <stdio.h>
 #include <string.h>
 
@@ -23,9 +24,14 @@ int main(int argc, char** argv) {
   tenon_options* options = NULL;
   tenon_model* model = NULL;
   tenon_session* session = NULL;
-  if (argc != 2 || !succeeded(tenon_options_create(&options)) ||
+  if (argc < 2 || !succeeded(tenon_options_create(&options)) ||
       !succeeded(tenon_options_set(options, "backend", "reference"))) {
     return 1;
+  }
+  for (int i = 2; i < argc; ++i) {
+    if (!succeeded(tenon_options_add_plugin_library(options, argv[i]))) {
+      return 1;
+    }
   }
   tenon_options_set_log(options, TENON_LOG_INFO, print_openings, "log: ");
   if (!succeeded(tenon_model_load_file(argv[1], options, &model)) ||

@@ -84,6 +84,30 @@ def test_a_windows_code_page_is_read_with_a_warning(work):
     assert "Windows-1252" in result.stderr
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
+def test_characters_of_every_length_survive(work, encoding):
+    name = "~\u0080\u07ff\u0800\ud7ff\ue000\uffff\U00010000\U0001f408\U0010ffff"
+    content = f"\ufeff{name}\nb\n".encode(encoding)
+    assert top(work, content, np.float32([2, 1]))["rows"][0][0]["label"] == name
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        bytes(range(128, 256)).decode("cp1252", "ignore").encode("cp1252"),
+        # Nearly UTF-8: too long a form, a surrogate, past the last character, and cut short.
+        b"\xc0\xaf",
+        b"\xed\xa0\x80",
+        b"\xf4\x91\x80\x80",
+        b"\xe2\x82",
+    ],
+    ids=lambda name: name[:4].hex(),
+)
+def test_what_is_not_utf_8_is_read_as_windows_1252(work, name):
+    row = top(work, b"a\n" + name, np.float32([1, 2]))["rows"][0]
+    assert row[0]["label"] == name.decode("cp1252")
+
+
 def test_a_blank_line_can_be_a_nameless_class(work):
     row = top(work, b"\ncat\n\ndog\n\n", np.float32([1, 4, 2, 3]))["rows"][0]
     assert [each["label"] for each in row] == ["cat", "dog", "", ""]
@@ -104,6 +128,10 @@ def test_a_count_that_does_not_match_is_an_error(work, count, words):
         (b"<!doctype html>\n" * 7, "HTML"),
         (b'[\n"a",\n"b",\n"c",\n"d",\n"e"\n]\n', "JSON"),
         (b"\x93NUMPY\x01\x00\x81", "not text"),
+        (b"\xff\xfea\0b", "not text"),
+        (b"\xff\xfe\0\xd8a\0", "not text"),
+        (b"\xff\xfea\0\0\xdc", "not text"),
+        (b"\xff\xfe\0\0\0\0\x11\0", "not text"),
     ],
 )
 def test_a_file_that_holds_no_labels_is_refused(work, content, words):

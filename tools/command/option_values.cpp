@@ -2,14 +2,17 @@
 
 #include <charconv>
 #include <cmath>
+#include <concepts>
+#include <cstdlib>
 #include <optional>
+#include <string>
 
 #include <fmt/core.h>
 
 namespace tenon::tools {
 namespace {
 
-template <typename T>
+template <std::integral T>
 std::optional<T> parse_whole(std::string_view text) {
   while (text.starts_with(' ')) {
     text.remove_prefix(1);
@@ -29,14 +32,24 @@ std::vector<std::string_view> split(std::string_view text, std::string_view sepa
   return parts;
 }
 
+/// NaN unless the text is a finite decimal number. The NDK's from_chars reads only integers, and
+/// strtod expects a point because this program never sets a locale.
+double parse_decimal(std::string_view text) {
+  const std::string digits(text);
+  char* stop = nullptr;
+  const double value = std::strtod(digits.c_str(), &stop);
+  const bool is_decimal = digits.find_first_not_of(" +-.0123456789eE") == std::string::npos;
+  return is_decimal && !digits.empty() && *stop == '\0' && std::isfinite(value) ? value : NAN;
+}
+
 /// NaN if the text is no number.
 double parse_fraction(std::string_view text) {
   const size_t slash = text.find('/');
-  const double numerator = parse_whole<double>(text.substr(0, slash)).value_or(NAN);
+  const double numerator = parse_decimal(text.substr(0, slash));
   if (slash == std::string_view::npos) {
     return numerator;
   }
-  return numerator / parse_whole<double>(text.substr(slash + 1)).value_or(NAN);
+  return numerator / parse_decimal(text.substr(slash + 1));
 }
 
 }  // namespace

@@ -2,13 +2,11 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdint>
 #include <string_view>
-
-#include <iconv.h>
 
 #include "tools/failure.hpp"
 #include "tools/files/file_content.hpp"
+#include "tools/files/text_encoding.hpp"
 
 namespace tenon::tools {
 namespace {
@@ -18,45 +16,28 @@ using namespace std::string_view_literals;
 constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
 
 /// The Unicode encoding that a byte order mark shows, or else the place of a line end's zero byte.
-const char* unicode_encoding(std::string_view content) {
+Encoding unicode_encoding(std::string_view content) {
   if (content.starts_with("\xff\xfe\0\0"sv)) {
-    return "UTF-32LE";
+    return Encoding::Utf32Le;
   }
   if (content.starts_with("\0\0\xfe\xff"sv)) {
-    return "UTF-32BE";
+    return Encoding::Utf32Be;
   }
   if (content.starts_with("\xff\xfe")) {
-    return "UTF-16LE";
+    return Encoding::Utf16Le;
   }
   if (content.starts_with("\xfe\xff")) {
-    return "UTF-16BE";
+    return Encoding::Utf16Be;
   }
   for (size_t i = 0; i < content.size(); i += 2) {
     if (content.substr(i, 2) == "\n\0"sv) {
-      return "UTF-16LE";
+      return Encoding::Utf16Le;
     }
     if (content.substr(i, 2) == "\0\n"sv) {
-      return "UTF-16BE";
+      return Encoding::Utf16Be;
     }
   }
-  return "UTF-8";
-}
-
-std::optional<std::string> to_utf8(std::string content, const char* encoding) {
-  iconv_t converter = iconv_open("UTF-8", encoding);
-  if (reinterpret_cast<intptr_t>(converter) == -1) {
-    return std::nullopt;
-  }
-  // No encoding takes more than three times as many bytes in UTF-8.
-  std::string text(content.size() * 3, '\0');
-  char* source = content.data();
-  char* target = text.data();
-  size_t unread = content.size();
-  size_t room = text.size();
-  iconv(converter, &source, &unread, &target, &room);
-  iconv_close(converter);
-  text.resize(text.size() - room);
-  return unread == 0 ? std::optional(text) : std::nullopt;
+  return Encoding::Utf8;
 }
 
 std::string_view trimmed(std::string_view line) {
@@ -86,11 +67,11 @@ std::vector<std::string> split_lines(std::string_view text) {
 
 Labels parse_labels(const std::string& content) {
   refuse_mistaken_content(content);
-  const char* encoding = unicode_encoding(content);
+  const Encoding encoding = unicode_encoding(content);
   Labels labels;
   std::optional<std::string> text = to_utf8(content, encoding);
-  if (!text && encoding == "UTF-8"sv) {
-    text = to_utf8(content, "WINDOWS-1252");
+  if (!text && encoding == Encoding::Utf8) {
+    text = to_utf8(content, Encoding::Windows1252);
     labels.encoding_is_guessed = true;
   }
   if (!text || text->find('\0') != std::string::npos) {

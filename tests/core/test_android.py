@@ -1,0 +1,83 @@
+"""What can be shown of Android's needs without an NDK."""
+
+import os
+import shutil
+import subprocess
+
+import pytest
+from onnx import TensorProto, helper, save
+
+# Bionic has each of these by API level 24. Before adding one, find it in Bionic's libc.map.txt,
+# libm.map.txt or libdl.map.txt, without a later level beside it or its section.
+FUNCTIONS = """
+    __cxa_atexit __cxa_finalize __stack_chk_fail __stack_chk_guard _exit _setjmp abort access calloc
+    clock_gettime close dladdr dlclose dlerror dlopen dlsym dup2 fclose fcntl feof ferror fflush
+    fopen fork fread free fstat fsync fwrite getauxval getenv getpid getrusage isatty isspace kill
+    localeconv longjmp madvise malloc memchr memcmp memcpy memmove memset mmap munmap open pipe2
+    poll prctl pthread_mutex_lock pthread_mutex_unlock pthread_once read realloc rename
+    sched_getaffinity sched_setaffinity sched_yield setrlimit signal snprintf stderr stdout strchr
+    strcmp strerror strlen strncmp strsignal strtod strtof strtol strtold strtoll strtoul strtoull
+    syscall sysconf tolower toupper unlink usleep vsnprintf waitpid wcslen write
+"""
+MATHS = """
+    acos acosh asin asinh atan atan2 atanh cbrt ceil cos cosh erf erfc exp exp2 expm1 floor fma fmax
+    fmin fmod frexp hypot ldexp llrint llround log log10 log1p log2 lrint lround nearbyint nextafter
+    pow remainder rint round sin sincos sinh sqrt tan tanh trunc
+"""
+# The compiler and glibc's own headers bring these in; no source names them.
+IMPLICIT = "__errno_location __getauxval __libc_single_threaded __libc_start_main __tls_get_addr"
+
+KNOWN = {*FUNCTIONS.split(), *IMPLICIT.split()} | {
+    name + suffix for name in MATHS.split() for suffix in ("", "f", "l")
+}
+
+
+def imports_from_libc(file):
+    """By the names that the source used, where glibc's headers substitute a variant."""
+    listing = subprocess.check_output(["readelf", "--dyn-syms", "--wide", file], text=True)
+    for line in listing.splitlines():
+        if " UND " in line and "@GLIBC_" in line:
+            name = line.split(" UND ")[1].split("@")[0].removeprefix("__isoc23_")
+            is_checked = name.endswith("_chk") or name == "__open_2"
+            yield name[2:].rpartition("_")[0] if is_checked else name
+
+
+def test_the_product_takes_nothing_from_libc_that_bionic_lacks(build_dir):
+    plugins = sorted((build_dir / "lib" / "tenon").glob("libtenon_*.so"))
+    assert plugins
+    for file in [build_dir / "lib" / "libtenon.so", build_dir / "bin" / "tenon", *plugins]:
+        names = set(imports_from_libc(file))
+        assert "memcpy" in names, file
+        assert names - KNOWN == set(), f"{file.name} uses functions not known to be in Bionic"
+
+
+def test_the_default_log_reaches_liblog_with_its_tag_and_levels(build_dir):
+    program = build_dir / "tests" / "logcat_client"
+    if not program.exists():
+        pytest.skip("needs Debian's android-liblog-dev when the build is configured")
+    # Off a device, liblog prints the tag, level, date, time, process, thread and message.
+    lines = subprocess.check_output([program], stderr=subprocess.STDOUT, text=True).splitlines()
+    entries = [(tag, level, text) for tag, level, *_, text in (x.split(maxsplit=6) for x in lines)]
+    assert entries == [
+        ("tenon", "W", "100%s warning"),
+        ("tenon", "E", "error"),
+        ("tenon", "D", "debug"),
+        ("tenon", "I", "info"),
+    ]
+
+
+def test_plugins_load_by_name_where_there_is_no_folder_to_scan(build_dir, tmp_path):
+    """As in an APK, the libraries lie side by side where only the system's loader looks."""
+    shutil.copy(build_dir / "lib" / "libtenon.so", tmp_path)
+    shutil.copy(build_dir / "lib" / "tenon" / "libtenon_reference.so", tmp_path)
+    x, y = (helper.make_tensor_value_info(name, TensorProto.FLOAT, [3]) for name in "xy")
+    graph = helper.make_graph([helper.make_node("Abs", ["x"], ["y"])], "abs", [x], [y])
+    save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 14)]), tmp_path / "m.onnx")
+
+    def run(*libraries):
+        command = [build_dir / "tests" / "c_api_client", tmp_path / "m.onnx", *libraries]
+        environment = {**os.environ, "LD_LIBRARY_PATH": str(tmp_path), "TENON_PLUGIN_PATH": ""}
+        return subprocess.run(command, capture_output=True, text=True, check=False, env=environment)
+
+    assert 'there is no plugin "reference"' in run().stdout
+    assert "y = 1 2 3" in run("libtenon_reference.so").stdout

@@ -15,6 +15,8 @@ COMMAND = [
     "--warnings-as-errors=*",
     "--extra-arg=-Wno-unknown-warning-option",
 ]
+# They may also tune passes of g++ that clang lacks. This has no bearing on a verdict.
+IGNORE_TUNING = "--extra-arg=-Wno-ignored-optimization-argument"
 
 
 def fingerprint(unit: Unit, root: Path, version: str) -> str | None:
@@ -51,7 +53,10 @@ class ClangTidy:
 
     def check_one(self, unit: Unit, key: str | None) -> bool:
         result = subprocess.run(
-            [*COMMAND, "-p", self.build, unit.source], capture_output=True, text=True, check=False
+            [*COMMAND, IGNORE_TUNING, "-p", self.build, unit.source],
+            capture_output=True,
+            text=True,
+            check=False,
         )
         if result.returncode != 0:
             print(result.stdout or result.stderr, end="")

@@ -1,19 +1,22 @@
 """The body of scripts/lint: sorts files by language and runs every check on them."""
 
 import argparse
+import platform
+import re
 import subprocess
 import sys
 from pathlib import Path
 
 import layering
 from clang_tidy import ClangTidy
-from translation_units import Unit, read_commands, scan_all
+from translation_units import Selection, Unit, cover, read_commands
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / "build"
+ARM_BUILD = ROOT / "build-arm64"
+ARM_CONDITION = re.compile(r"^\s*#.*(__aarch64__|__ARM_|HWY_NEON|HWY_ARCH_ARM)", re.MULTILINE)
 
-SOURCE_SUFFIXES = {".c", ".cpp"}
-HEADER_SUFFIXES = {".h", ".hpp"}
+CPP_SUFFIXES = {".c", ".cpp", ".h", ".hpp"}
 
 
 def project_files() -> list[Path]:
@@ -44,32 +47,32 @@ def check_python(files: list[Path], cache: Path, *, fix: bool) -> dict[str, bool
     }
 
 
-def units_covering(files: list[Path]) -> list[Unit]:
-    """The named sources, and for each header that those miss, a source that includes it."""
-    subprocess.run([ROOT / "scripts" / "build", "--configure-only"], check=True)
-    commands = read_commands(BUILD)
-    units = scan_all({file: commands.pop(file) for file in files if file in commands})
+def configure(build: Path) -> Selection:
+    preset = ["--arm64"] if build == ARM_BUILD else []
+    subprocess.run([ROOT / "scripts" / "build", *preset, "--configure-only"], check=True)
+    return Selection(build, read_commands(build))
 
-    def is_covered(file: Path) -> bool:
-        return any(file == unit.source or file in (unit.headers or ()) for unit in units)
 
-    headers = [file for file in files if file.suffix in HEADER_SUFFIXES and not is_covered(file)]
-    others = scan_all(commands) if headers else []
-    for header in headers:
-        includers = [unit for unit in others if header in (unit.headers or ())]
-        if includers and not is_covered(header):
-            units.append(min(includers, key=lambda unit: unit.source.stat().st_size))
-
+def select_units(files: list[Path]) -> list[Selection]:
+    """The cross build adds the files that only it compiles, or that have code for Arm alone."""
+    builds = [BUILD] if platform.machine() == "aarch64" else [BUILD, ARM_BUILD]
+    selections = [configure(build) for build in builds]
+    for_arm = [file for file in files if ARM_CONDITION.search(file.read_text())]
+    cover(files, selections)
+    for selection in selections:
+        cover(for_arm, [selection])
     for file in files:
-        if not is_covered(file):
-            print(f"clang-tidy: skipping {file}, which is no part of this machine's build")
-    return units
+        if not any(selection.covers(file) for selection in selections):
+            print(f"clang-tidy: skipping {file}, which is no part of this machine's builds")
+    return selections
 
 
 def check_layering(files: list[Path], units: list[Unit]) -> bool:
     findings = [finding for file in files for finding in layering.check_text(file, ROOT)]
     findings += [finding for unit in units for finding in layering.check_includes(unit, ROOT)]
-    plugins = sorted(BUILD.glob("lib/tenon/libtenon_*.so"))
+    plugins = [
+        file for build in (BUILD, ARM_BUILD) for file in build.glob("lib/tenon/libtenon_*.so")
+    ]
     if not plugins:
         print("layering: no plugin is built, so exports and links are not checked")
     findings += [finding for plugin in plugins for finding in layering.check_plugin_library(plugin)]
@@ -82,11 +85,17 @@ def check_cpp(files: list[Path], cache: Path, *, fix: bool) -> dict[str, bool]:
     if not files:
         return {}
     formatted = passes(["clang-format-19", *(["-i"] if fix else ["--dry-run", "--Werror"])], files)
-    units = units_covering(files)
+    selections = select_units(files)
+    units = [unit for selection in selections for unit in selection.units]
+    tidy = [
+        ClangTidy(ROOT, selection.build, cache / "clang-tidy").check(selection.units)
+        for selection in selections
+        if selection.units
+    ]
     return {
         "clang-format": formatted,
         "layering": check_layering(files, units),
-        "clang-tidy": ClangTidy(ROOT, BUILD, cache / "clang-tidy").check(units),
+        "clang-tidy": all(tidy),
     }
 
 
@@ -103,7 +112,7 @@ def main() -> int:
 
     python = [file for file in files if file.suffix == ".py"]
     shell = [file for file in files if is_shell_script(file)]
-    cpp = [file for file in files if file.suffix in SOURCE_SUFFIXES | HEADER_SUFFIXES]
+    cpp = [file for file in files if file.suffix in CPP_SUFFIXES]
     verdicts = {
         **check_python(python, arguments.cache, fix=arguments.fix),
         "shellcheck": passes(["shellcheck", "--external-sources"], shell),

@@ -6,7 +6,7 @@ import shlex
 import subprocess
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 
@@ -57,6 +57,52 @@ def scan(source: Path, commands: list[Command]) -> Unit:
 def scan_all(commands: dict[Path, list[Command]]) -> list[Unit]:
     with ThreadPoolExecutor(job_count()) as pool:
         return list(pool.map(scan, commands.keys(), commands.values()))
+
+
+@dataclass
+class Selection:
+    """The units that are chosen from one build."""
+
+    build: Path
+    # Of the sources that are not chosen.
+    commands: dict[Path, list[Command]]
+    units: list[Unit] = field(default_factory=list)
+    scanned: dict[Path, Unit] = field(default_factory=dict)
+
+    def covers(self, file: Path) -> bool:
+        return any(file == unit.source or file in (unit.headers or ()) for unit in self.units)
+
+    def choose_if_it_includes(self, source: Path, header: Path) -> bool:
+        if source not in self.scanned:
+            self.scanned[source] = scan(source, self.commands[source])
+        if header not in (self.scanned[source].headers or ()):
+            return False
+        self.units.append(self.scanned[source])
+        del self.commands[source]
+        return True
+
+
+def cover(files: list[Path], selections: list[Selection]) -> None:
+    """Chooses each source from the first build that has it, and an includer of each header."""
+
+    def is_missed(file: Path) -> bool:
+        return not any(selection.covers(file) for selection in selections)
+
+    for selection in selections:
+        sources = [file for file in files if file in selection.commands and is_missed(file)]
+        selection.units += scan_all({file: selection.commands.pop(file) for file in sources})
+
+    for header in filter(is_missed, (file for file in files if file.suffix in (".h", ".hpp"))):
+        # The nearest sources are the likeliest to include it, and the smallest the quickest.
+        candidates = sorted(
+            (-len(set(source.parents) & set(header.parents)), source.stat().st_size, index, source)
+            for index, selection in enumerate(selections)
+            for source in selection.commands
+            if not source.is_relative_to(selection.build)
+        )
+        for *_, index, source in candidates:
+            if selections[index].choose_if_it_includes(source, header):
+                break
 
 
 def job_count() -> int:

@@ -62,7 +62,7 @@ def expected_rows(x, mask, rows):
 @pytest.mark.parametrize("threads", [1, 2])
 @pytest.mark.parametrize("selects", [False, True])
 def test_memory_is_linear_in_the_tokens(library, threads, selects):
-    model = library.load(make_model(selects), backend="x86_cpu", strict=True, threads=threads)
+    model = library.load(make_model(selects), backend="cpu", strict=True, threads=threads)
     arena_bytes = {}
     for tokens in (512, 5120):
         x = np.random.default_rng(tokens).normal(size=(1, tokens, WIDTH)).astype(np.float32)

@@ -25,7 +25,7 @@ def make_model(nodes, inputs, outputs, constants):
 def run(library):
     def run_strictly(nodes, inputs, outputs, constants):
         model = make_model(nodes, inputs, outputs, constants)
-        session = library.load(model, backend="x86_cpu", strict=True).session()
+        session = library.load(model, backend="cpu", strict=True).session()
         steps = session.trace(inputs)["steps"]
         return session.outputs(), [step["kernel"] for step in steps]
 

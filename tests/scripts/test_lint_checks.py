@@ -6,7 +6,7 @@ import pytest
 
 import layering
 from clang_tidy import fingerprint
-from translation_units import Command, scan
+from translation_units import Command, Selection, cover, scan
 
 
 def write(path, text=""):
@@ -119,3 +119,22 @@ def test_other_flags_or_another_version_void_the_verdict(tmp_path):
 
     assert fingerprint_of(tmp_path, "-DNDEBUG") != before
     assert fingerprint_of(tmp_path, version="20") != before
+
+
+def test_a_second_build_adds_only_what_the_first_does_not_cover(tmp_path):
+    shared = write(tmp_path / "shared.cpp", '#ifdef ARM\n#include "neon.hpp"\n#endif\n')
+    plain, arm, neon, unused = (
+        write(tmp_path / name) for name in ("plain.cpp", "arm.cpp", "neon.hpp", "unused.hpp")
+    )
+
+    def build(name, sources):
+        commands = {x: [Command(tmp_path, ["c++", f"-D{name}", "-c", str(x)])] for x in sources}
+        return Selection(tmp_path / name, commands)
+
+    host, cross = build("HOST", [shared, plain]), build("ARM", [shared, plain, arm])
+    cover([shared, plain, arm, neon, unused], [host, cross])
+
+    assert [unit.source for unit in host.units] == [shared, plain]
+    assert [unit.source for unit in cross.units] == [arm, shared]
+    assert cross.covers(neon)
+    assert not host.covers(unused) and not cross.covers(unused)

@@ -1,4 +1,7 @@
-add_library(tenon_arm_microkernels STATIC neon.cpp)
+# Only these files are compiled for fp16 arithmetic.
+set(half_sources neon_fp16.cpp neon_fp16_vector.cpp)
+set_source_files_properties(${half_sources} PROPERTIES COMPILE_OPTIONS -march=armv8.2-a+fp16)
+add_library(tenon_arm_microkernels STATIC neon.cpp ${half_sources})
 target_include_directories(tenon_arm_microkernels PUBLIC . ../common/cpu)
 # Before it allocates registers, g++ would move loads earlier than there are registers for.
 target_compile_options(tenon_arm_microkernels PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-schedule-insns>)

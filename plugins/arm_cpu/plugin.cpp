@@ -28,6 +28,10 @@ constexpr std::array kOptions{
     kWinogradOption,
 };
 
+bool has_halves(const sdk::Host& host) {
+  return (host.cpu().features & TENON_CPU_NEON_FP16) != 0;
+}
+
 class Backend : public CpuBackend {
  public:
   static constexpr sdk::PluginInfo kInfo{.name = "arm_cpu",
@@ -37,12 +41,18 @@ class Backend : public CpuBackend {
 
   static std::vector<sdk::Device> devices(sdk::Host host) {
     const std::string best = kArm.choose(host, "auto").integers->instruction_set;
-    return {{.name = "AArch64 (" + best + ")",
+    const uint32_t half = has_halves(host) ? TENON_PRECISION_FP16 : 0;
+    return {{.name = "AArch64 (" + best + (has_halves(host) ? ", fp16)" : ")"),
              .layout = TENON_LAYOUT_CHANNELS_LAST,
-             .precisions = TENON_PRECISION_FP32 | TENON_PRECISION_INT8}};
+             .precisions = TENON_PRECISION_FP32 | TENON_PRECISION_INT8 | half}};
   }
 
-  Backend(sdk::Host host, const sdk::Config& config) : CpuBackend(kArm, host, config) {}
+  Backend(sdk::Host host, const sdk::Config& config) : CpuBackend(kArm, host, config) {
+    if (has_halves(host) && (config.precisions() & TENON_PRECISION_FP16) != 0) {
+      target().half_microkernels = &kHalfMicrokernels;
+      target().half_vectors = &kHalfVectorKernels;
+    }
+  }
 
   static sdk::Answer supports(const sdk::Node& node) {
     return int8::heads_step(node) ? sdk::decline("there are no 8-bit kernels")

@@ -3,9 +3,14 @@
 
 #include "int8/microkernels.hpp"
 #include "microkernels.hpp"
+#include "vector/kernels.hpp"
 
 namespace tenon::cpu::arm {
 
 extern const Microkernels<float> kNeonMicrokernels;
+
+extern const Microkernels<Half> kHalfMicrokernels;
+/// Has only `max_pool`, `copy` and some elementwise functions, all on float16.
+extern const vector::Kernels kHalfVectorKernels;
 
 }  // namespace tenon::cpu::arm

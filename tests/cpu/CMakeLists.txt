@@ -6,7 +6,10 @@ endif()
 
 tenon_add_test(cpu_matrix attention_test.cpp
   fake_host.cpp fusion_test.cpp microkernels_test.cpp operators_test.cpp test_graph.cpp)
-target_link_libraries(cpu_matrix_test PRIVATE tenon_${family}_microkernels ${CMAKE_DL_LIBS})
+target_link_libraries(cpu_matrix_test PRIVATE tenon_${family}_microkernels tenon_cpu_vector ${CMAKE_DL_LIBS})
+if(TARGET tenon_arm_cpu)
+  target_sources(cpu_matrix_test PRIVATE narrowing_test.cpp)
+endif()
 add_dependencies(cpu_matrix_test tenon_reference tenon_${family}_cpu)
 
 tenon_add_test(cpu_vector vector_elementwise_test.cpp vector_harness.cpp vector_movement_test.cpp

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
+#include <random>
 #include <string>
 
 #include "test_graph.hpp"
@@ -62,5 +64,34 @@ struct ConvCase {
     return text;
   }
 };
+
+inline int64_t pick(std::mt19937& random, std::initializer_list<int64_t> choices) {
+  return choices.begin()[random() % choices.size()];
+}
+
+/// Small and awkward along every axis, with at least one window.
+inline ConvCase random_conv(std::mt19937& random, int64_t group_channels, int64_t group_outputs,
+                            int64_t groups) {
+  ConvCase conv{.input = {pick(random, {1, 1, 2})},
+                .outputs = group_outputs * groups,
+                .groups = groups,
+                .has_bias = random() % 2 == 0,
+                .has_constant_weights = random() % 4 != 0};
+  const int64_t axes = pick(random, {1, 2, 2, 2, 3});
+  conv.pads.resize(2 * axes);
+  for (int64_t axis = 0; axis < axes; ++axis) {
+    conv.kernel.push_back(pick(random, {1, 2, 3, 3, axes == 3 ? 1 : 5}));
+    conv.strides.push_back(pick(random, {1, 1, 2, 3}));
+    conv.dilations.push_back(pick(random, {1, 1, 1, 2}));
+    conv.pads[axis] = pick(random, {0, 1, 2, 4});
+    conv.pads[axes + axis] = pick(random, {0, 1, 3});
+    const int64_t reach = (conv.kernel[axis] - 1) * conv.dilations[axis] + 1;
+    const int64_t least = std::max<int64_t>(1, reach - conv.pads[axis] - conv.pads[axes + axis]);
+    conv.input.push_back(
+        least + static_cast<int64_t>(random() % (axes == 1 ? 90 : 30 / axes / (axes - 1))));
+  }
+  conv.input.push_back(group_channels * groups);
+  return conv;
+}
 
 }  // namespace tenon::test

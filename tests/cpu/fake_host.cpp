@@ -142,7 +142,7 @@ Outcome run_on(const tenon_plugin& plugin, const TestGraph& graph, const Machine
   const std::array settings{tenon_setting{"isa", machine.isa.c_str()},
                             tenon_setting{"winograd", machine.winograd.c_str()}};
   const tenon_config config{.size = sizeof(tenon_config),
-                            .precisions = TENON_PRECISION_FP32,
+                            .precisions = machine.precisions,
                             .setting_count = settings.size(),
                             .settings = settings.data()};
   tenon_backend* opened = nullptr;
@@ -202,8 +202,12 @@ Outcome run_on_cpu(const TestGraph& graph, const Machine& machine) {
   return run_on(load_plugin(kCpuPlugin), graph, machine);
 }
 
+Outcome run_on_reference(const TestGraph& graph) {
+  return run_on(load_plugin("reference"), graph, {});
+}
+
 Outcome check_against_reference(const TestGraph& graph, bool fuse) {
-  const Outcome expected = run_on(load_plugin("reference"), graph, {});
+  const Outcome expected = run_on_reference(graph);
   std::vector<Outcome> outcomes;
   for (const std::string& isa : {kLeastIsa, std::string("avx512")}) {
     if (isa == "avx512" && (real_features() & TENON_CPU_AVX512) == 0) {

@@ -28,6 +28,7 @@ struct Machine {
   uint64_t features = real_features();
   std::string winograd = "auto";
   bool fuse = true;
+  uint32_t precisions = TENON_PRECISION_FP32;
 };
 
 struct Outcome {
@@ -40,6 +41,8 @@ struct Outcome {
 /// nothing was written between the workspace's blocks. Throws Error if the plugin fails or
 /// declines.
 Outcome run_on_cpu(const TestGraph& graph, const Machine& machine = {});
+
+Outcome run_on_reference(const TestGraph& graph);
 
 /// Checks the CPU plugin against `reference` for each set of float kernels that this processor has,
 /// with one thread and with several, and with caches so small that every matrix is cut into blocks.

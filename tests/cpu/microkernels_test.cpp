@@ -14,23 +14,29 @@ namespace {
 
 using namespace tenon::cpu;
 
-std::vector<const Microkernels<float>*> runnable_tables() {
+/// Calls check(table) for each table that this CPU can run.
+template <typename Check>
+void for_each_table(const Check& check) {
 #if defined(__aarch64__)
-  return {&arm::kNeonMicrokernels};
-#else
-  std::vector tables{&x86::kAvx2Microkernels};
-  if ((real_features() & TENON_CPU_AVX512) != 0) {
-    tables.push_back(&x86::kAvx512Microkernels);
+  check(arm::kNeonMicrokernels);
+  if ((real_features() & TENON_CPU_NEON_FP16) != 0) {
+    check(arm::kHalfMicrokernels);
   }
-  return tables;
+#else
+  check(x86::kAvx2Microkernels);
+  if ((real_features() & TENON_CPU_AVX512) != 0) {
+    check(x86::kAvx512Microkernels);
+  }
 #endif
 }
 
-size_t padded(size_t count, const Microkernels<float>& table) {
+template <typename T>
+size_t padded(size_t count, const Microkernels<T>& table) {
   return (count + table.lanes - 1) / table.lanes * table.lanes;
 }
 
 /// A result whose rows have gaps between them. Bits of `variant` turn on the parts of its Finish.
+template <typename T>
 class Result {
  public:
   Result(size_t rows, size_t columns, size_t variant, std::mt19937& random)
@@ -43,20 +49,20 @@ class Result {
               (variant & 4) != 0, -0.5F, 1};
   }
 
-  float* data() const { return elements_.data(); }
+  T* data() const { return elements_.data(); }
 
   /// Whether each element is sum(row, column) finished, and the gaps are as they were.
   template <typename Sum>
-  bool matches(const Sum& sum) const {
+  bool matches(const Sum& sum, double tolerance = 2e-5) const {
     for (size_t i = 0; i < before_.size(); ++i) {
       const size_t column = i % stride;
       double expected = before_[i];
       if (column < columns_) {
-        expected = sum(i / stride, column) + (finish.bias != nullptr ? bias_[column] : 0) +
-                   (finish.addend != nullptr ? before_[i] : 0);
+        expected = sum(i / stride, column) + (finish.bias != nullptr ? bias_[column] : 0.0) +
+                   (finish.addend != nullptr ? before_[i] : 0.0);
         expected = finish.clamps ? std::clamp<double>(expected, finish.min, finish.max) : expected;
       }
-      if (!(std::abs(elements_[i] - expected) < 2e-5)) {
+      if (!(std::abs(elements_[i] - expected) < tolerance)) {
         return false;
       }
     }
@@ -64,33 +70,36 @@ class Result {
   }
 
   size_t stride;
-  Finish<float> finish;
+  Finish<T> finish;
 
  private:
   size_t columns_;
-  GuardedFloats elements_;
-  std::vector<float> before_;
-  GuardedFloats bias_;
+  Guarded<T> elements_;
+  std::vector<T> before_;
+  Guarded<T> bias_;
 };
 
 /// The last `count` floats, so that reading past them faults.
-const float* last(const GuardedFloats& floats, size_t count) {
+template <typename T>
+const T* last(const Guarded<T>& floats, size_t count) {
   return floats.span().last(count).data();
 }
 
-void check_gemm(const Microkernels<float>& table, const GemmKernel<float>& kernel) {
+template <typename T>
+void check_gemm(const Microkernels<T>& table, const GemmKernel<T>& kernel) {
   std::mt19937 random(1);
-  const GuardedFloats a_pool(4096, random);
-  const GuardedFloats b_pool(4096, random);
+  const Guarded<T> a_pool(10000, random);
+  const Guarded<T> b_pool(20000, random);
   for (size_t rows = 1; rows <= 3 * kernel.rows + 1; ++rows) {
     for (size_t columns = 1; columns <= kernel.columns; ++columns) {
-      for (const size_t depth : {0, 1, 2, 3, 4, 9, 18}) {
+      for (const size_t depth :
+           {0, 1, 2, 3, 4, 9, 18, rows % 6 == 0 && columns % 5 == 2 ? 300 : 8}) {
         INFO(kernel.name, ": ", rows, "x", depth, "x", columns);
         const size_t a_stride = depth + 2;
         const size_t width = padded(columns, table);
-        const float* a = last(a_pool, (rows - 1) * a_stride + depth);
-        const float* b = last(b_pool, depth * width);
-        const Result c(rows, columns, random(), random);
+        const T* a = last(a_pool, (rows - 1) * a_stride + depth);
+        const T* b = last(b_pool, depth * width);
+        const Result<T> c(rows, columns, random(), random);
         // Some calls take the depth as two segments, of which the second lies first in a.
         const size_t half = depth / 2;
         const std::array segments{GemmSegment{half, 0}, GemmSegment{0, half}};
@@ -111,13 +120,14 @@ void check_gemm(const Microkernels<float>& table, const GemmKernel<float>& kerne
   }
 }
 
-void check_gemm_row(const GemmKernel<float>& kernel, size_t depth, size_t variant) {
+template <typename T>
+void check_gemm_row(const GemmKernel<T>& kernel, size_t depth, size_t variant) {
   INFO(kernel.name, ": depth ", depth, ", variant ", variant);
   std::mt19937 random(depth);
   const size_t columns = kRowPanels * kernel.columns;
-  const GuardedFloats a(depth, random);
-  const GuardedFloats b(depth * columns, random);
-  const Result c(1, columns, variant, random);
+  const Guarded<T> a(depth, random);
+  const Guarded<T> b(depth * columns, random);
+  const Result<T> c(1, columns, variant, random);
   kernel.run_row({a.data(), depth, b.data(), c.data(), c.stride, 1, columns, depth, c.finish},
                  depth * kernel.columns);
   REQUIRE(c.matches([&](size_t, size_t column) {
@@ -130,25 +140,27 @@ void check_gemm_row(const GemmKernel<float>& kernel, size_t depth, size_t varian
   }));
 }
 
-double depthwise_weight(const Microkernels<float>& table, const float* weights, size_t taps,
-                        size_t tap, size_t channel) {
+template <typename T>
+double depthwise_weight(const Microkernels<T>& table, const T* weights, size_t taps, size_t tap,
+                        size_t channel) {
   return weights[(channel / table.lanes * taps + tap) * table.lanes + channel % table.lanes];
 }
 
-void check_sliding(const Microkernels<float>& table, const SlidingKernel<float>& kernel,
-                   size_t pixels, size_t channels, std::mt19937& random) {
+template <typename T>
+void check_sliding(const Microkernels<T>& table, const SlidingKernel<T>& kernel, size_t pixels,
+                   size_t channels, std::mt19937& random) {
   const size_t left_pad = random() % (kernel.width / 2 + 1);
   const size_t right_pad = random() % (kernel.width / 2 + 1);
   const size_t width = (pixels - 1) * kernel.stride + kernel.width - left_pad - right_pad;
   const size_t height = random() % (kMaxSlidingHeight + 1);
   INFO(kernel.name, ": ", height, " rows, pads ", left_pad, " and ", right_pad);
   const size_t taps = kMaxSlidingHeight * kernel.width;
-  const GuardedFloats x(height * width * channels, random);
-  const GuardedFloats weights(padded(channels, table) * taps, random);
-  const Result y(pixels, channels, random(), random);
-  SlidingCall<float> call{{},       height,         width,    -static_cast<ptrdiff_t>(left_pad),
-                          channels, weights.data(), taps,     y.data(),
-                          y.stride, pixels,         channels, y.finish};
+  const Guarded<T> x(height * width * channels, random);
+  const Guarded<T> weights(padded(channels, table) * taps, random);
+  const Result<T> y(pixels, channels, random(), random);
+  SlidingCall<T> call{{},       height,         width,    -static_cast<ptrdiff_t>(left_pad),
+                      channels, weights.data(), taps,     y.data(),
+                      y.stride, pixels,         channels, y.finish};
   for (size_t row = 0; row < height; ++row) {
     call.rows[row] = x.data() + row * width * channels;
   }
@@ -166,20 +178,21 @@ void check_sliding(const Microkernels<float>& table, const SlidingKernel<float>&
   }));
 }
 
-void check_depthwise(const Microkernels<float>& table, size_t pixels, size_t channels,
+template <typename T>
+void check_depthwise(const Microkernels<T>& table, size_t pixels, size_t channels,
                      std::mt19937& random) {
   constexpr size_t kTaps = 5;
-  const GuardedFloats x((pixels + 2) * channels, random);
-  const GuardedFloats weights(padded(channels, table) * kTaps, random);
-  const std::array inside{DepthwiseTap<float>{x.data() + 2 * channels, 4},
-                          DepthwiseTap<float>{x.data(), 1}};
+  const Guarded<T> x((pixels + 2) * channels, random);
+  const Guarded<T> weights(padded(channels, table) * kTaps, random);
+  const std::array inside{DepthwiseTap<T>{x.data() + 2 * channels, 4},
+                          DepthwiseTap<T>{x.data(), 1}};
   const size_t count = random() % 3;
-  const Result y(pixels, channels, random(), random);
+  const Result<T> y(pixels, channels, random(), random);
   table.depthwise.run({inside.data(), count, channels, weights.data(), kTaps, y.data(), y.stride,
                        pixels, channels, y.finish});
   REQUIRE(y.matches([&](size_t pixel, size_t channel) {
     double sum = 0;
-    for (const DepthwiseTap<float>& tap : std::span(inside).first(count)) {
+    for (const DepthwiseTap<T>& tap : std::span(inside).first(count)) {
       sum += tap.x[pixel * channels + channel] *
              depthwise_weight(table, weights.data(), kTaps, tap.index, channel);
     }
@@ -188,14 +201,15 @@ void check_depthwise(const Microkernels<float>& table, size_t pixels, size_t cha
 }
 
 /// Transforms a tile, multiplies each channel by one transformed filter, and transforms it back.
-void check_winograd(const WinogradKernel<float>& kernel, size_t channels, size_t height,
-                    size_t width, std::mt19937& random) {
+template <typename T>
+void check_winograd(const WinogradKernel<T>& kernel, size_t channels, size_t height, size_t width,
+                    std::mt19937& random) {
   INFO(kernel.name, ": ", height, "x", width, "x", channels);
   const size_t side = kernel.outputs + 2;
-  const GuardedFloats x(side * side * channels, random);
-  const GuardedFloats filter(9, random);
-  const GuardedFloats points(side * side * channels);
-  std::vector<const float*> pixels(side * side);
+  const Guarded<T> x(side * side * channels, random);
+  const Guarded<T> filter(9, random);
+  const Guarded<T> points(side * side * channels);
+  std::vector<const T*> pixels(side * side);
   for (size_t i = 0; i < pixels.size(); ++i) {
     pixels[i] = x.data() + i * channels;
   }
@@ -208,89 +222,97 @@ void check_winograd(const WinogradKernel<float>& kernel, size_t channels, size_t
     }
     points[i] *= static_cast<float>(factor);
   }
-  const Result y(height * width, channels, random(), random);
+  const Result<T> y(height * width, channels, random(), random);
   kernel.transform_output({points.data(), channels, channels, y.data(), width * y.stride, y.stride,
                            height, width, y.finish});
-  REQUIRE(y.matches([&](size_t pixel, size_t channel) {
-    double sum = 0;
-    for (size_t tap = 0; tap < 9; ++tap) {
-      sum +=
-          filter[tap] * pixels[(pixel / width + tap / 3) * side + pixel % width + tap % 3][channel];
-    }
-    return sum;
-  }));
+  REQUIRE(y.matches(
+      [&](size_t pixel, size_t channel) {
+        double sum = 0;
+        for (size_t tap = 0; tap < 9; ++tap) {
+          sum += filter[tap] *
+                 pixels[(pixel / width + tap / 3) * side + pixel % width + tap % 3][channel];
+        }
+        return sum;
+      },
+      sizeof(T) == 2 ? 4e-2 : 2e-5));
 }
 
-#if defined(__x86_64__)
-TEST_CASE("this CPU runs the AVX-512 kernels too") {
-  if ((real_features() & TENON_CPU_AVX512) == 0) {
-    MESSAGE("skipped: this CPU has no AVX-512, so only the AVX2 kernels were tested");
+TEST_CASE("this CPU runs the kernels of AVX-512 or of fp16 too") {
+  if ((real_features() & (TENON_CPU_AVX512 | TENON_CPU_NEON_FP16)) == 0) {
+    MESSAGE("skipped: this CPU has neither, so only the least float32 kernels were tested");
     return;
   }
-  CHECK(runnable_tables().back()->lanes == 16);
+  size_t tables = 0;
+  for_each_table([&](const auto&) { ++tables; });
+  CHECK(tables == 2);
 }
-#endif
 
 TEST_CASE("GEMM kernels multiply every remainder of their tiles") {
   SKIP_WITHOUT_KERNELS();
-  for (const Microkernels<float>* table : runnable_tables()) {
-    for (const GemmKernel<float>& kernel : std::span(table->gemm, table->gemm_count)) {
-      check_gemm(*table, kernel);
+  for_each_table([&]<typename T>(const Microkernels<T>& table) {
+    for (const GemmKernel<T>& kernel : std::span(table.gemm, table.gemm_count)) {
+      check_gemm(table, kernel);
       for (size_t variant = 0; variant < 8; ++variant) {
         check_gemm_row(kernel, variant, 7 - variant);
       }
+      check_gemm_row(kernel, 300, 3);
     }
-  }
+  });
 }
 
 TEST_CASE("depthwise kernels convolve any number of pixels and channels") {
   SKIP_WITHOUT_KERNELS();
   std::mt19937 random(2);
-  for (const Microkernels<float>* table : runnable_tables()) {
+  for_each_table([&]<typename T>(const Microkernels<T>& table) {
     for (size_t pixels = 1; pixels <= 20; ++pixels) {
-      for (size_t channels = 1; channels <= 2 * table->lanes + 1; ++channels) {
-        INFO(table->instruction_set, ": ", pixels, " pixels of ", channels);
-        check_depthwise(*table, pixels, channels, random);
-        for (const SlidingKernel<float>& kernel : std::span(table->sliding, table->sliding_count)) {
-          check_sliding(*table, kernel, pixels, channels, random);
+      for (size_t channels = 1; channels <= 2 * table.lanes + 1; ++channels) {
+        INFO(table.instruction_set, ": ", pixels, " pixels of ", channels);
+        check_depthwise(table, pixels, channels, random);
+        for (const SlidingKernel<T>& kernel : std::span(table.sliding, table.sliding_count)) {
+          check_sliding(table, kernel, pixels, channels, random);
         }
       }
     }
-  }
+  });
 }
 
 TEST_CASE("Winograd's transforms give the 3x3 convolution of any part of a tile") {
   SKIP_WITHOUT_KERNELS();
   std::mt19937 random(3);
-  for (const Microkernels<float>* table : runnable_tables()) {
-    for (const WinogradKernel<float>& kernel : std::span(table->winograd, table->winograd_count)) {
-      for (size_t channels = 1; channels <= 2 * table->lanes + 1; ++channels) {
+  for_each_table([&]<typename T>(const Microkernels<T>& table) {
+    for (const WinogradKernel<T>& kernel : std::span(table.winograd, table.winograd_count)) {
+      for (size_t channels = 1; channels <= 2 * table.lanes + 1; ++channels) {
         for (size_t part = 0; part < kernel.outputs * kernel.outputs; ++part) {
           check_winograd(kernel, channels, part / kernel.outputs + 1, part % kernel.outputs + 1,
                          random);
         }
       }
     }
-  }
+  });
 }
 
 TEST_CASE("copies and transposes move exactly their elements") {
   SKIP_WITHOUT_KERNELS();
   std::mt19937 random(4);
-  for (const Microkernels<float>* table : runnable_tables()) {
+  for_each_table([&]<typename T>(const Microkernels<T>& table) {
     for (size_t rows = 1; rows <= 18; ++rows) {
-      for (size_t columns = 1; columns <= 2 * table->lanes + 1; ++columns) {
-        INFO(table->instruction_set, ": ", rows, "x", columns);
-        const GuardedFloats source(rows * columns, random);
-        const Result copy(rows, columns, 0, random);
-        table->copy({source.data(), columns, copy.data(), copy.stride, rows, columns});
-        REQUIRE(copy.matches([&](size_t i, size_t j) { return source[i * columns + j]; }));
-        const Result turned(columns, rows, 0, random);
-        table->transpose({source.data(), columns, turned.data(), turned.stride, rows, columns});
-        REQUIRE(turned.matches([&](size_t i, size_t j) { return source[j * columns + i]; }));
+      for (size_t columns = 1; columns <= 2 * table.lanes + 1; ++columns) {
+        INFO(table.instruction_set, ": ", rows, "x", columns);
+        const Guarded<T> source(rows * columns, random);
+        const Result<T> copy(rows, columns, 0, random);
+        table.copy({source.data(), columns, copy.data(), copy.stride, rows, columns});
+        REQUIRE(
+            copy.matches([&](size_t i, size_t j) -> double { return source[i * columns + j]; }));
+        if (sizeof(T) == 2) {
+          continue;
+        }
+        const Result<T> turned(columns, rows, 0, random);
+        table.transpose({source.data(), columns, turned.data(), turned.stride, rows, columns});
+        REQUIRE(
+            turned.matches([&](size_t i, size_t j) -> double { return source[j * columns + i]; }));
       }
     }
-  }
+  });
 }
 
 }  // namespace

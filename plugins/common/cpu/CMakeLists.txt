@@ -26,6 +26,7 @@ add_library(tenon_cpu STATIC
   lowering.cpp
   mat_mul.cpp
   narrow_conv.cpp
+  narrowing.cpp
   panels.cpp
   product.cpp
   recurrent.cpp

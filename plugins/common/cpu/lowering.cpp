@@ -10,6 +10,7 @@
 #include "epilogue.hpp"
 #include "int8/lowering.hpp"
 #include "matrix_operators.hpp"
+#include "vector/function.hpp"
 #include "vector/operators.hpp"
 
 namespace tenon::cpu {
@@ -65,8 +66,10 @@ bool extends(const Target& target, Nodes chain, const sdk::Node& next) {
 void lower_conv(sdk::StepBuilder& steps, const Target& target, Nodes chain) {
   const ConvShape shape(chain[0]);
   // A group with a vector of outputs to itself is better off as a matrix product.
-  const bool is_depthwise = shape.group_channels() == 1 && shape.groups > 1 &&
-                            shape.group_outputs() < target.microkernels->lanes;
+  const size_t lanes = with_element_of(
+      chain[0].output(), [&]<typename T>() { return target.microkernels_of<T>().lanes; });
+  const bool is_depthwise =
+      shape.group_channels() == 1 && shape.groups > 1 && shape.group_outputs() < lanes;
   if (last_stage(chain).size() != chain.size()) {
     lower_banded_convs(steps, target, chain);
   } else if (is_depthwise) {
@@ -76,6 +79,11 @@ void lower_conv(sdk::StepBuilder& steps, const Target& target, Nodes chain) {
   } else {
     lower_direct_conv(steps, target, chain);
   }
+}
+
+const vector::Kernels& vectors_for(const Target& target, const sdk::Node& node) {
+  const bool pools_halves = node.op() == Op::MaxPool && node.output().dtype() == DType::Float16;
+  return pools_halves || vector::is_half_function(node) ? *target.half_vectors : *target.vectors;
 }
 
 void lower_chain(sdk::StepBuilder& steps, const Target& target, Nodes chain) {
@@ -93,9 +101,9 @@ void lower_chain(sdk::StepBuilder& steps, const Target& target, Nodes chain) {
   } else if (is_recurrent(head.op())) {
     lower_recurrent(steps, target, head);
   } else if (chain.size() > 1) {
-    vector::lower_chain(steps, *target.vectors, chain);
+    vector::lower_chain(steps, vectors_for(target, head), chain);
   } else {
-    vector::lower(steps, *target.vectors, head);
+    vector::lower(steps, vectors_for(target, head), head);
   }
 }
 

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "derived_graph.hpp"
-#include "int8/unsigned_levels.hpp"
 #include "lowering.hpp"
+#include "narrowing.hpp"
 
 namespace tenon::cpu {
 namespace {
@@ -35,18 +35,8 @@ bool differs_in_float32(const sdk::Node& node) {
     const DType from = node.input(0).dtype();
     return from == DType::Float64 || (node.output().dtype() == DType::BFloat16 && is_integer(from));
   }
-  if (node.op() != Op::MaxPool) {
-    return false;
-  }
   // A window without taps gives its type's lowest value.
-  const auto kernel = node.integers("kernel");
-  const auto pads = node.integers("pads");
-  bool may_miss = node.input(0).count() == 0;
-  for (size_t i = 0; i < pads.size(); ++i) {
-    const size_t axis = i % kernel.size();
-    may_miss = may_miss || pads[i] >= (node.integers("dilations")[axis] == 1 ? kernel[axis] : 1);
-  }
-  return may_miss;
+  return node.op() == Op::MaxPool && may_have_empty_window(node);
 }
 
 /// The graph's own values keep their numbers, and the float32 twins of 16-bit ones follow.
@@ -158,6 +148,17 @@ class Widener {
 
 }  // namespace
 
+bool may_have_empty_window(const sdk::Node& pool) {
+  const auto kernel = pool.integers("kernel");
+  const auto pads = pool.integers("pads");
+  bool may_miss = pool.input(0).count() == 0;
+  for (size_t i = 0; i < pads.size(); ++i) {
+    const size_t axis = i % kernel.size();
+    may_miss = may_miss || pads[i] >= (pool.integers("dilations")[axis] == 1 ? kernel[axis] : 1);
+  }
+  return may_miss;
+}
+
 sdk::Answer supports_widened(const sdk::Node& node) {
   sdk::Answer answer = supports(node);
   if (answer || !touches_halves(node) || differs_in_float32(node)) {
@@ -181,10 +182,10 @@ sdk::Program compile_widened(sdk::Host host, sdk::Graph graph, const Target& tar
     has_halves = has_halves || is_half(graph.value(i).dtype());
   }
   if (!has_halves) {
-    return int8::compile_unsigned(host, graph, target, fuse);
+    return compile_narrowed(host, graph, target, fuse);
   }
   return Widener(host, graph, fuse).result().compile(graph, [&](sdk::Graph widened) {
-    return int8::compile_unsigned(host, widened, target, fuse);
+    return compile_narrowed(host, widened, target, fuse);
   });
 }
 

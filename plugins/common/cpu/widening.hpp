@@ -12,6 +12,9 @@
 
 namespace tenon::cpu {
 
+/// Whether some window of a pooling node may lie wholly in the padding.
+bool may_have_empty_window(const sdk::Node& pool);
+
 /// Like `supports`, but also accepts what that accepts with float32 in place of 16-bit floats.
 sdk::Answer supports_widened(const sdk::Node& node);
 

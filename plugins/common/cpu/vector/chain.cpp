@@ -9,8 +9,7 @@ Link make_link(const Kernels& kernels, Function function, float alpha, float bet
 }
 
 bool is_chainable(const sdk::Node& node) {
-  return find_function(node) && node.input(0).dtype() == DType::Float32 &&
-         node.output().dtype() == DType::Float32;
+  return find_function(node) && node.input(0).dtype() == node.output().dtype();
 }
 
 Link make_link(const Kernels& kernels, const sdk::Node& node, size_t chained_input) {

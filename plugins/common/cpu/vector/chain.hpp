@@ -1,4 +1,4 @@
-// Float32 elementwise operations applied in place to a tile that is still in the cache: the
+// Float elementwise operations applied in place to a tile that is still in the cache: the
 // epilogues of MatMul and Conv, and the gates of recurrent layers.
 #pragma once
 
@@ -38,7 +38,7 @@ struct Tile {
 /// A link without its operand. `function` must take and give float32.
 Link make_link(const Kernels& kernels, Function function, float alpha = 0, float beta = 0);
 
-/// Whether the node is elementwise, with one or two inputs, and float32 throughout.
+/// Whether the node is elementwise, with one or two inputs, and of one float type throughout.
 bool is_chainable(const sdk::Node& node);
 
 /// The link for a chainable node whose input `chained_input` is the running value. If the node has

@@ -67,7 +67,7 @@ std::string chain_name(const Kernels& kernels, std::span<const sdk::Node> nodes)
 }  // namespace
 
 sdk::Answer supports_elementwise(const sdk::Node& node) {
-  if (find_function(node) || find_baseline_kernel(node) != nullptr) {
+  if ((find_function(node) && !is_half_function(node)) || find_baseline_kernel(node) != nullptr) {
     return sdk::accept();
   }
   if (node.op() == Op::Cast) {
@@ -82,8 +82,8 @@ sdk::Answer supports_elementwise(const sdk::Node& node) {
 }
 
 bool starts_chain(const sdk::Node& node) {
-  return node.output().dtype() == DType::Float32 && !node.is_quantized() &&
-         (find_function(node) || find_baseline_kernel(node) != nullptr);
+  return (node.output().dtype() == DType::Float32 || is_half_function(node)) &&
+         !node.is_quantized() && (find_function(node) || find_baseline_kernel(node) != nullptr);
 }
 
 void lower_chain(sdk::StepBuilder& steps, const Kernels& kernels,

@@ -96,7 +96,12 @@ std::optional<FunctionCall> find_function(const sdk::Node& node) {
   if (node.op() == Op::Quantize || node.op() == Op::Dequantize) {
     return find_quantization(node);
   }
-  return node.output().dtype() == DType::Float32 ? find_real_function(node) : std::nullopt;
+  const DType type = node.output().dtype();
+  return type == DType::Float32 || type == DType::Float16 ? find_real_function(node) : std::nullopt;
+}
+
+bool is_half_function(const sdk::Node& node) {
+  return node.output().dtype() == DType::Float16 && find_real_function(node);
 }
 
 std::optional<FunctionCall> find_real_function(const sdk::Node& node) {

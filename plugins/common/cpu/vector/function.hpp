@@ -30,4 +30,8 @@ std::optional<FunctionCall> find_real_function(const sdk::Node& node);
 /// node's inputs, and needs a column stride of 1 in each.
 ElementwiseKernel find_baseline_kernel(const sdk::Node& node);
 
+/// Whether the node is arithmetic on float16. `supports` declines that, so it comes only from
+/// narrowing.hpp, and runs on a table of float16 kernels.
+bool is_half_function(const sdk::Node& node);
+
 }  // namespace tenon::cpu::vector

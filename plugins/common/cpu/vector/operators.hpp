@@ -26,7 +26,7 @@ sdk::Answer supports(const sdk::Node& node);
 /// the program.
 void lower(sdk::StepBuilder& steps, const Kernels& kernels, const sdk::Node& node);
 
-/// Whether a supported node is elementwise with a float32 result, and so can begin a chain.
+/// Whether a supported node is elementwise with a float result, and so can begin a chain.
 bool starts_chain(const sdk::Node& node);
 
 /// Adds one step for `nodes`: one that starts_chain, then up to kMaxChainLength that are

@@ -94,7 +94,7 @@ void add_pool(sdk::StepBuilder& steps, const Kernels& kernels, const sdk::Node& 
                   (5 + taps * (0.5 + 0.0125 * pixel_bytes)) * static_cast<double>(pixels));
   const sdk::Slot x = steps.read(node.input(0));
   const sdk::Slot y = steps.write(node.output());
-  add_step(steps, node, has_levels ? DType::Int8 : DType::Float32, kernels.instruction_set,
+  add_step(steps, node, has_levels ? DType::Int8 : node.input(0).dtype(), kernels.instruction_set,
            [pool = std::move(pool), work, x, y](const sdk::Frame& frame) {
              work.run(frame.host(), [&](size_t begin, size_t end, uint32_t /*worker*/) {
                pool.run(frame.data<const std::byte>(x), frame.data<std::byte>(y), begin, end);

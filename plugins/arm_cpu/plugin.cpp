@@ -4,20 +4,20 @@
 #include <vector>
 
 #include "backend.hpp"
-#include "int8/lowering.hpp"
 #include "tables.hpp"
 
 namespace tenon::cpu::arm {
 namespace {
 
-constexpr int8::Microkernels kNoIntegerMicrokernels{.instruction_set = "neon"};
-
 constexpr InstructionSet with_neon(uint64_t features, const int8::Microkernels& integers) {
   return {TENON_CPU_NEON | features, &kNeonMicrokernels, &integers, &vector::neon::kKernels};
 }
 
+/// The best first.
 constexpr std::array kInstructionSets{
-    with_neon(0, kNoIntegerMicrokernels),
+    with_neon(TENON_CPU_NEON_DOT | TENON_CPU_NEON_I8MM, kI8mmMicrokernels),
+    with_neon(TENON_CPU_NEON_DOT, kDotMicrokernels),
+    with_neon(0, kNeonIntegerMicrokernels),
 };
 
 constexpr Architecture kArm{"arm_cpu", kInstructionSets, "this CPU has no NEON"};
@@ -52,11 +52,6 @@ class Backend : public CpuBackend {
       target().half_microkernels = &kHalfMicrokernels;
       target().half_vectors = &kHalfVectorKernels;
     }
-  }
-
-  static sdk::Answer supports(const sdk::Node& node) {
-    return int8::heads_step(node) ? sdk::decline("there are no 8-bit kernels")
-                                  : CpuBackend::supports(node);
   }
 };
 

@@ -13,4 +13,8 @@ extern const Microkernels<Half> kHalfMicrokernels;
 /// Has only `max_pool`, `copy` and some elementwise functions, all on float16.
 extern const vector::Kernels kHalfVectorKernels;
 
+extern const int8::Microkernels kNeonIntegerMicrokernels;
+extern const int8::Microkernels kDotMicrokernels;
+extern const int8::Microkernels kI8mmMicrokernels;
+
 }  // namespace tenon::cpu::arm

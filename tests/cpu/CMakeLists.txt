@@ -17,7 +17,5 @@ tenon_add_test(cpu_vector vector_elementwise_test.cpp vector_harness.cpp vector_
 target_link_libraries(cpu_vector_test PRIVATE tenon_cpu_vector)
 
 # The core obtains the permission to use AMX.
-if(TARGET tenon_x86_cpu)
-  tenon_add_test(cpu_int8 int8_microkernels_test.cpp)
-  target_link_libraries(cpu_int8_test PRIVATE tenon_x86_microkernels tenon_core)
-endif()
+tenon_add_test(cpu_int8 int8_microkernels_test.cpp)
+target_link_libraries(cpu_int8_test PRIVATE tenon_${family}_microkernels tenon_core)

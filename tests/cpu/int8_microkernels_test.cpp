@@ -18,7 +18,6 @@ namespace tenon::test {
 namespace {
 
 using namespace tenon::cpu::int8;
-namespace x86 = tenon::cpu::x86;
 
 /// Bytes that end at a page which cannot be touched.
 class GuardedBytes {
@@ -66,19 +65,33 @@ void set_element(const Microkernels& table, std::byte* elements, size_t index, i
   std::memcpy(elements + index * table.element_bytes, &value, table.element_bytes);
 }
 
+/// The values of a matrix, row by row.
+template <typename Element>
+std::vector<int32_t> tabulate(size_t rows, size_t columns, const Element& element) {
+  std::vector<int32_t> values(rows * columns);
+  for (size_t i = 0; i < values.size(); ++i) {
+    values[i] = element(i / columns, i % columns);
+  }
+  return values;
+}
+
 /// A result whose rows have gaps between them, with a Finish of any kind.
 class Outcome {
  public:
-  Outcome(Draw& draw, size_t rows, size_t columns)
-      : result_(static_cast<Result>(std::min(draw.between(0, 3), 2))),
+  /// `sums` are what the kernel should finish, and `column_sums` those of its weights.
+  Outcome(Draw& draw, int32_t x_zero, std::vector<int32_t> sums, std::vector<int32_t> column_sums)
+      : result_(static_cast<Result>(std::min(draw.between(0, 5), 2))),
         size_(result_ == Result::Levels ? 1 : 4),
-        columns_(columns),
-        stride_(columns + draw.size(0, 3)),
-        before_(((rows - 1) * stride_ + columns) * size_),
-        y_(before_.size()) {
+        columns_(column_sums.size()),
+        rows_(sums.size() / columns_),
+        stride_(columns_ + draw.size(0, 3)),
+        before_(((rows_ - 1) * stride_ + columns_) * size_),
+        y_(before_.size()),
+        sums_(std::move(sums)),
+        column_sums_(std::move(column_sums)) {
     std::ranges::generate(before_, [&] { return draw.between(0, 255); });
     std::ranges::copy(before_, y_.as<uint8_t>());
-    for (size_t i = 0; i < std::max(rows, columns) + kLargestGroup; ++i) {
+    for (size_t i = 0; i < std::max(rows_, columns_) + kLargestGroup; ++i) {
       column_sums_.push_back(draw.between(-9000, 9000));
       weight_zeros_.push_back(draw.between(-128, 127));
       row_sums_.push_back(draw.between(0, 9000));
@@ -89,14 +102,14 @@ class Outcome {
     }
     const auto rounding = [&] {
       const bool clamps = draw.between(0, 1) != 0;
-      return Rounding{draw.between(0, 255), clamps ? draw.between(0, 127) : 0,
+      return Rounding{draw.zero_point(), clamps ? draw.between(0, 127) : 0,
                       clamps ? draw.between(127, 255) : 255};
     };
     finish = {.result = result_,
               .y = y_.as(),
               .stride = stride_,
               .column_sums = column_sums_.data(),
-              .x_zero = draw.zero_point(),
+              .x_zero = x_zero,
               .weight_zeros = draw.between(0, 3) == 0 ? weight_zeros_.data() : nullptr,
               .row_sums = row_sums_.data(),
               .row_offset = draw.between(0, 9000),
@@ -109,15 +122,17 @@ class Outcome {
               .residual_scale = 0.37F,
               .residual_zero = draw.zero_point(),
               .sum_rounding = rounding()};
+    if (size_ == 1 && finish.weight_zeros == nullptr && draw.between(0, 3) != 0) {
+      make_small(draw);
+    }
   }
 
-  /// Whether each element is sum(row, column) finished, and the gaps are as they were.
-  template <typename Sum>
-  bool matches(const Sum& sum) const {
+  /// Whether each element is its sum finished, and the gaps are as they were.
+  bool matches() const {
     std::vector<uint8_t> expected = before_;
     for (size_t i = 0; i < expected.size() / size_; ++i) {
       if (i % stride_ < columns_) {
-        const int32_t bits = finished(sum(i / stride_, i % stride_), i);
+        const int32_t bits = finished(i);
         std::memcpy(&expected[i * size_], &bits, size_);
       }
     }
@@ -132,9 +147,34 @@ class Outcome {
                                                    rounding.min, rounding.max));
   }
 
-  int32_t finished(int32_t sum, size_t index) const {
+  int32_t total(size_t row, size_t column) const {
+    return sums_[row * columns_ + column] - finish.x_zero * column_sums_[column];
+  }
+
+  /// Promises Finish::is_small if the sums allow it. Some columns then come as near the limit as
+  /// they may, and the others have a tie in their first row.
+  void make_small(Draw& draw) {
+    for (size_t column = 0; column < columns_; ++column) {
+      int32_t largest = 1;
+      for (size_t row = 0; row < rows_; ++row) {
+        largest = std::max(largest, std::abs(total(row, column)));
+      }
+      if (largest >= kSmallSum) {
+        return;
+      }
+      if (draw.between(0, 3) == 0) {
+        scales_[column] = (kSmallSteps - 50) / static_cast<float>(largest);
+      } else {
+        scales_[column] = 1.0F / 512;
+        biases_[column] -= static_cast<float>(total(0, column)) / 512;
+      }
+    }
+    finish.is_small = true;
+  }
+
+  int32_t finished(size_t index) const {
     const size_t column = index % stride_;
-    sum -= finish.x_zero * column_sums_[column];
+    int32_t sum = total(index / stride_, column);
     if (finish.weight_zeros != nullptr) {
       sum -= weight_zeros_[column] * (row_sums_[index / stride_] - finish.row_offset);
     }
@@ -155,9 +195,11 @@ class Outcome {
   Result result_;
   size_t size_;
   size_t columns_;
+  size_t rows_;
   size_t stride_;
   std::vector<uint8_t> before_;
   GuardedBytes y_;
+  std::vector<int32_t> sums_;
   std::vector<int32_t> column_sums_;
   std::vector<int32_t> weight_zeros_;
   std::vector<int32_t> row_sums_;
@@ -165,14 +207,23 @@ class Outcome {
   std::vector<float> biases_;
 };
 
-/// For kernels that add pairs: a few corrections for each vector, with weights over all of int8.
+/// For weights that are [columns][depth].
+std::vector<int32_t> sum_columns(const std::vector<int32_t>& weights, size_t depth) {
+  std::vector<int32_t> sums(weights.size() / depth);
+  for (size_t i = 0; i < weights.size(); ++i) {
+    sums[i / depth] += weights[i];
+  }
+  return sums;
+}
+
+/// For Pairing::Corrected: a few corrections for each vector, with weights over all of int8.
 struct DrawnCorrections {
   /// Adds what they multiply to `weights`, which is [columns][segments * run].
   DrawnCorrections(const Microkernels& table, Draw& draw, size_t segments, size_t run,
                    std::vector<int32_t>& weights) {
     const size_t depth = segments * run;
     const size_t halves = 2 * table.lanes;
-    for (size_t column = 0; table.adds_pairs && column * depth < weights.size();
+    for (size_t column = 0; table.pairing == Pairing::Corrected && column * depth < weights.size();
          column += table.lanes) {
       for (size_t left = run < kWindowBytes ? 0 : draw.size(0, 3); left != 0; --left) {
         const Window window =
@@ -204,8 +255,9 @@ struct DrawnCorrections {
 
 void check_gemm(const Microkernels& table, Draw& draw, size_t rows, size_t columns, size_t words) {
   words = round_up(words, (words + table.gemm.most_words - 1) / table.gemm.most_words);
-  const size_t in_word = kWordBytes / table.element_bytes;
-  const size_t run = words * in_word;
+  words = round_up(words * kWordBytes, table.gemm.piece_bytes) / kWordBytes;
+  const size_t in_piece = table.gemm.piece_bytes / table.element_bytes;
+  const size_t run = words * kWordBytes / table.element_bytes;
   const size_t segments = draw.size(1, 2);
   const size_t line = draw.between(0, 1) != 0 ? rows : draw.size(1, rows);
   const size_t gap = draw.size(0, 3);
@@ -218,7 +270,7 @@ void check_gemm(const Microkernels& table, Draw& draw, size_t rows, size_t colum
   std::vector<int32_t> levels(row_start(rows - 1) + segments * run);
   const GuardedBytes a(levels.size() * table.element_bytes);
   for (size_t i = 0; i < levels.size(); ++i) {
-    set_element(table, a.as(), i, levels[i] = draw.level());
+    set_element(table, a.as(), i, levels[i] = draw.level() - table.level_shift);
   }
   const std::array offsets{(segments - 1) * words * kWordBytes, size_t{0}};
 
@@ -227,29 +279,34 @@ void check_gemm(const Microkernels& table, Draw& draw, size_t rows, size_t colum
   const GuardedBytes b(depth * round_up(columns, table.lanes) * table.element_bytes);
   for (size_t i = 0; i < weights.size(); ++i) {
     weights[i] = draw.weight();
-    if (table.adds_pairs && i % 2 == 1) {
+    if (table.pairing == Pairing::Symmetric) {
+      weights[i] = std::max(weights[i], -127);
+    } else if (table.pairing == Pairing::Corrected && i % 2 == 1) {
       weights[i] = std::clamp(weights[i], -128 - weights[i - 1], 128 - weights[i - 1]);
     }
     const size_t k = i % depth;
     const size_t panel = i / depth / table.gemm.columns * table.gemm.columns;
     const size_t width = round_up(std::min(table.gemm.columns, columns - panel), table.lanes);
-    set_element(table, b.as(),
-                panel * depth + (k / in_word * width + i / depth - panel) * in_word + k % in_word,
-                weights[i]);
+    set_element(
+        table, b.as(),
+        panel * depth + (k / in_piece * width + i / depth - panel) * in_piece + k % in_piece,
+        weights[i]);
   }
   const DrawnCorrections corrections(table, draw, segments, run, weights);
 
-  const Outcome y(draw, rows, columns);
-  table.gemm.run({a.as(), stride * table.element_bytes, rows, line, gap, offsets.data(), segments,
-                  words, b.as(), columns, &y.finish, nullptr, corrections.view()});
-  REQUIRE(y.matches([&](size_t row, size_t column) {
+  const auto sum_at = [&](size_t row, size_t column) {
     const int32_t* x = &levels[row_start(row)];
     int32_t sum = 0;
     for (size_t k = 0; k < depth; ++k) {
       sum += x[k < run ? k + depth - run : k - run] * weights[column * depth + k];
     }
     return sum;
-  }));
+  };
+  const Outcome y(draw, draw.zero_point() - table.level_shift, tabulate(rows, columns, sum_at),
+                  sum_columns(weights, depth));
+  table.gemm.run({a.as(), stride * table.element_bytes, rows, line, gap, offsets.data(), segments,
+                  words, b.as(), columns, &y.finish, nullptr, corrections.view()});
+  REQUIRE(y.matches());
 }
 
 void check_gemm(const Microkernels& table, Draw& draw) {
@@ -263,6 +320,11 @@ void check_gemm(const Microkernels& table, Draw& draw) {
     check_gemm(table, draw, size, draw.size(1, 3 * group), draw.size(1, 20));
     check_gemm(table, draw, draw.size(1, 40), draw.size(1, 2 * group), size);
   }
+  // Arm's kernels take the columns in blocks, and have a finish of their own for 8 and 16.
+  for (size_t size = 1; size <= 80; ++size) {
+    check_gemm(table, draw, draw.size(4, 13), 8 * size, draw.size(1, 9));
+    check_gemm(table, draw, draw.size(4, 13), 8 * draw.size(1, 5), draw.size(1, 9));
+  }
 }
 
 void check_stage(const Microkernels& table, Draw& draw) {
@@ -272,7 +334,8 @@ void check_stage(const Microkernels& table, Draw& draw) {
     std::vector<std::byte> expected(2 * stride - table.element_bytes);
     for (size_t i = 0; i < 2 * count; ++i) {
       source.as<uint8_t>()[i] = static_cast<uint8_t>(draw.between(0, 255));
-      set_element(table, expected.data(), i + i / count, source.as<uint8_t>()[i]);
+      set_element(table, expected.data(), i + i / count,
+                  source.as<uint8_t>()[i] - table.level_shift);
     }
     const GuardedBytes target(expected.size());
     std::fill_n(target.as(), expected.size(), std::byte{0});
@@ -283,7 +346,8 @@ void check_stage(const Microkernels& table, Draw& draw) {
 
 void check_depthwise(const Microkernels& table, Draw& draw, size_t channels, size_t pixels) {
   const size_t group = table.lanes * kWordBytes;
-  const size_t in_word = kWordBytes / table.element_bytes;
+  const size_t piece = table.depthwise_piece_bytes;
+  const size_t in_piece = piece / table.element_bytes;
   DepthwiseCall call{.height = draw.size(1, 5),
                      .width = draw.size(1, 2 * pixels + 3),
                      .first = draw.between(-3, 1),
@@ -292,6 +356,11 @@ void check_depthwise(const Microkernels& table, Draw& draw, size_t channels, siz
                      .dilation = draw.size(1, 2),
                      .channels = channels,
                      .pixels = pixels};
+  if (draw.between(0, 1) != 0) {
+    call.height = call.kernel_width = 3;
+    call.stride = draw.size(1, 2);
+    call.dilation = 1;
+  }
   INFO(table.depthwise_name, ": ", pixels, " pixels of ", channels);
   draw.next_case();
   const size_t row_bytes = call.width * channels;
@@ -302,39 +371,41 @@ void check_depthwise(const Microkernels& table, Draw& draw, size_t channels, siz
     rows[i] = draw.between(0, 4) != 0 ? x.as<uint8_t>() + i * row_bytes : nullptr;
   }
 
-  const size_t down = round_up(call.height, in_word) / in_word;
+  const size_t down = round_up(call.height, in_piece) / in_piece;
   const size_t taps = call.height * call.kernel_width;
   std::vector<int32_t> weights(channels * taps);
-  std::vector<std::byte> packed(round_up(channels, group) * down * call.kernel_width * kWordBytes);
+  std::vector<std::byte> packed(round_up(channels, group) * down * call.kernel_width * piece);
   for (size_t i = 0; i < weights.size(); ++i) {
     const size_t channel = i / taps;
     const size_t row = i % taps / call.kernel_width;
-    const size_t tap = (channel / group * down + row / in_word) * call.kernel_width;
-    set_element(table, packed.data(),
-                ((tap + i % call.kernel_width) * group + channel % group) * in_word + row % in_word,
-                weights[i] = draw.weight());
+    const size_t tap = (channel / group * down + row / in_piece) * call.kernel_width;
+    set_element(
+        table, packed.data(),
+        ((tap + i % call.kernel_width) * group + channel % group) * in_piece + row % in_piece,
+        weights[i] = draw.weight());
   }
 
   const size_t under =
       (kDepthwisePixels - 1) * call.stride + (call.kernel_width - 1) * call.dilation + 1;
-  const GuardedBytes scratch(down * under * group * kWordBytes);
-  const Outcome y(draw, pixels, channels);
-  call.rows = rows.data();
-  call.weights = packed.data();
-  call.scratch = scratch.as();
-  call.finish = &y.finish;
-  table.depthwise(call);
-  REQUIRE(y.matches([&](size_t pixel, size_t channel) {
+  const GuardedBytes scratch(down * under * group * piece);
+  const int32_t x_zero = draw.zero_point();
+  const auto sum_at = [&](size_t pixel, size_t channel) {
     int32_t sum = 0;
     for (size_t tap = 0; tap < taps; ++tap) {
       const uint8_t* row = rows[tap / call.kernel_width];
       const size_t at = call.first + pixel * call.stride + tap % call.kernel_width * call.dilation;
       const bool is_inside = row != nullptr && at < call.width;
-      sum += (is_inside ? row[at * channels + channel] : y.finish.x_zero) *
-             weights[channel * taps + tap];
+      sum += (is_inside ? row[at * channels + channel] : x_zero) * weights[channel * taps + tap];
     }
     return sum;
-  }));
+  };
+  const Outcome y(draw, x_zero, tabulate(pixels, channels, sum_at), sum_columns(weights, taps));
+  call.rows = rows.data();
+  call.weights = packed.data();
+  call.scratch = scratch.as();
+  call.finish = &y.finish;
+  table.depthwise(call);
+  REQUIRE(y.matches());
 }
 
 /// One tile. The products between the two transforms are made here, wrapping as the GEMM's do.
@@ -392,7 +463,7 @@ void check_table(const Microkernels& table, uint64_t features) {
     check_stage(*table.paired, draw);
   }
   for (size_t size = 1; size <= 2 * table.lanes * kWordBytes + 1; ++size) {
-    for (int repeat = 0; repeat < 3; ++repeat) {
+    for (int repeat = 0; repeat < 6; ++repeat) {
       check_depthwise(table, draw, size, draw.size(1, 12));
       check_depthwise(table, draw, draw.size(1, 70), size);
     }
@@ -404,6 +475,26 @@ void check_table(const Microkernels& table, uint64_t features) {
     }
   }
 }
+
+#if defined(__aarch64__)
+
+namespace arm = tenon::cpu::arm;
+
+TEST_CASE("the ARMv8.0 kernels equal integer sums") {
+  check_table(arm::kNeonIntegerMicrokernels, 0);
+}
+
+TEST_CASE("the dot-product kernels equal integer sums") {
+  check_table(arm::kDotMicrokernels, TENON_CPU_NEON_DOT);
+}
+
+TEST_CASE("the i8mm kernels equal integer sums") {
+  check_table(arm::kI8mmMicrokernels, TENON_CPU_NEON_DOT | TENON_CPU_NEON_I8MM);
+}
+
+#else
+
+namespace x86 = tenon::cpu::x86;
 
 TEST_CASE("the AVX2 kernels equal integer sums") {
   check_table(x86::kAvx2IntegerMicrokernels, TENON_CPU_AVX2);
@@ -424,6 +515,8 @@ TEST_CASE("the AVX-512 VNNI kernels equal integer sums") {
 TEST_CASE("the AMX kernels equal integer sums") {
   check_table(x86::kAmxMicrokernels, TENON_CPU_AVX512_VNNI | TENON_CPU_AMX_INT8);
 }
+
+#endif
 
 }  // namespace
 }  // namespace tenon::test

@@ -4,6 +4,7 @@ Scales are small multiples of powers of two. ONNX Runtime with no optimisation i
 oracle, ties included.
 """
 
+import platform
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +13,12 @@ import pytest
 from onnx_graphs import assert_same, make_model, node, run, run_oracle
 from tenon_ctypes import TenonError
 
-INSTRUCTION_SETS = ["avx2", "avxvnni", "avx512", "avx512vnni", "amx"]
+IS_ARM = platform.machine() in ("aarch64", "arm64")
+CPU = "arm_cpu" if IS_ARM else "x86_cpu"
+INSTRUCTION_SETS = (
+    ["neon", "dot", "i8mm"] if IS_ARM else ["avx2", "avxvnni", "avx512", "avx512vnni", "amx"]
+)
+WITHOUT_DOT_PRODUCTS = ("neon", "avx2", "avx512")
 INTEGER_PRECISIONS = {"int8", "uint8"}
 
 
@@ -80,6 +86,9 @@ class Qdq:
             stored = np.where(
                 self.random.random(shape) < 0.8, stored // 4 + middle.max() // 4 * 3, stored
             )
+        if self.pick(True, False):
+            # Most quantizers leave out the lowest weight, and a kernel depends on that.
+            stored = np.maximum(stored, np.iinfo(dtype).min + 1)
         return Levels(self.constant(stored), self.constant(scale), self.constant(zero), axis)
 
     def bias(self, count):
@@ -103,23 +112,23 @@ class Qdq:
         trace = session.trace(self.feeds)
         expected = run_oracle(model, self.feeds) if expected is None else expected
         assert_same(session.outputs(), expected, rtol=0, atol=atol)
-        if isa == "avx2":
+        if isa == INSTRUCTION_SETS[0]:
             assert_same(run(library, model, self.feeds, "reference"), expected, rtol=0, atol=atol)
         return trace
 
 
-def require_x86(library):
-    if not any(each["name"] == "x86_cpu" and each["usable"] for each in library.plugins()):
-        pytest.skip("needs a usable x86_cpu plugin")
+def require_cpu(library):
+    if not any(each["name"] == CPU and each["usable"] for each in library.plugins()):
+        pytest.skip(f"needs a usable {CPU} plugin")
 
 
 def load(library, model, isa, **options):
     """Skips the test on a CPU that lacks the instruction set."""
-    require_x86(library)
-    settings = {"x86_cpu.isa": isa, **options}
+    require_cpu(library)
+    settings = {f"{CPU}.isa": isa, **options}
     try:
         return library.load(
-            model.SerializeToString(), backend="x86_cpu", strict=True, options=settings
+            model.SerializeToString(), backend=CPU, strict=True, options=settings
         )
     except TenonError as error:
         if "which this CPU lacks" not in str(error):

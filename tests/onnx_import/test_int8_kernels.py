@@ -5,7 +5,7 @@ import os
 import numpy as np
 import pytest
 
-from qdq_graphs import INSTRUCTION_SETS, Levels, Qdq, assert_all_integer, kernels_of
+from qdq_graphs import INSTRUCTION_SETS, IS_ARM, WITHOUT_DOT_PRODUCTS, Levels, Qdq, assert_all_integer, kernels_of
 
 pytestmark = pytest.mark.parametrize("isa", INSTRUCTION_SETS)
 
@@ -72,7 +72,7 @@ def test_convolutions_stay_in_integers(library, isa):
         assert trace["int8"]["share"] == 1
         kernels.update(kernels_of(trace))
     families = ["gemm_i8", "bands+gemm_i8", "windows+gemm_i8"]
-    if isa in ("avx2", "avx512"):
+    if isa in WITHOUT_DOT_PRODUCTS:
         families += ["gemm_i8_pairs", "bands+gemm_i8_pairs", "winograd_i8"]
     for family in families:
         assert any(name.startswith(family) and name.endswith(isa) for name in kernels)
@@ -110,7 +110,7 @@ def test_quantize_takes_its_parameters_at_run_time(library, isa, fed):
     names = [(graph.feed if key in fed else graph.constant)(x) for key, x in arrays.items()]
     x = graph.feed(np.arange(-99, 600, dtype=np.float32) / 4)
     (kernel,) = kernels_of(graph.check(library, isa, graph.add("QuantizeLinear", x, *names)))
-    assert kernel.startswith("quantize_f32_avx")
+    assert kernel.startswith("quantize_f32_neon" if IS_ARM else "quantize_f32_avx")
 
 
 def test_products_with_float_results_take_a_float_epilogue(library, isa):
@@ -141,8 +141,24 @@ def test_sums_at_the_extremes_are_exact(library, isa, channels, size, weight):
     sums = graph.add("ConvInteger", graph.feed(x), graph.constant(weights), pads=[1] * 4)
     expected = exact_convolution(x.astype(np.float64), weights.astype(np.float64), 1)
     trace = graph.check(library, isa, sums, expected=[expected.astype(np.int32)])
-    if isa in ("avx2", "avx512") and channels > 100:
+    if isa in WITHOUT_DOT_PRODUCTS and channels > 100:
         assert any("winograd_i8" in name for name in kernels_of(trace))
+
+
+@pytest.mark.parametrize("op", ["MatMul", "Gemm", "Conv"])
+@pytest.mark.parametrize("depth", [9, 129, 130, 300])
+@pytest.mark.parametrize("scale", [2.0**3, 2.0**4, 2.0**7, 2.0**16])
+def test_results_far_out_of_range_saturate(library, isa, op, depth, scale):
+    """Sums lie on both sides of 2^22, and results of 2^15, up to which Arm has a shorter finish."""
+    graph = Qdq()
+    stored = np.repeat(np.int8([[127], [-127], [1], [0]] * 8), depth, axis=1)
+    shape = (1, depth, 4, 4) if op == "Conv" else (16, depth)
+    x = graph.input(*shape, scale=1, dtype=np.uint8, zero=0)
+    np.moveaxis(graph.feeds[x.name], 1, 0)[..., :2] = 255
+    stored = {"MatMul": stored.T, "Gemm": stored, "Conv": stored[..., None, None]}[op]
+    weights = Levels(graph.constant(stored), *graph.parameters(1, np.int8, 0))
+    real = graph.add(op, x, weights, **({"transB": 1} if op == "Gemm" else {}))
+    assert_all_integer(graph.check(library, isa, graph.quantize(real, scale, np.uint8, 128)))
 
 
 @pytest.mark.parametrize("a_type", [np.uint8, np.int8])

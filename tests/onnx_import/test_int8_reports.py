@@ -7,13 +7,14 @@ import pytest
 import catalog
 from onnx_graphs import assert_same, i64, run_oracle
 from qdq_graphs import (
+    CPU,
     INSTRUCTION_SETS,
     INTEGER_PRECISIONS,
     Levels,
     Qdq,
     assert_all_integer,
     load,
-    require_x86,
+    require_cpu,
 )
 from tenon_ctypes import TenonError
 
@@ -28,7 +29,7 @@ def reasons_of(trace):
 
 @pytest.fixture
 def saved(library, tmp_path):
-    require_x86(library)
+    require_cpu(library)
 
     def save(graph, *outputs):
         onnx.save(graph.model(*outputs), tmp_path / "model.onnx")
@@ -203,15 +204,15 @@ def test_diff_allows_rounding_to_spread_through_a_deep_model(tenon, saved):
 @pytest.mark.large
 @pytest.mark.parametrize("name", ["resnet50-int8", "mobilenetv2-int8"])
 def test_a_classifier_has_no_float_step_inside_and_the_same_bits_everywhere(library, name):
-    require_x86(library)
+    require_cpu(library)
     model = catalog.resolve(name)
     inputs = catalog.load_inputs(model.path.parent)
     outputs = []
-    variants = [{"x86_cpu.isa": isa} for isa in INSTRUCTION_SETS]
-    for options in [*variants, {"x86_cpu.winograd": "off"}, {"threads": "1"}]:
+    variants = [{f"{CPU}.isa": isa} for isa in INSTRUCTION_SETS]
+    for options in [*variants, {f"{CPU}.winograd": "off"}, {"threads": "1"}]:
         try:
             session = library.load(
-                model.path, backend="x86_cpu", strict=True, options=options
+                model.path, backend=CPU, strict=True, options=options
             ).session()
         except TenonError as error:
             assert "which this CPU lacks" in str(error)

@@ -16,6 +16,7 @@ add_library(tenon_cpu STATIC
   int8/depthwise.cpp
   int8/elementwise.cpp
   int8/ending.cpp
+  int8/extremes.cpp
   int8/filters.cpp
   int8/lowering.cpp
   int8/product.cpp

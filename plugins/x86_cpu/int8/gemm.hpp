@@ -1,33 +1,10 @@
 // The integer GEMM for vector registers. `Isa::accumulate` multiplies words and adds them to sums.
 #pragma once
 
-#include "finish.hpp"
+#include "int8/kernels/finish.hpp"
+#include "int8/kernels/rows.hpp"
 
 namespace tenon::cpu::x86 {
-
-inline constexpr size_t kLineBytes = 64;
-
-template <typename Isa>
-constexpr size_t at_most(size_t value, size_t limit) {
-  return value < limit ? value : limit;
-}
-
-/// Steps through the rows of a GemmCall, over its gaps.
-template <typename Isa>
-struct RowWalk {
-  const std::byte* next;
-  size_t left_in_line;
-
-  TENON_INLINE const std::byte* take(const int8::GemmCall& call) {
-    const std::byte* row = next;
-    next += call.a_stride;
-    if (--left_in_line == 0) [[unlikely]] {
-      next += call.gap * call.a_stride;
-      left_in_line = call.line;
-    }
-    return row;
-  }
-};
 
 /// The next group's weights, of which `pace` bytes are fetched in each round of a tile's loop.
 struct UpcomingWords {
@@ -190,31 +167,6 @@ void word_gemm(const int8::GemmCall& call) {
 template <typename Isa, size_t Rows, size_t Vectors>
 constexpr int8::Gemm word_gemm_kernel(const char* name) {
   return {name, Rows, Vectors * Isa::kLanes, 1, word_gemm<Isa, Rows, Vectors>};
-}
-
-template <typename Isa>
-void stage_levels(const int8::StageCall& given) {
-  constexpr size_t kCount = Isa::kGroup / Isa::kElementBytes;
-  const int8::StageCall call = given;
-  const auto convert = [](const uint8_t* from) TENON_INLINE {
-    return Isa::kElementBytes == 1 ? Isa::load(from) : Isa::load_as_halves(from);
-  };
-  for (size_t row = 0; row < call.rows; ++row) {
-    const uint8_t* from = call.source + row * call.source_stride;
-    std::byte* to = call.target + row * call.target_stride;
-    if (call.count < kCount) {
-      alignas(Isa::kGroup) uint8_t copy[Isa::kGroup];
-      Isa::store(copy, Isa::load_first(from, call.count));
-      Isa::store_first(to, convert(copy), call.count * Isa::kElementBytes);
-      continue;
-    }
-    // The last vector overlaps the one before it.
-    const size_t last = call.count - kCount;
-    for (size_t i = 0; i < last; i += kCount) {
-      Isa::store(to + i * Isa::kElementBytes, convert(from + i));
-    }
-    Isa::store(to + last * Isa::kElementBytes, convert(from + last));
-  }
 }
 
 }  // namespace tenon::cpu::x86

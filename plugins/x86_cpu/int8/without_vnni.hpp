@@ -4,7 +4,7 @@
 #pragma once
 
 #include "depthwise.hpp"
-#include "winograd.hpp"
+#include "int8/kernels/winograd.hpp"
 
 namespace tenon::cpu::x86 {
 
@@ -36,7 +36,7 @@ constexpr int8::Microkernels paired_table(const char* instruction_set, const int
           .element_bytes = Isa::kElementBytes,
           .gemm = gemm,
           .stage = stage_levels<Isa>,
-          .adds_pairs = true};
+          .pairing = int8::Pairing::Corrected};
 }
 
 }  // namespace tenon::cpu::x86

@@ -1,6 +1,7 @@
 #include "corrections.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <limits>
 #include <numeric>
 #include <vector>
@@ -87,14 +88,28 @@ std::span<const uint32_t> count_corrections(const sdk::Host& host, const sdk::Va
   return {host.pack<uint32_t>({&weights, 1}, format, vectors + 1, fill), vectors + 1};
 }
 
+/// Whether no weight is -128, as most quantizers see to.
+bool is_symmetric(const sdk::Host& host, const sdk::Value& weights) {
+  const std::string format = "symmetry " + std::string(name_of(weights.dtype()));
+  return *host.pack<bool>({&weights, 1}, format, 1, [&](bool* answer) {
+    const int lowest = weights.dtype() == DType::UInt8 ? 0 : 0x80;
+    *answer = std::memchr(weights.data(), lowest, static_cast<size_t>(weights.count())) == nullptr;
+  });
+}
+
 }  // namespace
 
 FilterLayout choose_pairs(const sdk::Host& host, const sdk::Value& weights,
                           const FilterLayout& layout, const FilterSource& source) {
   FilterLayout paired = layout;
   paired.kernels = layout.kernels->paired;
-  if (paired.kernels == nullptr || !weights.is_constant() ||
-      paired.segment_bytes() < kWindowBytes ||
+  if (paired.kernels == nullptr || !weights.is_constant()) {
+    return layout;
+  }
+  if (paired.kernels->pairing == Pairing::Symmetric) {
+    return is_symmetric(host, weights) ? paired : layout;
+  }
+  if (paired.segment_bytes() < kWindowBytes ||
       weights.count() > std::numeric_limits<uint32_t>::max()) {
     return layout;
   }

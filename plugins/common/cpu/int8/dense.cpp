@@ -52,14 +52,17 @@ class Dense {
         product_(steps, target, chain, {target.integers, shape_.columns, 1, 1, shape_.depth},
                  shape_.source) {
     const FilterLayout& layout = product_.layout();
-    if (shape_.transposes_a || layout.column_bytes() != shape_.depth) {
-      // An odd number of cache lines spreads the rows over the cache's sets.
-      staged_stride_ = round_up(layout.column_bytes(), TENON_ALIGNMENT) | TENON_ALIGNMENT;
+    const size_t row_bytes = layout.column_bytes();
+    if (shape_.transposes_a || row_bytes != shape_.depth || layout.kernels->level_shift != 0) {
+      // An odd number of cache lines spreads long rows over the cache's sets.
+      constexpr size_t kLongRow = 4 * size_t{TENON_ALIGNMENT};
+      staged_stride_ =
+          row_bytes < kLongRow ? row_bytes : round_up(row_bytes, TENON_ALIGNMENT) | TENON_ALIGNMENT;
     }
-    const Cuts cuts(target, layout, shape_.count, shape_.rows, layout.column_bytes());
+    const Cuts cuts(target, layout, shape_.count, shape_.rows, row_bytes);
     rows_ = Split(shape_.rows, product_.gemm().rows, cuts.row_parts);
     columns_ = cuts.columns;
-    staged_bytes_ = rows_.largest() * staged_stride_;
+    staged_bytes_ = round_up(rows_.largest() * staged_stride_, TENON_ALIGNMENT);
     tasks_ = Tasks(steps, shape_.count * rows_.parts() * columns_.parts(), cuts.threads,
                    as_floats(staged_bytes_ + product_.scratch_bytes(rows_.largest())));
   }
@@ -97,8 +100,10 @@ class Dense {
       kernels.element_bytes == 1 ? transpose<uint8_t>(a, rows, scratch)
                                  : transpose<uint16_t>(a, rows, scratch);
     } else if (staged_stride_ != 0) {
-      kernels.stage(
-          {a + rows.begin * stride, stride, scratch, staged_stride_, rows.size(), shape_.depth});
+      const bool is_one_run =
+          stride == shape_.depth && staged_stride_ == stride * kernels.element_bytes;
+      kernels.stage({a + rows.begin * stride, stride, scratch, staged_stride_,
+                     is_one_run ? 1 : rows.size(), (is_one_run ? rows.size() : 1) * shape_.depth});
     } else {
       call.a = reinterpret_cast<const std::byte*>(a + rows.begin * stride);
       call.a_stride = stride;
@@ -108,9 +113,10 @@ class Dense {
 
   template <typename T>
   void transpose(const uint8_t* a, Range rows, std::byte* staged) const {
+    const int32_t shift = product_.layout().kernels->level_shift;
     for (size_t row = rows.begin; row < rows.end; ++row, staged += staged_stride_) {
       for (size_t k = 0; k < shape_.depth; ++k) {
-        reinterpret_cast<T*>(staged)[k] = a[k * shape_.rows + row];
+        reinterpret_cast<T*>(staged)[k] = static_cast<T>(a[k * shape_.rows + row] - shift);
       }
     }
   }

@@ -3,6 +3,7 @@
 #include <string>
 #include <utility>
 
+#include "extremes.hpp"
 #include "product.hpp"
 #include "products.hpp"
 
@@ -24,7 +25,8 @@ class Depthwise {
         x_(steps.read(chain[0].input(0))),
         ending_(steps, target, chain),
         height_(shape_.depth.kernel * shape_.height.kernel),
-        words_down_(divide_up(height_ * kernels_->element_bytes, kWordBytes)),
+        piece_bytes_(kernels_->depthwise_piece_bytes),
+        pieces_down_(divide_up(height_ * kernels_->element_bytes, piece_bytes_)),
         group_(kernels_->lanes * kWordBytes) {
     const sdk::Value weights = chain[0].input(1);
     const std::string format = std::string(kernels_->depthwise_name) + ' ' +
@@ -46,7 +48,7 @@ class Depthwise {
                           (shape_.width.kernel - 1) * shape_.width.dilation + 1;
     pointer_floats_ = as_floats(height_ * sizeof(void*));
     tasks_ = Tasks(steps, rows_.parts() * spans_.parts(), threads,
-                   pointer_floats_ + as_floats(words_down_ * pixels * group_ * kWordBytes));
+                   pointer_floats_ + as_floats(pieces_down_ * pixels * group_ * piece_bytes_));
   }
 
   const char* kernel() const { return kernels_->depthwise_name; }
@@ -65,20 +67,22 @@ class Depthwise {
  private:
   /// The sum of each channel's weights follows them.
   size_t sums_offset() const {
-    return round_up(shape_.channels, group_) * words_down_ * shape_.width.kernel;
+    return round_up(shape_.channels, group_) * pieces_down_ * shape_.width.kernel * piece_bytes_ /
+           kWordBytes;
   }
 
   template <typename T>
   void pack(const SignedBytes& source, std::span<const int32_t> zeros, int32_t* packed) const {
-    constexpr size_t kInWord = kWordBytes / sizeof(T);
+    const size_t in_piece = piece_bytes_ / sizeof(T);
     const size_t width = shape_.width.kernel;
     for (size_t channel = 0; channel < shape_.channels; ++channel) {
       for (size_t tap = 0; tap < shape_.taps(); ++tap) {
         const size_t row = tap / width;
         const size_t vector =
-            (channel / group_ * words_down_ + row / kInWord) * width + tap % width;
+            (channel / group_ * pieces_down_ + row / in_piece) * width + tap % width;
         const int32_t weight = source[channel * shape_.taps() + tap] - zeros[channel];
-        reinterpret_cast<T*>(packed + vector * group_ + channel % group_)[row % kInWord] =
+        reinterpret_cast<T*>(
+            packed)[(vector * group_ + channel % group_) * in_piece + row % in_piece] =
             static_cast<T>(weight);
         packed[sums_offset() + channel] += weight;
       }
@@ -111,7 +115,8 @@ class Depthwise {
   sdk::Slot x_;
   Ending ending_;
   size_t height_;
-  size_t words_down_;
+  size_t piece_bytes_;
+  size_t pieces_down_;
   size_t group_;
   const int32_t* packed_ = nullptr;
   Split rows_;
@@ -125,7 +130,7 @@ class Depthwise {
 bool is_depthwise(const sdk::Node& conv) {
   const ConvShape shape(conv);
   return shape.groups > 1 && shape.channels == shape.groups && shape.outputs == shape.groups &&
-         conv.input(1).is_constant() && known_weight_zeros(conv);
+         has_known_weights(conv);
 }
 
 void lower_depthwise(sdk::StepBuilder& steps, const Target& target, Nodes chain) {

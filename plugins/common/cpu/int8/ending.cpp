@@ -5,6 +5,7 @@
 
 #include <tenon/sdk/epilogue.hpp>
 
+#include "extremes.hpp"
 #include "vector/function.hpp"
 #include "vector/operators.hpp"
 
@@ -125,6 +126,8 @@ Ending::Ending(sdk::StepBuilder& steps, const Target& target, Nodes chain)
     finish_.result = Result::Levels;
     take_quantization(chain.first(position + 1));
     take_levels(steps, target, chain, position + 1);
+    finish_.is_small = target.integers->gains_from_small && has_known_weights(chain[0]) &&
+                       is_small(find_extremes(steps.host(), chain[0]).sum);
   } else if (result.dtype() == DType::Float32) {
     finish_.result = Result::Floats;
     if (chain[0].is_quantized()) {
@@ -213,6 +216,17 @@ void Ending::take_levels(sdk::StepBuilder& steps, const Target& target, Nodes ch
   }
   position = addition + 1;
   take_tables(chain.size(), finish_.sum_rounding);
+}
+
+bool Ending::is_small(int64_t largest_sum) const {
+  const auto sum = static_cast<float>(largest_sum);
+  for (size_t i = 0; i < finish_.stride; ++i) {
+    if (!(sum * std::abs(scales_[i]) + std::abs(biases_[i]) < kSmallSteps)) {
+      return false;
+    }
+  }
+  return largest_sum < kSmallSum &&
+         255 * (std::abs(finish_.own_scale) + std::abs(finish_.residual_scale)) < kSmallSteps;
 }
 
 Destination Ending::bind(const sdk::Frame& frame) const {

@@ -47,6 +47,7 @@ class Ending {
   void set_scales(const sdk::Node& product, float unit, const float* extra_bias);
   void take_quantization(Nodes nodes);
   void take_levels(sdk::StepBuilder& steps, const Target& target, Nodes chain, size_t position);
+  bool is_small(int64_t largest_sum) const;
 
   LevelZero x_zero_;
   Finish finish_;

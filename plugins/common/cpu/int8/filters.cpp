@@ -10,30 +10,30 @@ namespace tenon::cpu::int8 {
 namespace {
 
 /// Packs `count` columns as one panel. weight(column, tap, channel) gives the elements.
-template <typename T, typename Weight>
-void pack_panel(const FilterLayout& layout, size_t count, std::byte* panel, int32_t* sums,
-                const Weight& weight) {
-  constexpr size_t kInWord = kWordBytes / sizeof(T);
-  const size_t width = round_up(count, layout.kernels->lanes) * kInWord;
-  const size_t words = layout.words();
+template <typename T, size_t PieceBytes, typename Weight>
+void pack_pieces(const FilterLayout& layout, size_t count, std::byte* panel, int32_t* sums,
+                 const Weight& weight) {
+  constexpr size_t kInPiece = PieceBytes / sizeof(T);
+  const size_t width = round_up(count, layout.kernels->lanes) * kInPiece;
+  const size_t pieces = layout.words() * kWordBytes / PieceBytes;
   const size_t channels = layout.channels;
-  std::fill_n(panel, width / kInWord * layout.column_bytes(), std::byte{0});
+  std::fill_n(panel, width / kInPiece * layout.column_bytes(), std::byte{0});
   for (size_t column = 0; column < count; ++column) {
     uint32_t sum = 0;
     for (size_t tap = 0; tap < layout.segments * layout.segment_taps; ++tap) {
-      T* segment = reinterpret_cast<T*>(panel) + tap / layout.segment_taps * words * width +
-                   column * kInWord;
+      T* segment = reinterpret_cast<T*>(panel) + tap / layout.segment_taps * pieces * width +
+                   column * kInPiece;
       size_t k = tap % layout.segment_taps * channels;
       for (size_t channel = 0; channel < channels; ++channel, ++k) {
         const int32_t value = weight(column, tap, channel);
-        segment[k / kInWord * width + k % kInWord] = static_cast<T>(value);
+        segment[k / kInPiece * width + k % kInPiece] = static_cast<T>(value);
         sum += static_cast<uint32_t>(value);
       }
     }
     sums[column] = static_cast<int32_t>(sum);
   }
-  if (layout.kernels->adds_pairs) {
-    T* const end = reinterpret_cast<T*>(panel) + layout.segments * words * width;
+  if (layout.kernels->pairing == Pairing::Corrected) {
+    T* const end = reinterpret_cast<T*>(panel) + layout.segments * pieces * width;
     for (T* pair = reinterpret_cast<T*>(panel); pair != end; pair += 2) {
       pair[1] = may_saturate(pair[0], pair[1]) ? T{0} : pair[1];
     }
@@ -43,11 +43,14 @@ void pack_panel(const FilterLayout& layout, size_t count, std::byte* panel, int3
 template <typename Weight>
 void pack_panel(const FilterLayout& layout, size_t count, std::byte* panel, int32_t* sums,
                 const Weight& weight) {
+  const size_t piece = layout.kernels->gemm.piece_bytes;
+  auto pack = piece == 2 ? pack_pieces<int16_t, 2, Weight> : pack_pieces<int16_t, 4, Weight>;
   if (layout.kernels->element_bytes == 1) {
-    pack_panel<int8_t>(layout, count, panel, sums, weight);
-  } else {
-    pack_panel<int16_t>(layout, count, panel, sums, weight);
+    pack = piece == 2   ? pack_pieces<int8_t, 2, Weight>
+           : piece == 4 ? pack_pieces<int8_t, 4, Weight>
+                        : pack_pieces<int8_t, 8, Weight>;
   }
+  pack(layout, count, panel, sums, weight);
 }
 
 }  // namespace
@@ -73,7 +76,7 @@ Filters::Filters(sdk::StepBuilder& steps, const sdk::Value& value, const FilterL
     scratch_ = steps.scratch(bytes);
     return;
   }
-  if (layout.kernels->adds_pairs) {
+  if (layout.kernels->pairing == Pairing::Corrected) {
     corrections_ = pack_corrections(steps.host(), value, layout, source);
   }
   const std::string format = format_of(value, layout, source);

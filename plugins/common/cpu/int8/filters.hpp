@@ -27,7 +27,8 @@ struct FilterLayout {
 
   /// Of one segment, with its padding.
   size_t words() const {
-    const size_t least = divide_up(segment_bytes(), kWordBytes);
+    const size_t least =
+        divide_up(round_up(segment_bytes(), kernels->gemm.piece_bytes), kWordBytes);
     return round_up(least, divide_up(least, kernels->gemm.most_words));
   }
   size_t column_bytes() const { return segments * words() * kWordBytes; }

@@ -3,7 +3,8 @@
 //
 // Activations are uint8, and are called levels. A kernel multiplies words of 4 bytes, which hold 4
 // elements of 8 bits or 2 of 16, and adds their products to an int32 sum. Nothing saturates on the
-// way, and sums wrap. A group is as many columns as there are bytes in a vector.
+// way, and sums wrap. A group is as many columns as there are bytes in a vector. A piece is the
+// weights of one column that lie next to each other: a word, unless the table says otherwise.
 #pragma once
 
 #include <cstddef>
@@ -20,6 +21,10 @@ struct Rounding {
   int32_t min = 0;
   int32_t max = 255;
 };
+
+/// Bounds under which a kernel may convert by adding 1.5 * 2^23, and narrow by way of int16.
+inline constexpr int32_t kSmallSum = 1 << 22;
+inline constexpr int32_t kSmallSteps = 32000;
 
 enum class Result : uint8_t { Sums, Floats, Levels };
 
@@ -51,6 +56,9 @@ struct Finish {
   float residual_scale = 0;
   int32_t residual_zero = 0;
   Rounding sum_rounding;
+  /// A promise that the result is Levels, there are no weight_zeros, every t is below kSmallSum in
+  /// magnitude, and all that is rounded is below kSmallSteps.
+  bool is_small = false;
 };
 
 /// Sums of up to one group of columns, in rows that are a group long. They may be overwritten.
@@ -90,16 +98,17 @@ struct GemmCall {
   /// Where in a row, in bytes, each run of `words` begins.
   const size_t* segments;
   size_t segment_count;
-  size_t words;  ///< At least 1. Equal parts of at most Gemm::most_words must make it up.
-  /// Panels of Gemm::columns, each [segments * words][columns] words. The last may be narrower, and
-  /// is padded to whole vectors.
+  /// At least 1, and whole pieces. Equal parts of at most Gemm::most_words must make it up.
+  size_t words;
+  /// Panels of Gemm::columns, each [pieces of all the segments][columns] pieces. The last may be
+  /// narrower, and is padded to whole vectors.
   const std::byte* b;
   size_t columns;
   const Finish* finish;
   /// A table with Winograd kernels also takes a null `finish`. There is then at most a group of
   /// columns, whose rows go here as in SumTile.
   int32_t* sums;
-  Corrections corrections;  ///< Only where the table adds pairs.
+  Corrections corrections;  ///< Only with Pairing::Corrected.
 };
 
 struct Gemm {
@@ -108,9 +117,11 @@ struct Gemm {
   size_t columns;
   size_t most_words;  ///< In one step of the kernel.
   void (*run)(const GemmCall& call);
+  size_t piece_bytes = kWordBytes;  ///< 2 or 4; or 8, with 8-bit elements.
 };
 
-/// Copies `rows` runs of `count` levels, as elements of the kernels' size. Strides are in bytes.
+/// Copies `rows` runs of `count` levels, as the GEMM takes them: less the table's `level_shift`, in
+/// elements of its size. Strides are in bytes.
 struct StageCall {
   const uint8_t* source;
   size_t source_stride;
@@ -123,8 +134,8 @@ struct StageCall {
 inline constexpr size_t kDepthwisePixels = 32;
 inline constexpr size_t kDepthwiseTile = 8;
 
-/// One row of a depthwise convolution's result. A word holds taps from neighbouring entries of
-/// `rows`: the weights are [channels / group][words down][kernel_width][group] words, padded.
+/// One row of a depthwise convolution's result. A piece holds taps from neighbouring entries of
+/// `rows`: the weights are [channels / group][pieces down][kernel_width][group] pieces, padded.
 struct DepthwiseCall {
   const uint8_t* const* rows;  ///< Pixel 0 of each row under the window; null in the padding.
   size_t height;
@@ -136,9 +147,9 @@ struct DepthwiseCall {
   size_t channels;
   size_t pixels;
   const std::byte* weights;
-  /// Room for [words down][pixels under kDepthwisePixels windows][group] words.
+  /// Room for [pieces down][pixels under kDepthwisePixels windows][group] pieces.
   std::byte* scratch;
-  const Finish* finish;
+  const Finish* finish;  ///< Its column_sums must be those of `weights`.
 };
 
 inline constexpr size_t kMostPoints = 6;
@@ -170,25 +181,35 @@ struct Winograd {
   void (*transform_output)(const WinogradOutputCall& call);
 };
 
+/// What keeps the sum of two products within int16.
+enum class Pairing : uint8_t {
+  None,
+  Corrected,  ///< The weights in each half of a word sum to at most 128 in magnitude.
+  Symmetric,  ///< The levels are signed, and no weight is -128.
+};
+
 /// Constant data. Being listed here is what gets a kernel both used and tested.
 struct Microkernels {
   const char* instruction_set;
   size_t lanes;          ///< Words in a vector.
-  size_t element_bytes;  ///< Of both factors: 1 for uint8 by int8, or 2 for int16.
+  size_t element_bytes;  ///< Of both factors: 1 for bytes by int8, or 2 for int16.
+  /// 128 if the GEMM multiplies int8 by int8. Its rows and its x_zero are then that much lower.
+  int32_t level_shift;
   Gemm gemm;
   void (*stage)(const StageCall& call);
   void (*finish)(const Finish& finish, const SumTile& tile);
+  bool gains_from_small;  ///< Whether Finish::is_small is worth a pass over the weights.
   const char* depthwise_name;
   void (*depthwise)(const DepthwiseCall& call);
+  size_t depthwise_piece_bytes = kWordBytes;
   const Winograd* winograd;  ///< Only with 16-bit elements.
   size_t winograd_count;
   /// The table with 16-bit elements for the same CPU, for weights that int8 cannot hold.
   const Microkernels* wide;
-  /// Null, or a table for the same CPU that has only `gemm` and `stage`, and adds pairs.
+  /// Null, or a table for the same CPU that has only `gemm` and `stage`, and first adds two
+  /// products in int16, which must hold them.
   const Microkernels* paired;
-  /// Whether the two products in each half of a word are first added in int16, which must hold
-  /// them.
-  bool adds_pairs;
+  Pairing pairing;
 };
 
 }  // namespace tenon::cpu::int8

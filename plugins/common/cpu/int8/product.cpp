@@ -52,7 +52,9 @@ Product::Product(sdk::StepBuilder& steps, const Target& target, Nodes chain,
 Product::Bound Product::bind(const sdk::Frame& frame) const {
   Bound bound{ending_.bind(frame), filters_.get(frame)};
   Finish& finish = bound.destination.finish;
+  finish.x_zero -= layout_.kernels->level_shift;
   finish.weight_zeros = zeros_.get(frame);
+  finish.is_small = finish.is_small && finish.weight_zeros == nullptr;
   const size_t depth = layout_.segments * layout_.segment_taps * layout_.channels;
   finish.row_offset = static_cast<int32_t>(depth * static_cast<size_t>(finish.x_zero));
   return bound;

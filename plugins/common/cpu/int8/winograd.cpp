@@ -7,6 +7,7 @@
 #include <string>
 #include <utility>
 
+#include "extremes.hpp"
 #include "product.hpp"
 #include "products.hpp"
 
@@ -40,30 +41,6 @@ struct CenteredWeights {
   std::vector<int32_t> zeros;
   size_t depth;
 };
-
-/// The greatest magnitudes of a weight, and of any sum that levels can make with the weights.
-struct Extremes {
-  int64_t weight;
-  int64_t sum;
-};
-
-/// They are kept in the store, so that another input size need not read the weights again.
-Extremes find_extremes(const sdk::Host& host, const CenteredWeights& weights) {
-  return *host.pack<Extremes>({&weights.value, 1}, weights.format("extremes"), 1, [&](Extremes* x) {
-    for (size_t output = 0; output < weights.zeros.size(); ++output) {
-      int64_t magnitudes = 0;
-      int64_t total = 0;
-      for (size_t i = 0; i < weights.depth; ++i) {
-        const int64_t weight = weights.at(output, i);
-        magnitudes += std::abs(weight);
-        total += weight;
-        x->weight = std::max(x->weight, std::abs(weight));
-      }
-      // The worst input is 255 under all the weights of one sign, and 0 under the others.
-      x->sum = std::max(x->sum, 255 * ((magnitudes + std::abs(total)) / 2));
-    }
-  });
-}
 
 bool is_exact(const Winograd& kernel, const Extremes& extremes) {
   int64_t gain = 0;
@@ -166,14 +143,17 @@ class WinogradConv {
   void pack(const CenteredWeights& weights, size_t group, int32_t* packed) const {
     const auto& transform = kernel_->filter_transform;
     const size_t first = group * tiling_.group;
-    const size_t point_words = width_at(first, tiling_.group) * tiling_.words;
+    const size_t point_halves = width_at(first, tiling_.group) * tiling_.words * 2;
+    const size_t in_piece = kernels_->gemm.piece_bytes / 2;
     const size_t panel_columns = kernels_->gemm.columns;
     for (size_t channel = 0; channel < shape_.channels; ++channel) {
       for (size_t column = first; column < std::min(shape_.outputs, first + tiling_.group);
            ++column) {
         const size_t panel = column / panel_columns * panel_columns;
-        int32_t* word = packed + (first * tiling_.points + panel - first) * tiling_.words +
-                        channel / 2 * width_at(panel, panel_columns) + column - panel;
+        const size_t piece = channel / in_piece * width_at(panel, panel_columns) + column - panel;
+        auto* half = reinterpret_cast<int16_t*>(packed + (first * tiling_.points + panel - first) *
+                                                             tiling_.words) +
+                     piece * in_piece + channel % in_piece;
         std::array<int32_t, kTaps> g{};
         for (size_t tap = 0; tap < kTaps; ++tap) {
           g[tap] = weights.at(column, channel * kTaps + tap);
@@ -185,9 +165,9 @@ class WinogradConv {
             row[i] =
                 transform[y][0] * g[i] + transform[y][1] * g[3 + i] + transform[y][2] * g[6 + i];
           }
-          for (size_t x = 0; x < tiling_.side + 2; ++x, word += point_words) {
-            reinterpret_cast<int16_t*>(word)[channel % 2] = static_cast<int16_t>(
-                transform[x][0] * row[0] + transform[x][1] * row[1] + transform[x][2] * row[2]);
+          for (size_t x = 0; x < tiling_.side + 2; ++x, half += point_halves) {
+            *half = static_cast<int16_t>(transform[x][0] * row[0] + transform[x][1] * row[1] +
+                                         transform[x][2] * row[2]);
           }
         }
       }
@@ -291,8 +271,7 @@ const Winograd* choose_winograd(const sdk::Host& host, const Target& target,
     return axis.kernel == 3 && axis.stride == 1 && axis.dilation == 1;
   };
   if (!target.allows_winograd || conv.input(0).rank() != 4 || shape.groups != 1 ||
-      !fits(shape.height) || !fits(shape.width) || !conv.input(1).is_constant() ||
-      !known_weight_zeros(conv)) {
+      !fits(shape.height) || !fits(shape.width) || !has_known_weights(conv)) {
     return nullptr;
   }
   const Winograd* best = nullptr;
@@ -301,7 +280,7 @@ const Winograd* choose_winograd(const sdk::Host& host, const Target& target,
   for (const Winograd& kernel :
        std::span(target.integers->winograd, target.integers->winograd_count)) {
     const double cost = cost_of(target, shape, kernel);
-    if (cost < least && is_exact(kernel, find_extremes(host, CenteredWeights(conv)))) {
+    if (cost < least && is_exact(kernel, find_extremes(host, conv))) {
       least = cost;
       best = &kernel;
     }

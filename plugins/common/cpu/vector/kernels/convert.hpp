@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lanes.hpp"
+#include "neon_levels.hpp"
 
 namespace tenon::cpu::vector::TENON_ISA {
 
@@ -45,6 +46,11 @@ HWY_FLATTEN bool convert(const ElementwisePass& given) {
     const From* x = static_cast<const From*>(pass.a.data) + row * pass.a.row_stride;
     To* y = static_cast<To*>(pass.y) + row * pass.y_stride;
     size_t i = 0;
+#if HWY_ARCH_ARM
+    if constexpr (hwy::IsSame<To, uint8_t>()) {
+      i = quantize_sixteens(x, y, pass.columns, pass.alpha, pass.beta);
+    }
+#endif
     for (; i + kLanes <= pass.columns; i += kLanes) {
       convert_vector(x + i, y + i, scale, zero_point);
     }

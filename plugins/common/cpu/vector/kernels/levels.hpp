@@ -54,6 +54,9 @@ HWY_FLATTEN inline bool look_up(const ElementwisePass& given) {
   for (size_t row = 0; row < pass.rows; ++row) {
     const uint8_t* x = levels_at(pass.a, row);
     uint8_t* y = static_cast<uint8_t*>(pass.y) + row * pass.y_stride;
+#if HWY_ARCH_ARM
+    size_t i = look_up_sixteens(table, x, y, pass.columns);
+#else
     size_t i = 0;
     for (; i + kByteLanes <= pass.columns; i += kByteLanes) {
       // Each sixteenth of the table answers for the indices that stay below 128 with 112 added.
@@ -67,6 +70,7 @@ HWY_FLATTEN inline bool look_up(const ElementwisePass& given) {
       }
       hn::StoreU(found, kBytes, y + i);
     }
+#endif
     for (; i < pass.columns; ++i) {
       y[i] = table[x[i]];
     }
@@ -79,7 +83,11 @@ HWY_FLATTEN inline bool combine(const ElementwisePass& given) {
   const Combination how = *static_cast<const Combination*>(pass.parameters);
   for (size_t row = 0; row < pass.rows; ++row) {
     uint8_t* y = static_cast<uint8_t*>(pass.y) + row * pass.y_stride;
-    for_each_vector(0, pass.columns, [&](size_t i, auto lanes) {
+    size_t done = 0;
+#if HWY_ARCH_ARM
+    done = combine_sixteens(levels_at(pass.a, row), levels_at(pass.b, row), y, pass.columns, how);
+#endif
+    for_each_vector(done, pass.columns, [&](size_t i, auto lanes) {
       const Floats a = load_reals(levels_at(pass.a, row) + i, lanes) - splat(how.a_zero);
       const Floats b = load_reals(levels_at(pass.b, row) + i, lanes) - splat(how.b_zero);
       const Floats steps = how.multiplies

@@ -2,9 +2,9 @@
 // result.
 #pragma once
 
-#include "gemm.hpp"
+#include "finish.hpp"
 
-namespace tenon::cpu::x86 {
+namespace tenon::cpu {
 
 /// F(2, 3) at the points 0, 1, -1 and infinity, with G doubled.
 struct TwoIntegers {
@@ -169,4 +169,4 @@ constexpr int8::Winograd integer_winograd(const char* name) {
   return kernel;
 }
 
-}  // namespace tenon::cpu::x86
+}  // namespace tenon::cpu

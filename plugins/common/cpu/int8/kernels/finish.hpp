@@ -1,11 +1,10 @@
-// From int32 sums to what a step stores. Every 8-bit kernel ends here, so all instruction sets
-// round alike.
+// From int32 sums to what a step stores. All instruction sets share it, so they round alike.
 #pragma once
 
 #include "int8/microkernels.hpp"
 #include "kernels/lanes.hpp"
 
-namespace tenon::cpu::x86 {
+namespace tenon::cpu {
 
 template <typename Isa>
 TENON_INLINE inline typename Isa::Words load_words(const int32_t* from) {
@@ -33,7 +32,7 @@ class Rounder {
     return Isa::max(Isa::min(x, most_), least_) + Isa::broadcast(kWhole);
   }
 
-  /// The conversion makes any overflow the lowest int32, so only the upper bound comes before it.
+  /// x86's conversion makes any overflow the lowest int32, so only the upper bound comes before it.
   TENON_INLINE Ints convert(Floats x) const { return Isa::round(Isa::min(x, most_)); }
   TENON_INLINE Ints narrow(const Ints (&converted)[4]) const {
     return Isa::narrow(converted, zero_halves_, least_bytes_);
@@ -180,4 +179,4 @@ void finish_tile(const int8::Finish& finish, const int8::SumTile& tile) {
   }
 }
 
-}  // namespace tenon::cpu::x86
+}  // namespace tenon::cpu

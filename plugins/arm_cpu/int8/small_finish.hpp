@@ -1,0 +1,188 @@
+// The finish for Finish::is_small, on sums that are still in registers. It gives the same bits as
+// finish_tile without the conversions, each of which costs a Cortex-A76 two additions on its
+// busier pipe: sums begin at the bits of 1.5 * 2^23, and floats of that size are whole numbers.
+#pragma once
+
+#include "int8/kernels/finish.hpp"
+#include "registers.hpp"
+
+namespace tenon::cpu::arm {
+
+/// Whether a rounding does no more than saturate.
+template <typename Isa>
+bool is_bare(const int8::Rounding& rounding) {
+  return rounding.zero_point == 0 && rounding.min == 0 && rounding.max == 255;
+}
+
+/// The constants, in memory. Each stage fetches its own, as there are not registers for them all.
+template <typename Isa>
+class SmallFinish {
+ public:
+  using Ints = typename Isa::Ints;
+  using Floats = typename Isa::Floats;
+
+  /// From rounded floats to levels.
+  struct Narrowing {
+    /// With two vectors, the upper half is unspecified.
+    template <bool IsBare, size_t Vectors>
+    TENON_INLINE uint8x16_t apply(const Ints (&rounded)[Vectors]) const {
+      const auto halves = [&](size_t v) TENON_INLINE {
+        const int16x8_t steps = vuzp1q_s16(int16x8_t(rounded[v]), int16x8_t(rounded[v + 1]));
+        return IsBare ? steps : vaddq_s16(steps, zero);
+      };
+      const uint8x8_t low = vqmovun_s16(halves(0));
+      uint8x16_t levels = vcombine_u8(low, uint8x8_t{});
+      if constexpr (Vectors == 4) {
+        levels = vqmovun_high_s16(low, halves(2));
+      }
+      return IsBare ? levels : vminq_u8(vmaxq_u8(levels, least), most);
+    }
+
+    int16x8_t zero;
+    uint8x16_t least;
+    uint8x16_t most;
+  };
+
+  explicit SmallFinish(const int8::Finish& finish) {
+    const int8::Rounding& first = finish.rounding;
+    const int8::Rounding& last = finish.residual != nullptr ? finish.sum_rounding : first;
+    narrowing_ = {vdupq_n_s16(static_cast<int16_t>(last.zero_point)),
+                  vdupq_n_u8(static_cast<uint8_t>(last.min)),
+                  vdupq_n_u8(static_cast<uint8_t>(last.max))};
+    own_least_ = raised(first.min - first.zero_point);
+    own_most_ = raised(first.max - first.zero_point);
+    own_origin_ = raised(finish.own_zero - first.zero_point);
+    residual_origin_ = raised(finish.residual_zero);
+    factors_ = Floats{finish.own_scale, finish.residual_scale, 0, 0};
+    for (uint32_t v = 0; v < 4; ++v) {
+      picks_[v] = Ints(uint32x4_t{0, 1, 2, 3} + (0xFFFFFF00 + 4 * v));
+    }
+  }
+
+  /// Where the sums of a vector of columns begin.
+  TENON_INLINE static Ints start(const int32_t* column_sums, int32_t x_zero) {
+    return vmlsq_n_s32(Ints(raised(0)), Isa::load(column_sums), x_zero);
+  }
+
+  TENON_INLINE Floats whole() const { return Isa::fetch(whole_); }
+
+  template <bool IsBare>
+  TENON_INLINE Narrowing narrowing() const {
+    if constexpr (IsBare) {
+      return Narrowing{int16x8_t{}, uint8x16_t{}, uint8x16_t{}};
+    }
+    return {Isa::fetch(narrowing_.zero), Isa::fetch(narrowing_.least), Isa::fetch(narrowing_.most)};
+  }
+
+  /// Leaves `Count` sums from `First` on as `whole` plus their rounded f. With intrinsics, g++
+  /// copies registers, and puts each operation straight after the one that it waits for.
+  template <size_t First, size_t Count, size_t Vectors>
+  TENON_INLINE static void round(Ints (&sums)[Vectors], const Ints (&scales)[Count],
+                                 const float* biases, Floats whole) {
+    Ints reals[Count];
+    if constexpr (Count == 2) {
+      asm volatile(
+          "ldp %q2, %q3, [%7, %8]\n"
+          "fsub %0.4s, %0.4s, %6.4s\n fsub %1.4s, %1.4s, %6.4s\n"
+          "fmla %2.4s, %0.4s, %4.4s\n fmla %3.4s, %1.4s, %5.4s\n"
+          "fadd %0.4s, %2.4s, %6.4s\n fadd %1.4s, %3.4s, %6.4s"
+          : "+&w"(sums[First]), "+&w"(sums[First + 1]), "=&w"(reals[0]), "=&w"(reals[1])
+          : "w"(scales[0]), "w"(scales[1]), "w"(whole), "r"(biases), "i"(First * sizeof(Ints)));
+    } else {
+      asm volatile(
+          "ldp %q4, %q5, [%13]\n ldp %q6, %q7, [%13, 32]\n"
+          "fsub %0.4s, %0.4s, %12.4s\n fsub %1.4s, %1.4s, %12.4s\n"
+          "fsub %2.4s, %2.4s, %12.4s\n fsub %3.4s, %3.4s, %12.4s\n"
+          "fmla %4.4s, %0.4s, %8.4s\n fmla %5.4s, %1.4s, %9.4s\n"
+          "fmla %6.4s, %2.4s, %10.4s\n fmla %7.4s, %3.4s, %11.4s\n"
+          "fadd %0.4s, %4.4s, %12.4s\n fadd %1.4s, %5.4s, %12.4s\n"
+          "fadd %2.4s, %6.4s, %12.4s\n fadd %3.4s, %7.4s, %12.4s"
+          : "+&w"(sums[0]), "+&w"(sums[1]), "+&w"(sums[2]), "+&w"(sums[3]), "=&w"(reals[0]),
+            "=&w"(reals[1]), "=&w"(reals[2]), "=&w"(reals[3])
+          : "w"(scales[0]), "w"(scales[1]), "w"(scales[2]), "w"(scales[3]), "w"(whole),
+            "r"(biases));
+    }
+  }
+
+  /// Calls store(row, levels) for each row in order. `residual` is that of the first.
+  template <bool HasResidual, bool IsBare, size_t Rows, size_t Vectors, typename Store>
+  TENON_INLINE void apply(Ints (&sums)[Rows][Vectors], const float* column_scales,
+                          const float* biases, const uint8_t* residual, size_t stride,
+                          const Store& store) const {
+    const Floats origin = whole();
+    Ints scales[Vectors];
+    Isa::load_all(column_scales, scales);
+    Narrowing last = narrowing<true>();
+#pragma GCC unroll 8
+    for (size_t r = 0; r < Rows; ++r) {
+      if constexpr (Rows * Vectors <= 20) {
+        round<0>(sums[r], scales, biases, origin);
+      } else {
+        // There are registers for only two biases.
+        round<0>(sums[r], {scales[0], scales[1]}, biases, origin);
+        round<2>(sums[r], {scales[2], scales[3]}, biases, origin);
+      }
+      if constexpr (!HasResidual) {
+        last = r == 0 ? narrowing<IsBare>() : last;
+        store(r, last.template apply<IsBare>(sums[r]));
+      }
+    }
+    if constexpr (HasResidual) {
+      center(sums);
+      add_residual<IsBare>(sums, residual, stride, origin, store);
+    }
+  }
+
+ private:
+  TENON_INLINE static Floats raised(int32_t steps) {
+    return vdupq_n_f32(Rounder<Isa>::kWhole + static_cast<float>(steps));
+  }
+
+  /// From rounded floats to their levels less own_zero.
+  template <size_t Rows, size_t Vectors>
+  TENON_INLINE void center(Ints (&sums)[Rows][Vectors]) const {
+    const Floats least = Isa::fetch(own_least_);
+    const Floats most = Isa::fetch(own_most_);
+    const Floats origin = Isa::fetch(own_origin_);
+#pragma GCC unroll 32
+    for (size_t i = 0; i < Rows * Vectors; ++i) {
+      Ints& sum = sums[i / Vectors][i % Vectors];
+      sum = Isa::now(Ints(vminq_f32(vmaxq_f32(Floats(sum), least), most) - origin));
+    }
+  }
+
+  template <bool IsBare, size_t Rows, size_t Vectors, typename Store>
+  TENON_INLINE void add_residual(Ints (&sums)[Rows][Vectors], const uint8_t* residual,
+                                 size_t stride, Floats whole, const Store& store) const {
+    const Floats origin = Isa::fetch(residual_origin_);
+    const Floats factors = Isa::fetch(factors_);
+    Ints picks[Vectors];
+    Isa::load_all(picks_, picks);
+    // A level in its lowest byte makes a float that much larger, and the other bytes never change.
+    auto carrier = uint8x16_t(Isa::fetch(whole_));
+    Narrowing last = narrowing<true>();
+#pragma GCC unroll 8
+    for (size_t r = 0; r < Rows; ++r, residual = unforeseen<Isa>(residual + stride)) {
+      const auto levels = uint8x16_t(Isa::template load_run<4 * Vectors>(residual, 0));
+#pragma GCC unroll 4
+      for (size_t v = 0; v < Vectors; ++v) {
+        carrier = vqtbx1q_u8(carrier, levels, uint8x16_t(picks[v]));
+        const Floats other = vmulq_laneq_f32(Floats(carrier) - origin, factors, 1);
+        sums[r][v] = Isa::now(Ints(vfmaq_laneq_f32(other, Floats(sums[r][v]), factors, 0) + whole));
+      }
+      last = r == 0 ? narrowing<IsBare>() : last;
+      store(r, last.template apply<IsBare>(sums[r]));
+    }
+  }
+
+  Ints picks_[4];  ///< For each vector of columns, indices that put its levels in their lanes.
+  Floats whole_ = raised(0);
+  Narrowing narrowing_;
+  Floats own_least_;
+  Floats own_most_;
+  Floats own_origin_;
+  Floats residual_origin_;
+  Floats factors_;
+};
+
+}  // namespace tenon::cpu::arm

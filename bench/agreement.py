@@ -11,6 +11,7 @@ from engines import Job, open_onnxruntime_for_any_size, open_tenon
 from worker import EngineError, Worker
 
 TOLERANCE = 1e-4
+FP16_TOLERANCE = 1e-2
 
 
 @dataclass(frozen=True)

@@ -18,8 +18,9 @@ import numpy as np
 
 import catalog
 import report
-from agreement import TOLERANCE, Agreement, check_model
+from agreement import FP16_TOLERANCE, TOLERANCE, Agreement, check_model
 from catalog import Array, CatalogError, ModelFile
+from cores import cores_for
 from engines import OPENERS, Job, TenonSettings, import_onnxruntime
 from timing import Contender, measure, speed_ratio
 
@@ -67,18 +68,21 @@ def parse_arguments() -> argparse.Namespace:
     add("--round-ms", type=positive, default=100, metavar="MS", help="timed part; default: 100")
     add("--no-control", action="store_true", help="leave out the second copy of the first engine")
     add("--quick", action="store_true", help="Tenon and ONNX Runtime alone, 7 rounds, no control")
-    add("--tolerance", type=float, default=TOLERANCE, help="relative L2; default: %(default)g")
+    add("--tolerance", type=float, default=TOLERANCE, help="relative L2; 1e-4, or 1e-2 in fp16")
     add("--json", action="store_true", help="print one JSON object, with every round's time")
 
     add = parser.add_argument_group("Tenon").add_argument
     add("--build", type=Path, default=catalog.ROOT / "build", metavar="DIR", help="use it as it is")
     add("--other-build", type=Path, metavar="DIR", help="also time this build, to judge a change")
     add("--backend", default="cpu", metavar="LIST")
+    add("--precision", choices=["auto", "fp32", "fp16"], default="auto", help="fp16: OpenVINO too")
     add("--strict", action="store_true", help="fail unless every node runs on those backends")
     add("-O", dest="options", type=plugin_option, action="append", metavar="PLUGIN.KEY=VALUE")
 
     if parser.parse_args().quick:
         parser.set_defaults(engines=["tenon", "onnxruntime"], rounds=7, no_control=True)
+    if parser.parse_args().precision == "fp16":
+        parser.set_defaults(tolerance=FP16_TOLERANCE)
     return parser.parse_args()
 
 
@@ -100,7 +104,9 @@ def sample_inputs(model: ModelFile) -> list[Array]:
 
 def make_job(model: ModelFile, threads: int, arguments: argparse.Namespace) -> Job:
     options = dict(arguments.options or [])
-    tenon = TenonSettings(arguments.build, arguments.backend, arguments.strict, options)
+    tenon = TenonSettings(
+        arguments.build, arguments.backend, arguments.strict, options, arguments.precision
+    )
     return Job(model.path, threads, sample_inputs(model), tenon)
 
 
@@ -131,6 +137,7 @@ def compare(model: ModelFile, threads: int, arguments: argparse.Namespace) -> re
         model=model.title,
         input_shapes=[list(array.shape) for array in job.inputs],
         threads=threads,
+        cores=sorted(cores_for(threads)),
         engines=list(results.values()),
         tenon_speed={label: speed_ratio(tenon, timed[label]) for label in timed} if tenon else {},
         control=speed_ratio(original, copy) if original and copy else None,

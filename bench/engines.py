@@ -1,6 +1,7 @@
 """The engines that are compared, each at its best settings for one input size.
 
-Float arithmetic is fp32, and a quantized model runs as each engine sees fit.
+Float arithmetic is fp32, and a quantized model runs as each engine sees fit. Where Tenon is allowed
+fp16, so is OpenVINO; ONNX Runtime has no such setting.
 
 An engine's library is imported only when it is opened, which happens in its own process.
 """
@@ -22,6 +23,7 @@ class TenonSettings:
     backend: str = "cpu"
     strict: bool = False
     options: dict[str, str] = field(default_factory=dict)
+    precision: str = "auto"
 
 
 @dataclass(frozen=True)
@@ -60,12 +62,15 @@ def open_tenon(job: Job) -> Engine:
         backend=job.tenon.backend,
         strict=job.tenon.strict,
         threads=job.threads,
+        precision=job.tenon.precision,
         options=job.tenon.options,
     )
     session = model.session()
     trace = session.trace(job.inputs)
     steps = Counter(step["backend"] for step in trace["steps"])
     detail = "steps: " + ", ".join(f"{count} on {name}" for name, count in steps.most_common())
+    if halves := sum(step["precision"] == "fp16" for step in trace["steps"]):
+        detail += f"; {halves} in fp16"
     if kernels := trace["int8"]["kernels"]:
         detail += f"; {trace['int8']['share']:.0%} int8, most in {kernels[0]['name']}"
     return Engine(lambda inputs: session.run(inputs, copy=False), library.version, detail)
@@ -129,7 +134,7 @@ def open_openvino(job: Job) -> Engine:
     settings = {
         "PERFORMANCE_HINT": "LATENCY",
         # The default is bf16 or fp16 on processors that have them.
-        "INFERENCE_PRECISION_HINT": "f32",
+        "INFERENCE_PRECISION_HINT": "f16" if job.tenon.precision == "fp16" else "f32",
         "INFERENCE_NUM_THREADS": job.threads,
     }
     compiled = core.compile_model(model, "CPU", settings)

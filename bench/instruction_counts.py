@@ -2,11 +2,12 @@
 
 Each engine runs with one thread under qemu-aarch64, and the count is the difference between the
 totals after three runs and after two. These are counts, not times. Outputs are compared with those
-of the float model in this machine's own ONNX Runtime. The status is 1 if Tenon's are wrong.
+of the float model in this machine's own ONNX Runtime. The status is 1 if any are wrong.
 """
 
 import argparse
 import hashlib
+import inspect
 import json
 import os
 import pickle
@@ -19,19 +20,19 @@ from functools import cache
 from pathlib import Path
 
 import catalog
+import counted_run
 import quantized
-from agreement import TOLERANCE, worst_relative_l2
+from agreement import FP16_TOLERANCE, TOLERANCE, worst_relative_l2
 from block_counts import by_function, by_mnemonic, read_blocks
 from catalog import ROOT, Array, CatalogError, ModelFile
 from compare import plugin_option, sample_inputs
-from engines import Job, TenonSettings, import_onnxruntime, wrap_onnxruntime
+from engines import Job, TenonSettings, import_onnxruntime, open_onnxruntime, wrap_onnxruntime
 from inner_loops import MULTIPLY
 
 MODELS = ["resnet50", "resnet50-int8", "mobilenetv2", "mobilenetv2-int8"]
 TARGET_CPU = "cortex-a76"
 MOST_INSTRUCTIONS = {"resnet50-int8": 400_000_000}
 
-FP16_TOLERANCE = 1e-2
 # Quantization has an error of its own. An engine's may be this many times the graph's own.
 INT8_ERROR_RATIO = 1.25
 
@@ -92,7 +93,7 @@ def count_peer(job: Job, cpu: str) -> Count:
     """Remembers the count for as long as the model, its inputs and the engine stay the same."""
     parts = [job.model.read_bytes(), f"{peer_wheel()} {cpu}".encode()]
     parts += [str(array.shape).encode() + array.tobytes() for array in job.inputs]
-    parts += [(ROOT / "bench" / name).read_bytes() for name in ("engines.py", "counted_run.py")]
+    parts += [inspect.getsource(code).encode() for code in (open_onnxruntime, counted_run)]
     path = catalog.cache_folder() / "instructions" / hashlib.sha256(b"".join(parts)).hexdigest()
     if not path.exists():
         fields = vars(count_instructions("onnxruntime", job, cpu))
@@ -128,7 +129,7 @@ def measure(model: ModelFile, arguments: argparse.Namespace) -> list[Row]:
     counts = peer_counts(job, arguments.cpu) if "onnxruntime" in arguments.engines else {}
     for precision in arguments.precisions if "tenon" in arguments.engines else []:
         if precision == "fp32" or not model.float_twin:
-            settings = replace(tenon, options={**tenon.options, "precision": precision})
+            settings = replace(tenon, precision=precision)
             label = "tenon" if precision == "fp32" else f"tenon, {precision}"
             counts[label] = count_instructions("tenon", replace(job, tenon=settings), arguments.cpu)
     expected = outputs_on_host(model.float_twin or model.path, job.inputs)

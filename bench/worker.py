@@ -16,6 +16,7 @@ from typing import Any, Self
 import numpy as np
 
 from catalog import Array
+from cores import cores_for
 from engines import Engine, Job, Opener
 
 PR_SET_PDEATHSIG = 1
@@ -46,6 +47,8 @@ def serve(connection: Connection, opener: Opener, job: Job) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     # Standard output is reserved for the report.
     os.dup2(2, 1)
+    # Otherwise one engine might be timed on a big core, and another on a little one.
+    os.sched_setaffinity(0, cores_for(job.threads))
     try:
         engine = opener(job)
         gc.disable()

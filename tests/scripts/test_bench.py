@@ -14,7 +14,9 @@ import pytest
 import catalog
 import demo_models
 from agreement import relative_l2
+from cores import fastest_cores
 from engines import Engine, Job, TenonSettings
+from report import describe_processor
 from timing import Contender, Measurement, measure, speed_ratio
 from worker import Worker
 
@@ -129,3 +131,34 @@ def test_a_model_as_it_was_exported_agrees_with_onnxruntime(build_dir, name):
     assert [result["failure"] for result in results if result["failure"]] == []
     assert max(result["relative_l2"] for result in results) <= 1e-4
     assert status == 0
+
+
+@pytest.mark.parametrize(
+    ("capacities", "threads", "expected"),
+    [
+        ([414] * 4 + [1024, 1024, 1002, 1002], 1, {4, 5, 6, 7}),
+        ([414] * 4 + [1024, 1024, 1002, 1002], 5, set(range(8))),
+        ([378] * 4 + [871] * 3 + [1024], 1, {7}),
+        ([378] * 4 + [871] * 3 + [1024], 2, {4, 5, 6, 7}),
+        ([None] * 3, 1, {0, 1, 2}),
+        ([1024] * 2, 9, {0, 1}),
+    ],
+)
+def test_every_engine_gets_the_same_fastest_cores(tmp_path, capacities, threads, expected):
+    for core, capacity in enumerate(capacities):
+        if capacity:
+            (tmp_path / f"cpu{core}").mkdir()
+            (tmp_path / f"cpu{core}/cpu_capacity").write_text(f"{capacity}\n")
+
+    assert fastest_cores(threads, set(range(len(capacities))), tmp_path) == expected
+
+
+def test_a_board_is_described_by_each_kind_of_core():
+    cpuinfo = "".join(
+        f"Features\t: fp asimd asimddp\nCPU implementer\t: {maker}\nCPU part\t: {part}\n\n"
+        for maker, part in [("0x41", "0xd05")] * 4 + [("0x41", "0xd0b")] * 3 + [("0x51", "0x804")]
+    )
+    text = describe_processor(cpuinfo)
+
+    assert text.startswith("4 x Cortex-A55 + 3 x Cortex-A76 + 1 x part 0x804 of implementer 0x51,")
+    assert text.endswith("asimd asimddp")

@@ -15,6 +15,9 @@ ROOT = Path(__file__).resolve().parent.parent
 # Read when ONNX Runtime is imported; it would otherwise report usage over the network.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
+# Under `scripts/with-python --arm64`, programs must be emulated too.
+LAUNCHER = ["qemu-aarch64"] if "QEMU_LD_PREFIX" in os.environ else []
+
 
 def pytest_addoption(parser):
     parser.addoption(
@@ -24,6 +27,7 @@ def pytest_addoption(parser):
         help="the build of Tenon to test (default: $TENON_BUILD_DIR, or else build/)",
     )
     parser.addoption("--large", action="store_true", help="also test large pretrained models")
+    parser.addoption("--all-arm", action="store_true", help="every model on every emulated CPU")
 
 
 def pytest_runtest_setup(item):
@@ -39,7 +43,7 @@ class TenonCommand:
 
     def __call__(self, *arguments, status=0, **settings):
         """Asserts the exit status, unless that is None. `settings` go to subprocess.run."""
-        command = [self.program, *map(str, arguments)]
+        command = [*LAUNCHER, self.program, *map(str, arguments)]
         settings = {"text": True, "timeout": 600, **settings}
         result = subprocess.run(command, capture_output=True, check=False, **settings)
         assert status in (None, result.returncode), (

@@ -63,8 +63,8 @@ TEST_CASE("the counter sees what a cold run allocates") {
 }
 
 TEST_CASE("ResNet-50 allocates nothing when warm, and its arena is near its largest live set") {
-  if ((this_cpu().features & TENON_CPU_AVX2) == 0) {
-    MESSAGE("skipped: needs a processor that x86_cpu runs on");
+  if ((this_cpu().features & (TENON_CPU_AVX2 | TENON_CPU_NEON)) == 0) {
+    MESSAGE("skipped: needs a processor that a CPU plugin runs on");
     return;
   }
   // The most that is live is at the start of the second stage, when the block's input (256x56x56)
@@ -78,7 +78,7 @@ TEST_CASE("ResNet-50 allocates nothing when warm, and its arena is near its larg
   for (const char* threads : {"1", "2"}) {
     CAPTURE(std::string(threads));
     Runner runner(graph,
-                  make_options({{"backend", "x86_cpu"}, {"strict", "true"}, {"threads", threads}}));
+                  make_options({{"backend", "cpu"}, {"strict", "true"}, {"threads", threads}}));
     CHECK(runner.run(inputs).size() == 1000);
     MESSAGE("arena: ", runner.trace.arena_bytes, " bytes; live set: ", kLargestLiveSet);
     CHECK(runner.trace.arena_bytes <= kLargestLiveSet * 115 / 100);

@@ -1,12 +1,8 @@
 tenon_add_test(differential agreement_test.cpp generator_test.cpp judge_test.cpp)
 target_link_libraries(differential_test PRIVATE tenon_conform)
 
-set(plugins tenon_reference)
-if(TARGET tenon_x86_cpu)
-  list(APPEND plugins tenon_x86_cpu)
-endif()
-add_dependencies(differential_test ${plugins})
-add_dependencies(tenon_operator_docs ${plugins})
+add_dependencies(differential_test ${built_plugins})
+add_dependencies(tenon_operator_docs ${built_plugins})
 
 set(operator_files
   ${PROJECT_SOURCE_DIR}/sdk/include/tenon/operators.def ${PROJECT_SOURCE_DIR}/docs/operators.md)

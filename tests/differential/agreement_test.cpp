@@ -28,9 +28,18 @@ void sweep(const std::vector<Subject>& subjects, const std::function<void(const 
   for_each_pattern(16, check);
 }
 
+#ifdef __aarch64__
+const std::string kCpuPlugin = "arm_cpu";
+#else
+const std::string kCpuPlugin = "x86_cpu";
+#endif
+
+/// Those that have float kernels of their own.
 std::vector<std::string> instruction_sets_of_this_cpu() {
   std::vector<std::string> sets;
-#ifdef __x86_64__
+#ifdef __aarch64__
+  sets.emplace_back("neon");
+#elif defined(__x86_64__)
   if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
     sets.emplace_back("avx2");
   }
@@ -44,13 +53,13 @@ std::vector<std::string> instruction_sets_of_this_cpu() {
 TEST_CASE("cpu equals reference, on each instruction set and with one and two threads") {
   const std::vector<std::string> sets = instruction_sets_of_this_cpu();
   if (sets.empty()) {
-    MESSAGE("skipped: this CPU has none of x86_cpu's instruction sets");
+    MESSAGE("skipped: this CPU has none of the CPU plugin's instruction sets");
     return;
   }
   std::vector<Subject> subjects;
   for (const std::string& set : sets) {
     for (const char* threads : {"1", "2"}) {
-      subjects.push_back({{{"backend", "cpu"}, {"x86_cpu.isa", set}, {"threads", threads}}});
+      subjects.push_back({{{"backend", "cpu"}, {kCpuPlugin + ".isa", set}, {"threads", threads}}});
     }
   }
   subjects.push_back({{{"backend", "cpu"}, {"disable", "all"}}});
@@ -59,12 +68,15 @@ TEST_CASE("cpu equals reference, on each instruction set and with one and two th
   std::set<Op> ops;
   size_t longest_fusion = 0;
   sweep(subjects, [&](const Step& step) {
-    if (step.backend == "x86_cpu") {
+    if (step.backend == kCpuPlugin) {
       kernels.insert(step.kernel);
       ops.insert(step.ops.begin(), step.ops.end());
       longest_fusion = std::max(longest_fusion, step.ops.size());
     }
   });
+  if (std::getenv("TENON_KIND") == nullptr) {
+    CHECK_MESSAGE(!kernels.empty(), kCpuPlugin, " never ran");
+  }
   if (is_custom_sweep()) {
     return;
   }
@@ -79,7 +91,7 @@ TEST_CASE("cpu equals reference, on each instruction set and with one and two th
   for (const Op op :
        {Op::Conv, Op::ConvTranspose, Op::MatMul, Op::Lstm, Op::MaxPool, Op::Softmax, Op::LayerNorm,
         Op::Transpose, Op::Resize, Op::ReduceMean, Op::Gelu, Op::Add}) {
-    CHECK_MESSAGE(ops.contains(op), "x86_cpu never ran ", name_of(op));
+    CHECK_MESSAGE(ops.contains(op), kCpuPlugin, " never ran ", name_of(op));
   }
   CHECK(longest_fusion >= 4);
 }

@@ -39,7 +39,7 @@ Json describe(const TracedStep& step, const BackendList& backends) {
     entry["reason"] = refusal.reason;
   }
   json["returns_to_float"] = step.returns_to_float.empty() ? Json() : Json(step.returns_to_float);
-  json["shape"] = step.shape;
+  json["shape"] = step.nodes.empty() ? Json() : Json(step.shape);
   json["replaces"] = step.replaces;
   json["start_ms"] = step.start_ms;
   json["ms"] = step.ms;

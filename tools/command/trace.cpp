@@ -56,6 +56,9 @@ std::string Step::kernel_lines() const {
 }
 
 std::string Step::shape_text() const {
+  if (report["nodes"].items().empty()) {
+    return "";
+  }
   Shape shape;
   for (const Json& extent : report["shape"].items()) {
     shape.push_back(static_cast<int64_t>(extent.number()));

@@ -1,4 +1,4 @@
-tenon_add_test(differential agreement_test.cpp generator_test.cpp judge_test.cpp)
+tenon_add_test(differential agreement_test.cpp generator_test.cpp half_precision_test.cpp judge_test.cpp)
 target_link_libraries(differential_test PRIVATE tenon_conform)
 
 add_dependencies(differential_test ${built_plugins})

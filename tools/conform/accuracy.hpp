@@ -33,6 +33,18 @@ bool is_discontinuous(const Graph& graph, const Node& node);
 /// unit in the last place for the 16-bit floats. 0 for the other types.
 double tolerance(DType dtype);
 
+/// The type whose errors a value may have, where float32 may be computed in `arithmetic`.
+inline DType computed_as(DType dtype, DType arithmetic) {
+  return dtype == DType::Float32 ? arithmetic : dtype;
+}
+
+/// The same, where float32 may be computed in `arithmetic`. In float16 that is two units in the last
+/// place, the usual error of some hundred terms that are each rounded as they are added.
+inline double tolerance(DType dtype, DType arithmetic) {
+  const DType computed = computed_as(dtype, arithmetic);
+  return (computed == dtype ? 1 : 2) * tolerance(computed);
+}
+
 /// Results below this may be flushed to zero by a node that is not exact.
 double least_normal(DType dtype);
 

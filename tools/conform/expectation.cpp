@@ -81,18 +81,19 @@ std::optional<std::string> Expectation::mismatch(const Tensor& actual) const {
 }
 
 std::vector<Expectation> expect(core::Evaluator& reference, const Graph& graph,
-                                std::span<const Tensor> inputs) {
+                                std::span<const Tensor> inputs, DType arithmetic) {
   const std::vector<bool> inexact = find_inexact_values(graph);
   bool is_exact = true;
   std::vector<Expectation> expectations;
   for (Tensor& output : Interpreter(reference).run(graph, inputs)) {
     const bool has_errors = inexact[graph.outputs[expectations.size()]];
     is_exact = is_exact && !has_errors;
-    std::vector<double> bounds = least_bounds(output, has_errors ? tolerance(output.dtype()) : 0);
+    const double unit = has_errors ? tolerance(output.dtype(), arithmetic) : 0;
+    std::vector<double> bounds = least_bounds(output, unit);
     expectations.push_back({std::move(output), std::move(bounds)});
   }
   for (uint64_t trial = 0; !is_exact && trial < 2 * kNoiseSeeds; ++trial) {
-    Noise noise(trial / 2, trial % 2 == 0 ? 1 : -1);
+    Noise noise(trial / 2, trial % 2 == 0 ? 1 : -1, arithmetic);
     const std::vector<Tensor> outputs = Interpreter(reference, &noise).run(graph, inputs);
     for (size_t i = 0; i < outputs.size(); ++i) {
       widen(expectations[i], outputs[i]);

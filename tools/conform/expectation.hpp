@@ -27,8 +27,8 @@ struct Expectation {
   std::optional<std::string> mismatch(const Tensor& actual) const;
 };
 
-/// One for each output of the graph.
+/// One for each output of the graph. `arithmetic` is what float32 values may be computed in.
 std::vector<Expectation> expect(core::Evaluator& reference, const Graph& graph,
-                                std::span<const Tensor> inputs);
+                                std::span<const Tensor> inputs, DType arithmetic = DType::Float32);
 
 }  // namespace tenon::conform

@@ -25,9 +25,9 @@ std::string describe(const Step& step) {
 
 }  // namespace
 
-Judge::Judge(core::Evaluator& reference, Case drawn) : case_(std::move(drawn)) {
+Judge::Judge(core::Evaluator& reference, Case drawn, DType arithmetic) : case_(std::move(drawn)) {
   for (const std::vector<Tensor>& inputs : case_.runs) {
-    expected_.push_back(expect(reference, case_.graph, inputs));
+    expected_.push_back(expect(reference, case_.graph, inputs, arithmetic));
   }
 }
 

@@ -17,7 +17,8 @@ struct Verdict {
 /// Holds any number of subjects to what `reference` makes of one case.
 class Judge {
  public:
-  Judge(core::Evaluator& reference, Case drawn);
+  /// `arithmetic` is float16 for subjects with the precision fp16.
+  Judge(core::Evaluator& reference, Case drawn, DType arithmetic = DType::Float32);
 
   const Case& drawn() const { return case_; }
   const std::vector<Expectation>& expected(size_t run) const { return expected_[run]; }

@@ -41,8 +41,8 @@ void Noise::disturb_result(Accuracy accuracy, Tensor& result) {
   if (accuracy == Accuracy::Exact || !is_float(result.dtype())) {
     return;
   }
-  const double unit = tolerance(result.dtype());
-  const double least = least_normal(result.dtype());
+  const double unit = tolerance(result.dtype(), arithmetic_);
+  const double least = least_normal(computed_as(result.dtype(), arithmetic_));
   std::vector<double> values = doubles_of(result);
   double base = accuracy == Accuracy::Absolute ? 0.25 : 0;
   if (accuracy == Accuracy::Mixing || accuracy == Accuracy::Winograd) {

@@ -11,7 +11,8 @@ namespace tenon::conform {
 class Noise {
  public:
   /// Two with the same seed and opposite signs make opposite errors.
-  Noise(uint64_t seed, double sign) : random_(seed), sign_(sign) {}
+  Noise(uint64_t seed, double sign, DType arithmetic)
+      : random_(seed), sign_(sign), arithmetic_(arithmetic) {}
 
   void disturb_operand(Accuracy accuracy, Tensor& operand);
   void disturb_result(Accuracy accuracy, Tensor& result);
@@ -26,6 +27,7 @@ class Noise {
 
   Random random_;
   double sign_;
+  DType arithmetic_;
 };
 
 }  // namespace tenon::conform

@@ -8,10 +8,10 @@
 #include "conv_case.hpp"
 #include "fake_host.hpp"
 
-#define SKIP_WITHOUT_HALVES()                             \
-  if ((real_features() & TENON_CPU_NEON_FP16) == 0) {     \
-    MESSAGE("skipped: this CPU has no fp16 arithmetic");  \
-    return;                                               \
+#define SKIP_WITHOUT_HALVES()                            \
+  if ((real_features() & TENON_CPU_NEON_FP16) == 0) {    \
+    MESSAGE("skipped: this CPU has no fp16 arithmetic"); \
+    return;                                              \
   }
 
 namespace tenon::test {
@@ -184,6 +184,35 @@ TEST_CASE("residuals, gates, pooling and copies need no conversion") {
                            {"channels_last", Shape{1}}}));
   CHECK(check_halves(graph) == Kernels{kDown, kGemm, "sigmoid_f16_neon", kGemm, "concat_f16_neon",
                                        "max_pool_f16_neon", kUp});
+}
+
+TEST_CASE("a Resize stays in float16 only if it copies") {
+  SKIP_WITHOUT_HALVES();
+  for (const std::string mode : {"nearest", "linear"}) {
+    TestGraph graph;
+    const Shape larger{1, 12, 14, 43};
+    const uint32_t resized =
+        graph.node(Op::Resize, {pointwise(graph, graph.input(kImage))}, {larger},
+                   {{"shape", larger},
+                    {"scales", std::vector<float>(4)},
+                    {"mode", mode},
+                    {"coordinates", "asymmetric"},
+                    {"rounding", "floor"},
+                    {"cubic_a", std::vector{-0.75F}},
+                    {"exclude_outside", Shape{0}},
+                    {"antialias", Shape{0}},
+                    {"extrapolation", std::vector{0.0F}}});
+    graph.output(pointwise(graph, resized));
+    CHECK(std::ranges::count(check_halves(graph), kUp) == (mode == "nearest" ? 1 : 2));
+  }
+}
+
+TEST_CASE("a residual that was converted for its block is added in float16") {
+  SKIP_WITHOUT_HALVES();
+  TestGraph graph;
+  const uint32_t x = graph.input(kImage);
+  graph.output(pointwise(graph, graph.elementwise(Op::Add, {pointwise(graph, x), x})));
+  CHECK(check_halves(graph) == Kernels{kDown, kGemm, kGemm, kUp});
 }
 
 TEST_CASE("a float16 depthwise Conv runs over bands of rows with its neighbours") {

@@ -38,8 +38,8 @@ inline DType computed_as(DType dtype, DType arithmetic) {
   return dtype == DType::Float32 ? arithmetic : dtype;
 }
 
-/// The same, where float32 may be computed in `arithmetic`. In float16 that is two units in the last
-/// place, the usual error of some hundred terms that are each rounded as they are added.
+/// The same, where float32 may be computed in `arithmetic`. In float16 that is two units in the
+/// last place, the usual error of some hundred terms that are each rounded as they are added.
 inline double tolerance(DType dtype, DType arithmetic) {
   const DType computed = computed_as(dtype, arithmetic);
   return (computed == dtype ? 1 : 2) * tolerance(computed);

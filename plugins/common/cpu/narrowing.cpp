@@ -41,6 +41,9 @@ bool is_product(const sdk::Node& node) {
 
 bool only_moves(const sdk::Node& node) {
   const Op op = node.op();
+  if (op == Op::Resize) {
+    return node.text("mode") == "nearest" && node.text("coordinates") != "tf_crop_and_resize";
+  }
   return op == Op::Reshape || op == Op::Transpose || op == Op::Slice || op == Op::Concat ||
          op == Op::Pad || (op == Op::MaxPool && !may_have_empty_window(node));
 }
@@ -157,6 +160,7 @@ class Narrower {
            (holds(call->beta) || (is_clip && call->beta > kLargest));
   }
 
+  /// Whether one was computed in float16, and no other needs a conversion of its own.
   bool inputs_are_halves(const sdk::Node& node) {
     bool has_half = false;
     for (size_t i = 0; i < node.input_count(); ++i) {
@@ -164,10 +168,10 @@ class Narrower {
         continue;
       }
       const sdk::Value value = node.input(i);
-      if (value.is_constant() ? fit_of(value) != Fit::Holds : !of(value).is_born_half) {
+      if (value.is_constant() ? fit_of(value) != Fit::Holds : of(value).twin == TENON_NO_VALUE) {
         return false;
       }
-      has_half = has_half || !value.is_constant();
+      has_half = has_half || of(value).is_born_half;
     }
     return has_half;
   }

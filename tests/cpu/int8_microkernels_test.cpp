@@ -117,12 +117,13 @@ class Outcome {
               .biases = biases_.data(),
               .rounding = rounding(),
               .residual = size_ == 1 && draw.between(0, 1) != 0 ? y_.as<uint8_t>() : nullptr,
-              .own_scale = 0.5F,
+              .own_scale = draw.between(0, 9) == 0 ? 300 : 0.5F,
               .own_zero = draw.between(0, 255),
               .residual_scale = 0.37F,
               .residual_zero = draw.zero_point(),
               .sum_rounding = rounding()};
-    if (size_ == 1 && finish.weight_zeros == nullptr && draw.between(0, 3) != 0) {
+    if (size_ == 1 && finish.weight_zeros == nullptr && finish.own_scale < 1 &&
+        draw.between(0, 2) != 0) {
       make_small(draw);
     }
   }

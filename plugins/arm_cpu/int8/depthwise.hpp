@@ -3,7 +3,7 @@
 #pragma once
 
 #include "int8/kernels/rows.hpp"
-#include "small_finish.hpp"
+#include "register_finish.hpp"
 
 namespace tenon::cpu::arm {
 
@@ -70,7 +70,7 @@ class SpreadDepthwise {
 
  private:
   using Ints = typename Isa::Ints;
-  using Small = SmallFinish<Isa>;
+  using Finisher = RegisterFinish<Isa>;
   static constexpr size_t kTile = 4;
   static constexpr size_t kGroup = Isa::kGroup;
   static constexpr size_t kVectors = Isa::kPieceVectors;
@@ -80,7 +80,7 @@ class SpreadDepthwise {
   explicit SpreadDepthwise(const int8::DepthwiseCall& call)
       : call_(call),
         finish_(*call.finish),
-        small_(finish_),
+        finisher_(finish_),
         is_small_(finish_.is_small && finish_.residual == nullptr),
         down_((call.height + kTaps - 1) / kTaps),
         reach_((call.kernel_width - 1) * call.dilation + 1),
@@ -128,7 +128,7 @@ class SpreadDepthwise {
     alignas(kLineBytes) int32_t buffer[IsSmall ? 1 : int8::kDepthwisePixels * kGroup];
     Ints starts[4] = {};
     for (size_t v = 0; IsSmall && v < 4; ++v) {
-      starts[v] = Small::start(finish_.column_sums + channel + v * Isa::kLanes, finish_.x_zero);
+      starts[v] = Finisher::start(finish_.column_sums + channel + v * Isa::kLanes, finish_.x_zero);
     }
     for (size_t pixel = 0; pixel < pixels; pixel += kTile) {
       Isa::publish(starts);
@@ -184,7 +184,7 @@ class SpreadDepthwise {
                                  size_t channels) const {
     const size_t stride = finish_.stride;
     uint8_t* y = static_cast<uint8_t*>(finish_.y) + pixel * stride + channel;
-    small_.template apply<false, false>(
+    finisher_.template apply<true, false, false>(
         sums, finish_.scales + channel, finish_.biases + channel, nullptr, 0,
         [&](size_t i, uint8x16_t levels) TENON_INLINE {
           if (i == 0 || i < count) {
@@ -196,7 +196,7 @@ class SpreadDepthwise {
 
   const int8::DepthwiseCall& call_;
   int8::Finish finish_;  ///< For the levels as they are multiplied.
-  Small small_;
+  Finisher finisher_;
   bool is_small_;
   size_t down_;
   size_t reach_;

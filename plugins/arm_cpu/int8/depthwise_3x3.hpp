@@ -23,11 +23,12 @@ class SlidingDepthwise {
 
  private:
   using Ints = typename Isa::Ints;
-  using Small = SmallFinish<Isa>;
+  using Finisher = RegisterFinish<Isa>;
   using Column = Ints[4];
   static constexpr size_t kGroup = Isa::kGroup;
 
-  explicit SlidingDepthwise(const int8::DepthwiseCall& call) : call_(call), small_(*call.finish) {
+  explicit SlidingDepthwise(const int8::DepthwiseCall& call)
+      : call_(call), finisher_(*call.finish) {
     vst1q_u8(padding_, vdupq_n_u8(static_cast<uint8_t>(call.finish->x_zero)));
   }
 
@@ -45,13 +46,13 @@ class SlidingDepthwise {
   [[gnu::noinline]] void groups(size_t begin, size_t end) const {
     const int8::Finish& finish = *call_.finish;
     const size_t stride = finish.stride;
-    const float32x4_t whole = small_.whole();
+    const float32x4_t whole = finisher_.whole();
     for (size_t channel = begin; channel < end; channel += kGroup) {
       Ints starts[4];
 #pragma GCC unroll 4
       for (size_t v = 0; v < 4; ++v) {
-        starts[v] = Small::start(finish.column_sums + channel + v * Isa::kLanes,
-                                 finish.x_zero - Isa::kLevelShift);
+        starts[v] = Finisher::start(finish.column_sums + channel + v * Isa::kLanes,
+                                    finish.x_zero - Isa::kLevelShift);
       }
       Isa::publish(starts);
       Column weights[3];
@@ -81,9 +82,10 @@ class SlidingDepthwise {
           constexpr size_t kFirst = 2 * decltype(pair)::kValue;
           Ints factors[2];
           Isa::template load_all<kFirst>(scales, factors);
-          Small::template round<kFirst>(sums, factors, biases, whole);
+          Finisher::template round<true, kFirst>(sums, factors, biases, whole);
         });
-        const auto levels = Ints(small_.template narrowing<IsBare>().template apply<IsBare>(sums));
+        const auto levels =
+            Ints(finisher_.template narrowing<IsBare>().template apply<IsBare>(sums));
         IsRagged ? Isa::store_first(y, levels, end - channel) : Isa::store(y, levels);
         y += stride;
         return --left != 0;
@@ -100,7 +102,7 @@ class SlidingDepthwise {
   }
 
   const int8::DepthwiseCall& call_;
-  Small small_;
+  Finisher finisher_;
   uint8_t padding_[kGroup];
 };
 

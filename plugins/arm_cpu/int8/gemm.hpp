@@ -3,7 +3,7 @@
 #pragma once
 
 #include "int8/kernels/rows.hpp"
-#include "small_finish.hpp"
+#include "register_finish.hpp"
 
 namespace tenon::cpu::arm {
 
@@ -15,7 +15,7 @@ class BlockGemm {
 
  private:
   using Ints = typename Isa::Ints;
-  using Small = SmallFinish<Isa>;
+  using Finisher = RegisterFinish<Isa>;
   template <size_t Rows, size_t Vectors>
   using Tile = typename Isa::template Tile<Rows, Vectors>;
 
@@ -39,11 +39,11 @@ class BlockGemm {
       upcoming_ = call_.b + (column_ + columns_) * column_bytes_;
       walk_ = {call_.a, call_.line};
       row_ = 0;
-      if (call_.finish != nullptr && call_.finish->is_small && call_.rows >= kRows) {
+      if (call_.finish != nullptr && Finisher::takes(*call_.finish) && call_.rows >= kRows) {
         if (columns_ >= kGroup) {
-          multiply_small<4>();
-        } else if (columns_ == kGroup / 2) {
-          multiply_small<2>();
+          multiply_and_finish<4>();
+        } else if (columns_ == kGroup / 2 && call_.finish->is_small) {
+          multiply_and_finish<2>();
         }
       }
       multiply_rest<kRows, 4>();
@@ -51,28 +51,35 @@ class BlockGemm {
   }
 
   template <size_t Vectors>
-  void multiply_small() {
+  void multiply_and_finish() {
     const int8::Finish& finish = *call_.finish;
     for (size_t v = 0; v * Isa::kLanes < columns_; ++v) {
       const int32_t* sums = finish.column_sums + column_ + v * Isa::kLanes;
-      Tile<kRows, Vectors>::arrange(Small::start(sums, finish.x_zero),
+      Tile<kRows, Vectors>::arrange(Finisher::start(sums, finish.x_zero, finish.is_small),
                                     starts_ + v * kStartVectors / 4);
     }
-    const Small small(finish);
-    if (finish.residual != nullptr) {
-      is_bare<Isa>(finish.sum_rounding) ? small_tiles<Vectors, true, true>(small)
-                                        : small_tiles<Vectors, true, false>(small);
+    const Finisher finisher(finish);
+    finish.residual != nullptr ? choose_finish<Vectors, true>(finisher, finish.sum_rounding)
+                               : choose_finish<Vectors, false>(finisher, finish.rounding);
+  }
+
+  /// Sums that are not small are mostly long, so their finish matters less, and has fewer forms.
+  template <size_t Vectors, bool HasResidual>
+  void choose_finish(const Finisher& finisher, const int8::Rounding& last) {
+    if (Vectors == 4 && !call_.finish->is_small) {
+      finished_tiles<4, false, HasResidual, false>(finisher);
+    } else if (is_bare<Isa>(last)) {
+      finished_tiles<Vectors, true, HasResidual, true>(finisher);
     } else {
-      is_bare<Isa>(finish.rounding) ? small_tiles<Vectors, false, true>(small)
-                                    : small_tiles<Vectors, false, false>(small);
+      finished_tiles<Vectors, true, HasResidual, false>(finisher);
     }
   }
 
   /// Takes all the whole tiles, and finishes each in registers.
-  template <size_t Vectors, bool HasResidual, bool IsBare>
-  [[gnu::noinline]] void small_tiles(const Small& small) {
+  template <size_t Vectors, bool IsSmall, bool HasResidual, bool IsBare>
+  [[gnu::noinline]] void finished_tiles(const Finisher& finisher) {
     Isa::publish(this);
-    Isa::publish(&small);
+    Isa::publish(&finisher);
     const int8::Finish& finish = *call_.finish;
     auto* const y = static_cast<uint8_t*>(finish.y);
     const uint8_t* const residual = finish.residual;
@@ -87,11 +94,15 @@ class BlockGemm {
       const float* biases = finish.biases + column_;
       size_t offset = row_ * stride + column_;
       do {
+#pragma GCC unroll 8
+        for (size_t r = 0; HasResidual && r < kRows; ++r) {
+          __builtin_prefetch(residual + offset + r * stride);
+        }
         Tile<kRows, Vectors> tile;
         tile.begin(starts);
         accumulate(tile, a, b);
         uint8_t* row = y + offset;
-        small.template apply<HasResidual, IsBare>(
+        finisher.template apply<IsSmall, HasResidual, IsBare>(
             tile.sums, scales, biases, HasResidual ? residual + offset : nullptr, stride,
             [&](size_t /*row*/, uint8x16_t levels) TENON_INLINE {
               Vectors == 4 ? vst1q_u8(row, levels) : vst1_u8(row, vget_low_u8(levels));

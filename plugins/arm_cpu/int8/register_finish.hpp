@@ -1,6 +1,7 @@
-// The finish for Finish::is_small, on sums that are still in registers. It gives the same bits as
-// finish_tile without the conversions, each of which costs a Cortex-A76 two additions on its
-// busier pipe: sums begin at the bits of 1.5 * 2^23, and floats of that size are whole numbers.
+// Makes levels of sums that are still in registers, to the same bits as finish_tile. A conversion
+// costs a Cortex-A76 as much as two additions, and on one pipe alone, so it rounds by adding
+// 1.5 * 2^23: floats of that size are whole numbers. With Finish::is_small, the sums also begin at
+// the bits of that number, and so are floats already.
 #pragma once
 
 #include "int8/kernels/finish.hpp"
@@ -16,7 +17,7 @@ bool is_bare(const int8::Rounding& rounding) {
 
 /// The constants, in memory. Each stage fetches its own, as there are not registers for them all.
 template <typename Isa>
-class SmallFinish {
+class RegisterFinish {
  public:
   using Ints = typename Isa::Ints;
   using Floats = typename Isa::Floats;
@@ -43,7 +44,14 @@ class SmallFinish {
     uint8x16_t most;
   };
 
-  explicit SmallFinish(const int8::Finish& finish) {
+  static bool takes(const int8::Finish& finish) {
+    const float factors =
+        __builtin_fabsf(finish.own_scale) + __builtin_fabsf(finish.residual_scale);
+    return finish.result == int8::Result::Levels && finish.weight_zeros == nullptr &&
+           255 * factors < int8::kSmallSteps;
+  }
+
+  explicit RegisterFinish(const int8::Finish& finish) {
     const int8::Rounding& first = finish.rounding;
     const int8::Rounding& last = finish.residual != nullptr ? finish.sum_rounding : first;
     narrowing_ = {vdupq_n_s16(static_cast<int16_t>(last.zero_point)),
@@ -60,8 +68,8 @@ class SmallFinish {
   }
 
   /// Where the sums of a vector of columns begin.
-  TENON_INLINE static Ints start(const int32_t* column_sums, int32_t x_zero) {
-    return vmlsq_n_s32(Ints(raised(0)), Isa::load(column_sums), x_zero);
+  TENON_INLINE static Ints start(const int32_t* column_sums, int32_t x_zero, bool is_small = true) {
+    return vmlsq_n_s32(is_small ? Ints(raised(0)) : Ints{}, Isa::load(column_sums), x_zero);
   }
 
   TENON_INLINE Floats whole() const { return Isa::fetch(whole_); }
@@ -76,36 +84,46 @@ class SmallFinish {
 
   /// Leaves `Count` sums from `First` on as `whole` plus their rounded f. With intrinsics, g++
   /// copies registers, and puts each operation straight after the one that it waits for.
-  template <size_t First, size_t Count, size_t Vectors>
+  template <bool IsSmall, size_t First, size_t Count, size_t Vectors>
   TENON_INLINE static void round(Ints (&sums)[Vectors], const Ints (&scales)[Count],
                                  const float* biases, Floats whole) {
     Ints reals[Count];
     if constexpr (Count == 2) {
       asm volatile(
           "ldp %q2, %q3, [%7, %8]\n"
+          ".if %c9\n"
           "fsub %0.4s, %0.4s, %6.4s\n fsub %1.4s, %1.4s, %6.4s\n"
+          ".else\n"
+          "scvtf %0.4s, %0.4s\n scvtf %1.4s, %1.4s\n"
+          ".endif\n"
           "fmla %2.4s, %0.4s, %4.4s\n fmla %3.4s, %1.4s, %5.4s\n"
           "fadd %0.4s, %2.4s, %6.4s\n fadd %1.4s, %3.4s, %6.4s"
           : "+&w"(sums[First]), "+&w"(sums[First + 1]), "=&w"(reals[0]), "=&w"(reals[1])
-          : "w"(scales[0]), "w"(scales[1]), "w"(whole), "r"(biases), "i"(First * sizeof(Ints)));
+          : "w"(scales[0]), "w"(scales[1]), "w"(whole), "r"(biases), "i"(First * sizeof(Ints)),
+            "i"(int{IsSmall}));
     } else {
       asm volatile(
           "ldp %q4, %q5, [%13]\n ldp %q6, %q7, [%13, 32]\n"
+          ".if %c14\n"
           "fsub %0.4s, %0.4s, %12.4s\n fsub %1.4s, %1.4s, %12.4s\n"
           "fsub %2.4s, %2.4s, %12.4s\n fsub %3.4s, %3.4s, %12.4s\n"
+          ".else\n"
+          "scvtf %0.4s, %0.4s\n scvtf %1.4s, %1.4s\n scvtf %2.4s, %2.4s\n scvtf %3.4s, %3.4s\n"
+          ".endif\n"
           "fmla %4.4s, %0.4s, %8.4s\n fmla %5.4s, %1.4s, %9.4s\n"
           "fmla %6.4s, %2.4s, %10.4s\n fmla %7.4s, %3.4s, %11.4s\n"
           "fadd %0.4s, %4.4s, %12.4s\n fadd %1.4s, %5.4s, %12.4s\n"
           "fadd %2.4s, %6.4s, %12.4s\n fadd %3.4s, %7.4s, %12.4s"
           : "+&w"(sums[0]), "+&w"(sums[1]), "+&w"(sums[2]), "+&w"(sums[3]), "=&w"(reals[0]),
             "=&w"(reals[1]), "=&w"(reals[2]), "=&w"(reals[3])
-          : "w"(scales[0]), "w"(scales[1]), "w"(scales[2]), "w"(scales[3]), "w"(whole),
-            "r"(biases));
+          : "w"(scales[0]), "w"(scales[1]), "w"(scales[2]), "w"(scales[3]), "w"(whole), "r"(biases),
+            "i"(int{IsSmall}));
     }
   }
 
   /// Calls store(row, levels) for each row in order. `residual` is that of the first.
-  template <bool HasResidual, bool IsBare, size_t Rows, size_t Vectors, typename Store>
+  template <bool IsSmall, bool HasResidual, bool IsBare, size_t Rows, size_t Vectors,
+            typename Store>
   TENON_INLINE void apply(Ints (&sums)[Rows][Vectors], const float* column_scales,
                           const float* biases, const uint8_t* residual, size_t stride,
                           const Store& store) const {
@@ -116,20 +134,27 @@ class SmallFinish {
 #pragma GCC unroll 8
     for (size_t r = 0; r < Rows; ++r) {
       if constexpr (Rows * Vectors <= 20) {
-        round<0>(sums[r], scales, biases, origin);
+        round<IsSmall, 0>(sums[r], scales, biases, origin);
       } else {
         // There are registers for only two biases.
-        round<0>(sums[r], {scales[0], scales[1]}, biases, origin);
-        round<2>(sums[r], {scales[2], scales[3]}, biases, origin);
+        round<IsSmall, 0>(sums[r], {scales[0], scales[1]}, biases, origin);
+        round<IsSmall, 2>(sums[r], {scales[2], scales[3]}, biases, origin);
       }
-      if constexpr (!HasResidual) {
+      if constexpr (IsSmall && !HasResidual) {
         last = r == 0 ? narrowing<IsBare>() : last;
         store(r, last.template apply<IsBare>(sums[r]));
       }
     }
     if constexpr (HasResidual) {
-      center(sums);
+      clamp<true>(sums);
       add_residual<IsBare>(sums, residual, stride, origin, store);
+    } else if constexpr (!IsSmall) {
+      clamp<false>(sums);
+      last = narrowing<IsBare>();
+#pragma GCC unroll 8
+      for (size_t r = 0; r < Rows; ++r) {
+        store(r, last.template apply<IsBare>(sums[r]));
+      }
     }
   }
 
@@ -138,16 +163,17 @@ class SmallFinish {
     return vdupq_n_f32(Rounder<Isa>::kWhole + static_cast<float>(steps));
   }
 
-  /// From rounded floats to their levels less own_zero.
-  template <size_t Rows, size_t Vectors>
-  TENON_INLINE void center(Ints (&sums)[Rows][Vectors]) const {
+  /// Brings rounded floats into the range of the levels. `Centers` makes them levels less own_zero.
+  template <bool Centers, size_t Rows, size_t Vectors>
+  TENON_INLINE void clamp(Ints (&sums)[Rows][Vectors]) const {
     const Floats least = Isa::fetch(own_least_);
     const Floats most = Isa::fetch(own_most_);
     const Floats origin = Isa::fetch(own_origin_);
 #pragma GCC unroll 32
     for (size_t i = 0; i < Rows * Vectors; ++i) {
       Ints& sum = sums[i / Vectors][i % Vectors];
-      sum = Isa::now(Ints(vminq_f32(vmaxq_f32(Floats(sum), least), most) - origin));
+      const Floats clamped = vminq_f32(vmaxq_f32(Floats(sum), least), most);
+      sum = Isa::now(Ints(Centers ? clamped - origin : clamped));
     }
   }
 

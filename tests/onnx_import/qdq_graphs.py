@@ -127,9 +127,7 @@ def load(library, model, isa, **options):
     require_cpu(library)
     settings = {f"{CPU}.isa": isa, **options}
     try:
-        return library.load(
-            model.SerializeToString(), backend=CPU, strict=True, options=settings
-        )
+        return library.load(model.SerializeToString(), backend=CPU, strict=True, options=settings)
     except TenonError as error:
         if "which this CPU lacks" not in str(error):
             raise

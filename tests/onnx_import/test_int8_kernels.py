@@ -5,7 +5,15 @@ import os
 import numpy as np
 import pytest
 
-from qdq_graphs import INSTRUCTION_SETS, IS_ARM, WITHOUT_DOT_PRODUCTS, Levels, Qdq, assert_all_integer, kernels_of
+from qdq_graphs import (
+    INSTRUCTION_SETS,
+    IS_ARM,
+    WITHOUT_DOT_PRODUCTS,
+    Levels,
+    Qdq,
+    assert_all_integer,
+    kernels_of,
+)
 
 pytestmark = pytest.mark.parametrize("isa", INSTRUCTION_SETS)
 

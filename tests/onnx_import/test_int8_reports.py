@@ -211,9 +211,7 @@ def test_a_classifier_has_no_float_step_inside_and_the_same_bits_everywhere(libr
     variants = [{f"{CPU}.isa": isa} for isa in INSTRUCTION_SETS]
     for options in [*variants, {f"{CPU}.winograd": "off"}, {"threads": "1"}]:
         try:
-            session = library.load(
-                model.path, backend=CPU, strict=True, options=options
-            ).session()
+            session = library.load(model.path, backend=CPU, strict=True, options=options).session()
         except TenonError as error:
             assert "which this CPU lacks" in str(error)
             continue

@@ -130,7 +130,6 @@ class RegisterFinish {
     const Floats origin = whole();
     Ints scales[Vectors];
     Isa::load_all(column_scales, scales);
-    Narrowing last = narrowing<true>();
 #pragma GCC unroll 8
     for (size_t r = 0; r < Rows; ++r) {
       if constexpr (Rows * Vectors <= 20) {
@@ -140,21 +139,17 @@ class RegisterFinish {
         round<IsSmall, 0>(sums[r], {scales[0], scales[1]}, biases, origin);
         round<IsSmall, 2>(sums[r], {scales[2], scales[3]}, biases, origin);
       }
-      if constexpr (IsSmall && !HasResidual) {
-        last = r == 0 ? narrowing<IsBare>() : last;
-        store(r, last.template apply<IsBare>(sums[r]));
-      }
+    }
+    if constexpr (HasResidual || !IsSmall) {
+      clamp<HasResidual>(sums);
     }
     if constexpr (HasResidual) {
-      clamp<true>(sums);
-      add_residual<IsBare>(sums, residual, stride, origin, store);
-    } else if constexpr (!IsSmall) {
-      clamp<false>(sums);
-      last = narrowing<IsBare>();
+      add_residual(sums, residual, stride, origin);
+    }
+    const Narrowing last = narrowing<IsBare>();
 #pragma GCC unroll 8
-      for (size_t r = 0; r < Rows; ++r) {
-        store(r, last.template apply<IsBare>(sums[r]));
-      }
+    for (size_t r = 0; r < Rows; ++r) {
+      store(r, last.template apply<IsBare>(sums[r]));
     }
   }
 
@@ -163,41 +158,55 @@ class RegisterFinish {
     return vdupq_n_f32(Rounder<Isa>::kWhole + static_cast<float>(steps));
   }
 
+  /// Does one operation to each of some vectors before the next begins, as an in-order core needs.
+  template <size_t Count, typename Operation>
+  TENON_INLINE static void in_turn(Ints* vectors, const Operation& operation) {
+#pragma GCC unroll 4
+    for (size_t v = 0; v < Count; ++v) {
+      vectors[v] = Isa::now(Ints(operation(Floats(vectors[v]), v)));
+    }
+  }
+
   /// Brings rounded floats into the range of the levels. `Centers` makes them levels less own_zero.
   template <bool Centers, size_t Rows, size_t Vectors>
   TENON_INLINE void clamp(Ints (&sums)[Rows][Vectors]) const {
     const Floats least = Isa::fetch(own_least_);
     const Floats most = Isa::fetch(own_most_);
-    const Floats origin = Isa::fetch(own_origin_);
-#pragma GCC unroll 32
-    for (size_t i = 0; i < Rows * Vectors; ++i) {
-      Ints& sum = sums[i / Vectors][i % Vectors];
-      const Floats clamped = vminq_f32(vmaxq_f32(Floats(sum), least), most);
-      sum = Isa::now(Ints(Centers ? clamped - origin : clamped));
+    const Floats origin = Centers ? Isa::fetch(own_origin_) : Floats{};
+#pragma GCC unroll 8
+    for (auto& row : sums) {
+      in_turn<Vectors>(row, [&](Floats x, size_t) { return vmaxq_f32(x, least); });
+      in_turn<Vectors>(row, [&](Floats x, size_t) { return vminq_f32(x, most); });
+      if constexpr (Centers) {
+        in_turn<Vectors>(row, [&](Floats x, size_t) { return x - origin; });
+      }
     }
   }
 
-  template <bool IsBare, size_t Rows, size_t Vectors, typename Store>
+  template <size_t Rows, size_t Vectors>
   TENON_INLINE void add_residual(Ints (&sums)[Rows][Vectors], const uint8_t* residual,
-                                 size_t stride, Floats whole, const Store& store) const {
+                                 size_t stride, Floats whole) const {
     const Floats origin = Isa::fetch(residual_origin_);
     const Floats factors = Isa::fetch(factors_);
-    Ints picks[Vectors];
-    Isa::load_all(picks_, picks);
     // A level in its lowest byte makes a float that much larger, and the other bytes never change.
     auto carrier = uint8x16_t(Isa::fetch(whole_));
-    Narrowing last = narrowing<true>();
 #pragma GCC unroll 8
     for (size_t r = 0; r < Rows; ++r, residual = unforeseen<Isa>(residual + stride)) {
       const auto levels = uint8x16_t(Isa::template load_run<4 * Vectors>(residual, 0));
+      Ints others[Vectors];
+      Isa::load_all(picks_, others);
+      in_turn<Vectors>(others, [&](Floats picks, size_t) {
+        carrier = vqtbx1q_u8(carrier, levels, uint8x16_t(picks));
+        return Floats(carrier) - origin;
+      });
+      in_turn<Vectors>(others, [&](Floats x, size_t) { return vmulq_laneq_f32(x, factors, 1); });
 #pragma GCC unroll 4
       for (size_t v = 0; v < Vectors; ++v) {
-        carrier = vqtbx1q_u8(carrier, levels, uint8x16_t(picks[v]));
-        const Floats other = vmulq_laneq_f32(Floats(carrier) - origin, factors, 1);
-        sums[r][v] = Isa::now(Ints(vfmaq_laneq_f32(other, Floats(sums[r][v]), factors, 0) + whole));
+        asm volatile("fmla %0.4s, %1.4s, %2.s[0]"
+                     : "+w"(others[v])
+                     : "w"(sums[r][v]), "w"(factors));
       }
-      last = r == 0 ? narrowing<IsBare>() : last;
-      store(r, last.template apply<IsBare>(sums[r]));
+      in_turn<Vectors>(sums[r], [&](Floats, size_t v) { return Floats(others[v]) + whole; });
     }
   }
 

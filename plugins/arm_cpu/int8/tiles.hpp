@@ -82,54 +82,81 @@ struct PairTile : OrderedTile<Isa, Rows, Vectors> {
 
   template <size_t Bytes>
   TENON_INLINE void advance(const std::byte* (&a)[Rows], size_t& offset, const std::byte*& b) {
+    constexpr size_t kSteps = Bytes / int8::kWordBytes * Rows;
     Ints levels[Rows];
+    Ints weights[Vectors];
     this->template load_rows<Bytes>(a, offset, levels);
-    unrolled<Bytes / int8::kWordBytes>([&](auto word) TENON_INLINE {
-      constexpr size_t kWord = decltype(word)::kValue;
-      Ints weights[Vectors];
-      Isa::load_all(b, weights);
-      b += sizeof weights;
-#pragma GCC unroll 8
-      for (size_t r = 0; r < Rows; ++r) {
-        const auto first = Ints(vdupq_laneq_s16(int16x8_t(levels[r]), 2 * kWord));
-        const auto second = Ints(vdupq_laneq_s16(int16x8_t(levels[r]), 2 * kWord + 1));
-        multiply(this->sums[r], first, second, weights);
+    Isa::load_all(b, weights);
+    Ints first = repeat<0>(levels[0]);
+    Ints second = repeat<1>(levels[0]);
+    // A step is one word of one row. The next step's operands are made while its products mature.
+    unrolled<kSteps>([&](auto step) TENON_INLINE {
+      constexpr size_t kNext = decltype(step)::kValue + 1;
+      Ints pairs[Vectors];
+      multiply(pairs, first, weights);
+      if constexpr (kNext < kSteps) {
+        first = repeat<kNext / Rows * 2>(levels[kNext % Rows]);
+      }
+      multiply_add(pairs, second, weights);
+      if constexpr (kNext < kSteps) {
+        second = repeat<kNext / Rows * 2 + 1>(levels[kNext % Rows]);
+      }
+      if constexpr (kNext % Rows == 0) {
+        b += sizeof weights;
+        if constexpr (kNext < kSteps) {
+          Isa::load_all(b, weights);
+        }
+      }
+#pragma GCC unroll 4
+      for (size_t v = 0; v < Vectors; ++v) {
+        asm volatile("sadalp %0.4s, %1.8h"
+                     : "+w"(this->sums[(kNext - 1) % Rows][v])
+                     : "w"(pairs[v]));
       }
     });
     offset += Bytes;
   }
 
-  /// Each half of a vector of weights is one piece of four columns.
-  TENON_INLINE static void multiply(Ints (&sums)[Vectors], Ints first, Ints second,
+  template <size_t Piece>
+  TENON_INLINE static Ints repeat(Ints levels) {
+    Ints pieces;
+    asm volatile("dup %0.8h, %1.h[%c2]" : "=w"(pieces) : "w"(levels), "i"(Piece));
+    return pieces;
+  }
+
+  // Each half of a vector of weights is one piece of four columns. A word's first pieces take
+  // `Vectors` halves, and its second pieces the rest.
+
+  TENON_INLINE static void multiply(Ints (&pairs)[Vectors], Ints levels,
                                     const Ints (&weights)[Vectors]) {
-    Ints pairs[Vectors];
 #pragma GCC unroll 4
     for (size_t half = 0; half < Vectors; ++half) {
       if (half % 2 == 0) {
         asm volatile("smull %0.8h, %1.8b, %2.8b"
                      : "=w"(pairs[half])
-                     : "w"(first), "w"(weights[half / 2]));
+                     : "w"(levels), "w"(weights[half / 2]));
       } else {
         asm volatile("smull2 %0.8h, %1.16b, %2.16b"
                      : "=w"(pairs[half])
-                     : "w"(first), "w"(weights[half / 2]));
+                     : "w"(levels), "w"(weights[half / 2]));
       }
     }
+  }
+
+  TENON_INLINE static void multiply_add(Ints (&pairs)[Vectors], Ints levels,
+                                        const Ints (&weights)[Vectors]) {
 #pragma GCC unroll 4
     for (size_t half = Vectors; half < 2 * Vectors; ++half) {
+      Ints& pair = pairs[half - Vectors];
       if (half % 2 == 0) {
         asm volatile("smlal %0.8h, %1.8b, %2.8b"
-                     : "+w"(pairs[half - Vectors])
-                     : "w"(second), "w"(weights[half / 2]));
+                     : "+w"(pair)
+                     : "w"(levels), "w"(weights[half / 2]));
       } else {
         asm volatile("smlal2 %0.8h, %1.16b, %2.16b"
-                     : "+w"(pairs[half - Vectors])
-                     : "w"(second), "w"(weights[half / 2]));
+                     : "+w"(pair)
+                     : "w"(levels), "w"(weights[half / 2]));
       }
-    }
-#pragma GCC unroll 4
-    for (size_t v = 0; v < Vectors; ++v) {
-      asm volatile("sadalp %0.4s, %1.8h" : "+w"(sums[v]) : "w"(pairs[v]));
     }
   }
 };

@@ -32,7 +32,7 @@ tenon_emulate_test(differential)
 
 if(TARGET differential_test)
   add_test(NAME differential_sample@cortex-a76 COMMAND ${emulate} --cpu cortex-a76
-    $<TARGET_FILE:differential_test> "--test-case=cpu equals reference*")
+    $<TARGET_FILE:differential_test> "--test-case=cpu equals reference*,cpu in float16*")
   set_tests_properties(differential_sample@cortex-a76 PROPERTIES
     LABELS emulated ENVIRONMENT TENON_SEEDS=0:3)
 

@@ -95,8 +95,10 @@ def test_float32_runs_on_neon(kernels_for):
 def test_float16_is_used_where_it_is_permitted_and_the_processor_has_it(kernels_for, cpu):
     tolerance, element = (5e-3, "f16") if cpu in HAS_FP16 else (1e-5, "f32")
     kernels = kernels_for(*float_network(), tolerance, "--precision", "fp16")
+    *convolutions, classifier = kernels
 
-    assert families(kernels, element, "neon") >= {"gemm", "depthwise"}
+    assert families(convolutions, element, "neon") >= {"gemm", "depthwise"}
+    assert "_f32_" in classifier, "it is too small to pay for conversions"
 
 
 def test_int8_is_exact_on_the_best_instructions(kernels_for, cpu):

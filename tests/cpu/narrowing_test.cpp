@@ -56,11 +56,23 @@ uint32_t pointwise(TestGraph& graph, uint32_t x, int64_t outputs = 43) {
   return ConvCase{graph.shape(x), outputs, Shape(graph.shape(x).size() - 2, 1)}.add_to(graph, x);
 }
 
-/// A value of that shape that is computed in float16.
+/// A Conv that only copies the first channels.
+uint32_t select_channels(TestGraph& graph, uint32_t x, int64_t outputs) {
+  const Shape shape = graph.shape(x);
+  const ConvCase conv{shape, outputs, Shape(shape.size() - 2, 1), {}, {}, {}, 1, false};
+  const uint32_t result = conv.add_to(graph, x);
+  float* weights = graph.elements(result - 1);
+  for (int64_t i = 0; i < outputs * shape.back(); ++i) {
+    weights[i] = i / shape.back() == i % shape.back() ? 1 : 0;
+  }
+  return result;
+}
+
+/// Random numbers in float16, from a product that is large enough to be narrowed.
 uint32_t born_half(TestGraph& graph, Shape shape) {
   const int64_t channels = shape.back();
-  shape.back() = 32;
-  return pointwise(graph, pointwise(graph, graph.input(shape), 16), channels);
+  shape.back() = 48 + 1200 / (sdk::product(shape) / channels);
+  return select_channels(graph, select_channels(graph, graph.input(shape), 48), channels);
 }
 
 uint32_t mat_mul(TestGraph& graph, uint32_t a, uint32_t b) {
@@ -186,6 +198,17 @@ TEST_CASE("residuals, gates, pooling and copies need no conversion") {
                                        "max_pool_f16_neon", kUp});
 }
 
+TEST_CASE("squeeze and excitation computes its small gate in float32, and applies it in float16") {
+  SKIP_WITHOUT_HALVES();
+  TestGraph graph;
+  const uint32_t x = pointwise(graph, graph.input(kImage));
+  const uint32_t means = graph.node(Op::ReduceMean, {x}, {{1, 1, 1, 43}}, {{"axes", Shape{1, 2}}});
+  const uint32_t gate = graph.elementwise(Op::Sigmoid, {pointwise(graph, means)});
+  graph.output(graph.elementwise(Op::Mul, {x, gate}));
+  CHECK(check_halves(graph) == Kernels{kDown, kGemm, kUp, "reduce_mean_f32_neon",
+                                       "gemm_f32_6x16_neon", kDown, "mul_f16_neon", kUp});
+}
+
 TEST_CASE("a Resize stays in float16 only if it copies") {
   SKIP_WITHOUT_HALVES();
   for (const std::string mode : {"nearest", "linear"}) {
@@ -229,10 +252,11 @@ TEST_CASE("a float16 depthwise Conv runs over bands of rows with its neighbours"
 
 TEST_CASE("weights that float16 cannot hold keep their product in float32") {
   SKIP_WITHOUT_HALVES();
-  for (const float scale : {1e6F, 1e-7F}) {
+  for (const float scale : {1e6F, 1.0F, 1e-7F}) {
     TestGraph graph;
-    graph.output(mat_mul(graph, graph.input({9, 40}), graph.constant({40, 40}, scale)));
-    CHECK(check_halves(graph) == Kernels{"gemm_f32_6x16_neon"});
+    graph.output(mat_mul(graph, graph.input({90, 40}), graph.constant({40, 40}, scale)));
+    CHECK(check_halves(graph) ==
+          (scale == 1 ? Kernels{kDown, kGemm, kUp} : Kernels{"gemm_f32_6x16_neon"}));
   }
 }
 

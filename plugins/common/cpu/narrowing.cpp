@@ -48,14 +48,17 @@ bool only_moves(const sdk::Node& node) {
          op == Op::Pad || (op == Op::MaxPool && !may_have_empty_window(node));
 }
 
-/// Converting an element takes as long as float16 saves on 8 multiply-adds.
+/// Converting an element takes as long as float16 saves on 8 multiply-adds, and a step that
+/// converts costs something however small it is.
 bool pays_for_conversions(const sdk::Node& product) {
+  constexpr double kForTheSteps = 32768;
   const sdk::Value x = product.input(0);
   const sdk::Value weights = product.input(1);
   const int64_t depth =
       product.op() == Op::Conv ? weights.count() / weights.extent(0) : x.shape().back();
   const auto results = static_cast<double>(product.output().count());
-  return results * static_cast<double>(depth) >= 8 * (results + static_cast<double>(x.count()));
+  return results * static_cast<double>(depth) >=
+         8 * (results + static_cast<double>(x.count())) + kForTheSteps;
 }
 
 /// The graph's own values keep their numbers, and the float16 twins of float32 ones follow.
@@ -86,6 +89,10 @@ class Narrower {
     if (node.op() == Op::Cast && skip_cast(node)) {
       return;
     }
+    const Op op = node.op();
+    of(node.output()).is_gate =
+        op == Op::Sigmoid || op == Op::HardSigmoid || op == Op::Tanh ||
+        ((op == Op::Reshape || op == Op::Transpose) && of(node.input(0)).is_gate);
     const auto read_own = [&](const sdk::Value& value) { return own(node, value); };
     if (!runs_in_halves(node)) {
       result_.copy_node(node, read_own, [](const sdk::Value& value) { return value.index(); });
@@ -99,10 +106,7 @@ class Narrower {
       }
     }
     const uint32_t output = result_.add_value(node.output(), DType::Float16, false, nullptr);
-    const Op op = node.op();
-    const bool is_gate = op == Op::Sigmoid || op == Op::HardSigmoid || op == Op::Tanh ||
-                         ((op == Op::Reshape || op == Op::Transpose) && of(node.input(0)).is_gate);
-    of(node.output()) = {output, false, true, is_gate};
+    of(node.output()) = {output, false, true, of(node.output()).is_gate};
     result_.add_like(node, std::move(inputs), {output});
   }
 
@@ -160,7 +164,7 @@ class Narrower {
            (holds(call->beta) || (is_clip && call->beta > kLargest));
   }
 
-  /// Whether one was computed in float16, and no other needs a conversion of its own.
+  /// Whether one was computed in float16, and no other but a small gate needs converting.
   bool inputs_are_halves(const sdk::Node& node) {
     bool has_half = false;
     for (size_t i = 0; i < node.input_count(); ++i) {
@@ -168,7 +172,9 @@ class Narrower {
         continue;
       }
       const sdk::Value value = node.input(i);
-      if (value.is_constant() ? fit_of(value) != Fit::Holds : of(value).twin == TENON_NO_VALUE) {
+      const bool is_at_hand = of(value).twin != TENON_NO_VALUE ||
+                              (of(value).is_gate && value.count() < node.output().count());
+      if (value.is_constant() ? fit_of(value) != Fit::Holds : !is_at_hand) {
         return false;
       }
       has_half = has_half || of(value).is_born_half;

@@ -6,8 +6,10 @@ not a measurement. The peak is what the loop's multiplications alone would take.
 
 import argparse
 import json
+import re
 import subprocess
 import sys
+from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -80,8 +82,7 @@ def missed_targets(loops: list[Loop]) -> list[str]:
 
 def format_loop(loop: Loop, *, listing: bool) -> str:
     lines = [
-        f"{loop.arithmetic}: {loop.function[:160]}",
-        f"  {len(loop.body)} instructions at {loop.body[0].address:#x}: {len(loop.multiplies)} "
+        f"{loop.arithmetic}: {len(loop.body)} instructions, {len(loop.multiplies)} "
         f"multiplications into {loop.sums} registers, {loop.spills} spills",
     ]
     for model in models_for(loop.arithmetic):
@@ -112,8 +113,13 @@ def main() -> int:
         return 1
     print("Cycles of one iteration in llvm-mca's pipeline models (not measured)")
     shown = loops if arguments.all else full_tiles(loops)
+    alike = defaultdict(list)
     for loop in sorted(shown, key=lambda loop: (loop.arithmetic, -loop.sums)):
-        print("", format_loop(loop, listing=arguments.listing), sep="\n")
+        alike[format_loop(loop, listing=arguments.listing)].append(loop)
+    for text, (first, *others) in alike.items():
+        name = re.sub(r"^void |tenon::(\w+::)*(?=[A-Z])|\(.*", "", first.function)
+        more = f", and {len(others)} more" if others else ""
+        print(f"\n{text}\n  at {first.body[0].address:#x} in {name}{more}")
     missed = missed_targets(loops) if arguments.check else []
     for failure in missed:
         print(f"error: {failure}", file=sys.stderr)

@@ -9,7 +9,8 @@
 namespace tenon::cpu::arm {
 namespace {
 
-struct Halves : HalvesFor<Halves> {};
+struct Local;
+using Halves = HalvesFor<Local>;
 
 constexpr GemmKernel<Half> kGemm[] = {gemm_kernel<Halves, 6, 4>("gemm_f16_6x32_neon")};
 

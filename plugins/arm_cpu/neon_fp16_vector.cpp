@@ -8,7 +8,8 @@ namespace {
 using vector::ElementwisePass;
 using vector::Function;
 
-struct Halves : HalvesFor<Halves> {};
+struct Local;
+using Halves = HalvesFor<Local>;
 using Vector = Halves::Vector;
 
 const Half* row_of(const vector::Operand& operand, size_t row) {

@@ -10,9 +10,9 @@ namespace tenon::cpu {
 using Half = __fp16;
 }  // namespace tenon::cpu
 
-#define TENON_INSTANTIATE_FOR_ELEMENTS(Class) \
-  template class Class<float>;                \
-  template class Class<Half>
+#define TENON_INSTANTIATE_FOR_ELEMENTS(...) \
+  template class __VA_ARGS__<float>;        \
+  template class __VA_ARGS__<Half>
 
 #else
 
@@ -21,6 +21,6 @@ namespace tenon::cpu {
 enum class Half : uint16_t {};
 }  // namespace tenon::cpu
 
-#define TENON_INSTANTIATE_FOR_ELEMENTS(Class) template class Class<float>
+#define TENON_INSTANTIATE_FOR_ELEMENTS(...) template class __VA_ARGS__<float>
 
 #endif

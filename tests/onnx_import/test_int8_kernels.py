@@ -121,6 +121,14 @@ def test_quantize_takes_its_parameters_at_run_time(library, isa, fed):
     assert kernel.startswith("quantize_f32_neon" if IS_ARM else "quantize_f32_avx")
 
 
+def test_quantize_saturates_and_makes_the_zero_point_of_a_nan(library, isa):
+    graph = Qdq()
+    reals = np.float32([np.nan, np.inf, -np.inf, 3e9, -3e9, 40000, -40000, 0.5, 1.5, -2.5, 248.5])
+    levels = np.uint8([7, 255, 0, 255, 0, 255, 0, 7, 9, 5, 255])
+    y = graph.quantize(graph.feed(np.tile(reals, 17)), 1, np.uint8, 7)
+    graph.check(library, isa, y, expected=[np.tile(levels, 17)])
+
+
 def test_products_with_float_results_take_a_float_epilogue(library, isa):
     graph = Qdq()
     conv = graph.add("Conv", graph.input(1, 5, 9, 9), graph.weights(70, 5, 3, 3), graph.bias(70))

@@ -44,24 +44,24 @@ bool Binding::bind(const CoreSet& cores) noexcept {
     return false;
   }
   if (wanted != allowed) {
+    // The mask that was read lacks the cores that are offline or outside the cpuset, and setting it
+    // again would bar the thread from them for good. So a thread that has all it can have will be
+    // set free. That is found out now, since the cpuset may grow while the thread is bound.
+    const bool is_free = set_mask(~CoreSet()) && (cores_of_this_thread() & ~allowed).none();
+    former_ = is_free ? ~CoreSet() : allowed;
     if (!set_mask(wanted)) {
+      release();
       return false;
     }
-    former_ = allowed;
   }
   return true;
 }
 
 void Binding::release() noexcept {
-  if (!has_narrowed()) {
-    return;
-  }
-  // The mask that was read lacks the cores that were offline or outside the cpuset, and setting it
-  // would bar the thread from them for good. So a thread that had all it could have is set free.
-  if (!set_mask(~CoreSet()) || (cores_of_this_thread() & ~former_).any()) {
+  if (has_narrowed()) {
     set_mask(former_);
+    former_.reset();
   }
-  former_.reset();
 }
 
 }  // namespace tenon::core

@@ -20,8 +20,8 @@ class Binding {
   Binding& operator=(const Binding&) = delete;
   ~Binding() { release(); }
 
-  /// Narrows the thread's mask to these cores, and never widens it. False if it allows none of them
-  /// or the system refuses; the mask then stays as it was.
+  /// Narrows the thread's mask to those of these cores that it allows. False if it allows none of
+  /// them or the system refuses; the mask then stays as it was.
   bool bind(const CoreSet& cores) noexcept;
 
   /// Gives the thread its mask back.

@@ -8,8 +8,8 @@ namespace tenon::cpu::arm {
 /// `Local` is a type of an unnamed namespace, which keeps every instance from the linker.
 template <typename Local>
 struct HalvesFor : Neon<Half, float16x8_t> {
-  /// The rounding errors of this many terms are about 1.6e-3 of their sum. Setting the sums aside
-  /// takes 2% of the arithmetic's time.
+  /// The rounding errors of this many random terms are about 1.6e-3 of their sum. Setting the sums
+  /// aside takes 2% of the arithmetic's time.
   static constexpr size_t kLongestSum = 128;
 
   static Vector broadcast(float value) { return vdupq_n_f16(static_cast<Half>(value)); }

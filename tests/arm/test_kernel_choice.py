@@ -101,6 +101,22 @@ def test_float16_is_used_where_it_is_permitted_and_the_processor_has_it(kernels_
     assert "_f32_" in classifier, "it is too small to pay for conversions"
 
 
+def test_what_a_float16_model_upcasts_stays_in_float32(kernels_for):
+    nodes = [
+        node("Cast", "x", "narrow", to=onnx.TensorProto.FLOAT16),
+        node("MatMul", "narrow first", "product"),
+        node("Cast", "product", "wide", to=onnx.TensorProto.FLOAT),
+        node("Relu", "wide", "positive"),
+        node("MatMul", "positive second", "y"),
+    ]
+    constants = {"first": floats(48, 48).astype(np.float16), "second": floats(48, 48) * 50}
+    feeds = {"x": floats(40, 48) * 300}
+    model = make_model(nodes, feeds, "y", constants)
+    assert np.abs(run_oracle(model, feeds)[0]).max() > 65504
+
+    assert "_f32_" in kernels_for(model, feeds, 5e-3, "--precision", "fp16")[1]
+
+
 def test_int8_is_exact_on_the_best_instructions(kernels_for, cpu):
     kernels = kernels_for(*quantized_network(), 0)
 

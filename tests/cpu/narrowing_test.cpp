@@ -273,6 +273,28 @@ TEST_CASE("squares, huge masks and tiny epsilons are computed in float32") {
   CHECK(std::ranges::count(check_halves(graph), kGemm) == 1);
 }
 
+TEST_CASE("a large factor does not overflow, and a large term swallows nothing") {
+  SKIP_WITHOUT_HALVES();
+  TestGraph graph;
+  const auto scalar = [&](float x) { return filled(graph, graph.constant({1, 1, 1, 1}), x); };
+  const uint32_t x = pointwise(graph, graph.input(kImage, 4));
+  graph.output(graph.elementwise(Op::Mul, {x, scalar(32768)}));
+  const uint32_t masked = graph.elementwise(Op::Add, {x, scalar(-10000)});
+  graph.output(graph.elementwise(Op::Softmax, {masked}, {{"axis", Shape{3}}}));
+  CHECK(std::ranges::count(check_halves(graph), kGemm) == 1);
+}
+
+TEST_CASE("a long moving average does not stall") {
+  SKIP_WITHOUT_HALVES();
+  const Shape signal{1, 4100, 8};
+  TestGraph graph;
+  const uint32_t x = graph.elementwise(Op::Relu, {born_half(graph, signal)});
+  const uint32_t mean = ConvCase{signal, 8, {4096}, {}, {}, {}, 8, false}.add_to(graph, x);
+  filled(graph, mean - 1, 0.001F);
+  graph.output(mean);
+  CHECK(check_halves(graph).back() == "depthwise_f32_any_neon");
+}
+
 TEST_CASE("a product too small to pay for conversions stays in float32") {
   SKIP_WITHOUT_HALVES();
   TestGraph graph;

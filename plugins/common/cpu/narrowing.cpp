@@ -16,11 +16,13 @@ namespace {
 constexpr float kLargest = 65504;
 
 /// What float16 does to a constant. NaN and infinity count as overflows.
-enum class Fit : uint8_t { Holds, Vanishes, Overflows };
+enum class Fit : uint8_t { Modest, Large, Vanishes, Overflows };
 
 Fit find_fit(std::span<const float> elements) {
   // Below this, what a subnormal loses is no longer small beside the largest element.
   constexpr float kLeast = 0x1p-10F;
+  // Beyond this, a factor soon overflows its product and a term swallows the other one.
+  constexpr float kMostModest = 64;
   float largest = 0;
   for (const float element : elements) {
     if (!(std::abs(element) <= kLargest)) {
@@ -28,7 +30,14 @@ Fit find_fit(std::span<const float> elements) {
     }
     largest = std::max(largest, std::abs(element));
   }
-  return largest == 0 || largest >= kLeast ? Fit::Holds : Fit::Vanishes;
+  if (largest != 0 && largest < kLeast) {
+    return Fit::Vanishes;
+  }
+  return largest <= kMostModest ? Fit::Modest : Fit::Large;
+}
+
+bool holds(Fit fit) {
+  return fit == Fit::Modest || fit == Fit::Large;
 }
 
 std::span<const float> elements_of(const sdk::Value& constant) {
@@ -46,6 +55,21 @@ bool only_moves(const sdk::Node& node) {
   }
   return op == Op::Reshape || op == Op::Transpose || op == Op::Slice || op == Op::Concat ||
          op == Op::Pad || (op == Op::MaxPool && !may_have_empty_window(node));
+}
+
+/// Only the GEMM kernel sets long sums aside.
+bool is_long_depthwise(const sdk::Node& product) {
+  constexpr int64_t kMostTaps = 128;
+  const sdk::Value weights = product.input(1);
+  return product.op() == Op::Conv && product.integer("groups") > 1 && weights.extent(1) == 1 &&
+         weights.count() / weights.extent(0) > kMostTaps;
+}
+
+/// Whether the model itself asks for a result in float32. A Cast that widening.hpp added has no
+/// attribute.
+bool is_models_own_upcast(const sdk::Node& node) {
+  return node.op() == Op::Cast && !node.attributes().empty() && is_float(node.input(0).dtype()) &&
+         node.output().dtype() == DType::Float32;
 }
 
 /// Converting an element takes as long as float16 saves on 8 multiply-adds, and a step that
@@ -83,16 +107,15 @@ class Narrower {
     bool has_own = true;
     bool is_born_half = false;
     bool is_gate = false;  ///< Its magnitude is at most 1.
+    bool is_computed = false;
+    bool is_pinned = false;  ///< It follows from a value that the model computed and then upcast.
   };
 
   void add(const sdk::Node& node) {
-    if (node.op() == Op::Cast && skip_cast(node)) {
+    describe_results(node);
+    if (node.op() == Op::Cast && !is_models_own_upcast(node) && skip_cast(node)) {
       return;
     }
-    const Op op = node.op();
-    of(node.output()).is_gate =
-        op == Op::Sigmoid || op == Op::HardSigmoid || op == Op::Tanh ||
-        ((op == Op::Reshape || op == Op::Transpose) && of(node.input(0)).is_gate);
     const auto read_own = [&](const sdk::Value& value) { return own(node, value); };
     if (!runs_in_halves(node)) {
       result_.copy_node(node, read_own, [](const sdk::Value& value) { return value.index(); });
@@ -106,8 +129,29 @@ class Narrower {
       }
     }
     const uint32_t output = result_.add_value(node.output(), DType::Float16, false, nullptr);
-    of(node.output()) = {output, false, true, of(node.output()).is_gate};
+    bear(node.output(), output);
     result_.add_like(node, std::move(inputs), {output});
+  }
+
+  void describe_results(const sdk::Node& node) {
+    // Exporters of mixed precision put such Casts round the nodes that overflow.
+    bool is_pinned = is_models_own_upcast(node) && of(node.input(0)).is_computed;
+    node.for_each_value([&](const sdk::Value& value) { is_pinned |= of(value).is_pinned; });
+    for (size_t i = 0; i < node.output_count(); ++i) {
+      of(node.output(i)).is_computed = true;
+      of(node.output(i)).is_pinned = is_pinned && node.output(i).dtype() == DType::Float32;
+    }
+    const Op op = node.op();
+    of(node.output()).is_gate =
+        op == Op::Sigmoid || op == Op::HardSigmoid || op == Op::Tanh ||
+        ((op == Op::Reshape || op == Op::Transpose) && of(node.input(0)).is_gate);
+  }
+
+  /// Notes that `value` comes into being as its float16 twin.
+  void bear(const sdk::Value& value, uint32_t twin) {
+    of(value).twin = twin;
+    of(value).has_own = false;
+    of(value).is_born_half = true;
   }
 
   /// A Cast between a value and what can be its twin needs no step.
@@ -115,7 +159,7 @@ class Narrower {
     const sdk::Value from = node.input(0);
     const sdk::Value to = node.output();
     if (from.dtype() == DType::Float16 && to.dtype() == DType::Float32 && !from.is_constant()) {
-      of(to) = {from.index(), false, true, false};
+      bear(to, from.index());
       return true;
     }
     if (of(from).is_born_half && to.dtype() == DType::Float16) {
@@ -126,7 +170,7 @@ class Narrower {
   }
 
   bool runs_in_halves(const sdk::Node& node) {
-    bool is_plain = !node.is_quantized();
+    bool is_plain = !node.is_quantized() && !of(node.output()).is_pinned;
     node.for_each_value([&](const sdk::Value& value) {
       is_plain = is_plain && value.dtype() == DType::Float32 && value.count() != 0;
     });
@@ -138,13 +182,13 @@ class Narrower {
   }
 
   bool product_runs_in_halves(const sdk::Node& node) {
-    if (node.op() == Op::MatMul && node.flag("transpose_a")) {
+    if ((node.op() == Op::MatMul && node.flag("transpose_a")) || is_long_depthwise(node)) {
       return false;
     }
     return !node.input(0).is_constant() && node.input(1).is_constant() &&
            (!node.has_input(2) || node.input(2).is_constant()) &&
            (of(node.input(0)).is_born_half || pays_for_conversions(node)) &&
-           fit_of(node.input(1)) == Fit::Holds &&
+           holds(fit_of(node.input(1))) &&
            (!node.has_input(2) || fit_of(node.input(2)) != Fit::Overflows);
   }
 
@@ -158,10 +202,10 @@ class Narrower {
       const auto is_tame = [&](const sdk::Value& x) { return x.is_constant() || of(x).is_gate; };
       return is_tame(node.input(0)) || is_tame(node.input(1));
     }
-    const auto holds = [](float x) { return find_fit({&x, 1}) == Fit::Holds; };
+    const auto fits = [](float x) { return holds(find_fit({&x, 1})); };
     const bool is_clip = node.op() == Op::Clip;
-    return (holds(call->alpha) || (is_clip && call->alpha < -kLargest)) &&
-           (holds(call->beta) || (is_clip && call->beta > kLargest));
+    return (fits(call->alpha) || (is_clip && call->alpha < -kLargest)) &&
+           (fits(call->beta) || (is_clip && call->beta > kLargest));
   }
 
   /// Whether one was computed in float16, and no other but a small gate needs converting.
@@ -174,7 +218,7 @@ class Narrower {
       const sdk::Value value = node.input(i);
       const bool is_at_hand = of(value).twin != TENON_NO_VALUE ||
                               (of(value).is_gate && value.count() < node.output().count());
-      if (value.is_constant() ? fit_of(value) != Fit::Holds : !is_at_hand) {
+      if (value.is_constant() ? fit_of(value) != Fit::Modest : !is_at_hand) {
         return false;
       }
       has_half = has_half || of(value).is_born_half;

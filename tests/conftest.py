@@ -28,11 +28,14 @@ def pytest_addoption(parser):
     )
     parser.addoption("--large", action="store_true", help="also test large pretrained models")
     parser.addoption("--all-arm", action="store_true", help="every model on every emulated CPU")
+    parser.addoption("--no-arm", action="store_true", help="skip what needs the Arm toolchain")
 
 
 def pytest_runtest_setup(item):
     if item.get_closest_marker("large") and not item.config.getoption("--large"):
         pytest.skip("needs large pretrained models; run scripts/test --large")
+    if item.config.getoption("--no-arm") and item.path.parent == ROOT / "tests/arm":
+        pytest.skip("needs the Arm build and its tools, which --no-arm leaves out")
 
 
 @dataclass(frozen=True)

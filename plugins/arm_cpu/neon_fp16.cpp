@@ -22,9 +22,9 @@ constexpr SlidingKernel<Half> kSliding[] = {
     sliding_kernel<Halves, 7, 1>("depthwise_f16_7x7s1_neon"),
 };
 
+/// With 4x4 tiles, the errors at their corners reach a tenth of a typical result.
 constexpr WinogradKernel<Half> kWinograd[] = {
     winograd_kernel<Halves, TwoOutputs>("winograd_f16_2x2_neon"),
-    winograd_kernel<Halves, FourOutputs>("winograd_f16_4x4_neon"),
 };
 
 }  // namespace

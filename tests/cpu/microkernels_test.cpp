@@ -234,7 +234,7 @@ void check_winograd(const WinogradKernel<T>& kernel, size_t channels, size_t hei
         }
         return sum;
       },
-      sizeof(T) == 2 ? 4e-2 : 2e-5));
+      sizeof(T) == 2 ? 1e-2 : 2e-5));
 }
 
 TEST_CASE("this CPU runs the kernels of AVX-512 or of fp16 too") {

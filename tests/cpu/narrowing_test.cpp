@@ -119,11 +119,10 @@ TEST_CASE("a float16 Conv takes any window along one, two or three axes, in grou
 
 TEST_CASE("Winograd's method holds in float16") {
   SKIP_WITHOUT_HALVES();
-  for (const auto& [shape, name] : {std::pair{Shape{1, 15, 22, 67}, "winograd_f16_4x4"},
-                                    std::pair{Shape{1, 7, 7, 130}, "winograd_f16_2x2"}}) {
+  for (const Shape& shape : {Shape{1, 15, 22, 67}, Shape{1, 7, 7, 130}}) {
     TestGraph graph;
     graph.output(ConvCase{shape, 75, {3, 3}, {}, {1, 1, 1, 1}}.add_to(graph, graph.input(shape)));
-    CHECK(check_halves(graph).at(1).starts_with(name));
+    CHECK(check_halves(graph).at(1).starts_with("winograd_f16_2x2"));
   }
 }
 

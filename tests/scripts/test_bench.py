@@ -144,11 +144,12 @@ def test_a_model_as_it_was_exported_agrees_with_onnxruntime(build_dir, name):
         ([1024] * 2, 9, {0, 1}),
     ],
 )
-def test_every_engine_gets_the_same_fastest_cores(tmp_path, capacities, threads, expected):
+@pytest.mark.parametrize("name", ["cpu_capacity", "cpufreq/cpuinfo_max_freq"])
+def test_every_engine_gets_the_same_fastest_cores(tmp_path, name, capacities, threads, expected):
     for core, capacity in enumerate(capacities):
         if capacity:
-            (tmp_path / f"cpu{core}").mkdir()
-            (tmp_path / f"cpu{core}/cpu_capacity").write_text(f"{capacity}\n")
+            (tmp_path / f"cpu{core}/cpufreq").mkdir(parents=True)
+            (tmp_path / f"cpu{core}/{name}").write_text(f"{capacity}\n")
 
     assert fastest_cores(threads, set(range(len(capacities))), tmp_path) == expected
 

@@ -78,7 +78,7 @@ class SlidingDepthwise {
         Isa::accumulate(sums, second, weights[1]);
         walk.take(first);
         Isa::accumulate(sums, first, weights[2]);
-        unrolled<2>([&](auto pair) TENON_INLINE {
+        for_each_constant<2>([&](auto pair) TENON_INLINE {
           constexpr size_t kFirst = 2 * decltype(pair)::kValue;
           Ints factors[2];
           Isa::template load_all<kFirst>(scales, factors);

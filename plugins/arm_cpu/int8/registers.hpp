@@ -12,15 +12,6 @@
 namespace tenon::cpu::arm {
 namespace {
 
-/// Calls body(Constant<i>) for each i below `Count`, so that i can be an instruction's immediate.
-template <size_t Count, typename Body>
-TENON_INLINE inline void unrolled(const Body& body) {
-  if constexpr (Count != 0) {
-    unrolled<Count - 1>(body);
-    body(Constant<Count - 1>{});
-  }
-}
-
 struct Registers {
   using Ints = int32x4_t;
   using Floats = float32x4_t;
@@ -112,7 +103,7 @@ struct Registers {
 
   template <size_t First = 0, size_t Count>
   TENON_INLINE static void load_all(const void* from, Ints (&to)[Count]) {
-    unrolled<(Count + 1) / 2>([&](auto pair) TENON_INLINE {
+    for_each_constant<(Count + 1) / 2>([&](auto pair) TENON_INLINE {
       load_two<First + 2 * decltype(pair)::kValue, First + Count>(from, to);
     });
   }

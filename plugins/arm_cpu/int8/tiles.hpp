@@ -58,7 +58,7 @@ struct LaneTile : OrderedTile<Isa, Rows, Vectors> {
     Ints weights[4];
     Isa::template load_two<0, kCount>(b, weights);
     this->template load_rows<Bytes>(a, offset, levels);
-    unrolled<kCount>([&](auto index) TENON_INLINE {
+    for_each_constant<kCount>([&](auto index) TENON_INLINE {
       constexpr size_t kIndex = decltype(index)::kValue;
       if constexpr (kIndex % 2 == 0 && kIndex + 2 < kCount) {
         Isa::template load_two<kIndex + 2, kCount>(b, weights);
@@ -90,7 +90,7 @@ struct PairTile : OrderedTile<Isa, Rows, Vectors> {
     Ints first = repeat<0>(levels[0]);
     Ints second = repeat<1>(levels[0]);
     // A step is one word of one row. The next step's operands are made while its products mature.
-    unrolled<kSteps>([&](auto step) TENON_INLINE {
+    for_each_constant<kSteps>([&](auto step) TENON_INLINE {
       constexpr size_t kNext = decltype(step)::kValue + 1;
       Ints pairs[Vectors];
       multiply(pairs, first, weights);
@@ -197,7 +197,7 @@ struct BlockTile {
       levels[0][pair] = lows(upper, lower);
       levels[1][pair] = highs(upper, lower);
     }
-    unrolled<kPieces * Vectors>([&](auto index) TENON_INLINE {
+    for_each_constant<kPieces * Vectors>([&](auto index) TENON_INLINE {
       constexpr size_t kIndex = decltype(index)::kValue;
       Ints weights[2];
       Isa::template load_all<2 * kIndex>(b, weights);

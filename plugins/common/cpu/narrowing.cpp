@@ -8,6 +8,7 @@
 #include "derived_graph.hpp"
 #include "int8/unsigned_levels.hpp"
 #include "vector/function.hpp"
+#include "vector/operators.hpp"
 #include "widening.hpp"
 
 namespace tenon::cpu {
@@ -50,11 +51,9 @@ bool is_product(const sdk::Node& node) {
 
 bool only_moves(const sdk::Node& node) {
   const Op op = node.op();
-  if (op == Op::Resize) {
-    return node.text("mode") == "nearest" && node.text("coordinates") != "tf_crop_and_resize";
-  }
   return op == Op::Reshape || op == Op::Transpose || op == Op::Slice || op == Op::Concat ||
-         op == Op::Pad || (op == Op::MaxPool && !may_have_empty_window(node));
+         op == Op::Pad || (op == Op::Resize && vector::resize_only_copies(node)) ||
+         (op == Op::MaxPool && !may_have_empty_window(node));
 }
 
 /// Only the GEMM kernel sets long sums aside.

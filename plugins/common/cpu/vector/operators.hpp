@@ -26,6 +26,9 @@ sdk::Answer supports(const sdk::Node& node);
 /// the program.
 void lower(sdk::StepBuilder& steps, const Kernels& kernels, const sdk::Node& node);
 
+/// Whether a Resize only copies elements, and so takes any type.
+bool resize_only_copies(const sdk::Node& resize);
+
 /// Whether a supported node is elementwise with a float result, and so can begin a chain.
 bool starts_chain(const sdk::Node& node);
 

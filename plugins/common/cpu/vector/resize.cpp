@@ -242,6 +242,10 @@ std::vector<Outside> find_outside(const sdk::Node& node, std::span<const Change>
 
 }  // namespace
 
+bool resize_only_copies(const sdk::Node& resize) {
+  return resize.text("mode") == "nearest" && resize.text("coordinates") != "tf_crop_and_resize";
+}
+
 sdk::Answer supports_resize(const sdk::Node& node) {
   if (node.input(0).count() == 0 && node.output().count() != 0) {
     return sdk::decline("an empty tensor has no elements to resample");
@@ -255,8 +259,7 @@ sdk::Answer supports_resize(const sdk::Node& node) {
                         !order_changes(node).empty();
     return blends ? sdk::accept() : sdk::decline("the int8 Resize only interpolates, uncropped");
   }
-  const bool only_copies = is_nearest && node.text("coordinates") != "tf_crop_and_resize";
-  return only_copies ? sdk::accept() : supports_float32(node);
+  return resize_only_copies(node) ? sdk::accept() : supports_float32(node);
 }
 
 void lower_resize(sdk::StepBuilder& steps, const Kernels& kernels, const sdk::Node& node) {

@@ -159,11 +159,12 @@ typedef struct tenon_buffer tenon_buffer;   /* Device memory. */
 typedef struct tenon_fence tenon_fence;     /* A run in flight. */
 
 /* Bytes in host memory (`buffer` is null) or in a device buffer (`data` is null). A plugin must
- * accept host memory for any input or output, and only ever gets buffers that its backend made. */
+ * accept host memory for any input or output. It only ever gets buffers that the same backend made,
+ * unless it has TENON_CAN_SHARE_BUFFERS. */
 typedef struct tenon_memory {
   void* data;
   tenon_buffer* buffer;
-  uint64_t offset; /* Into `buffer`. */
+  uint64_t offset; /* Into `buffer`; a multiple of TENON_ALIGNMENT. */
 } tenon_memory;
 
 /* What the host offers. */
@@ -210,12 +211,18 @@ typedef struct tenon_packing {
   void* context;
 } tenon_packing;
 
+/* Kernels and transfers are timed where they run, by the device's own clock if it has one. A step
+ * may have several kernels. A wait is time for which the calling thread was blocked on the device,
+ * so it overlaps the others. */
 enum { TENON_EVENT_KERNEL = 0, TENON_EVENT_TRANSFER = 1, TENON_EVENT_WAIT = 2 };
+
+/* The step of an event that serves the whole run. */
+#define TENON_NO_STEP UINT32_MAX
 
 typedef struct tenon_event {
   uint32_t size;
   uint32_t kind;
-  uint32_t step;     /* In the order of tenon_plugin.describe. */
+  uint32_t step;     /* In the order of tenon_plugin.describe, or TENON_NO_STEP. */
   uint64_t start_ns; /* Since the run began. */
   uint64_t duration_ns;
 } tenon_event;
@@ -253,7 +260,8 @@ struct tenon_host {
 
   /* Bytes kept between processes. The host adds the plugin's build, the device, the driver and the
    * options to the key. cache_load returns nonzero on a hit, whose bytes are valid for the current
-   * call. Both are null where there is no cache. */
+   * call. cache_store replaces what the key held, and may do nothing. Both are null where there is
+   * no cache, and outside compile, reshape and import_program. */
   uint32_t (*cache_load)(const tenon_host* host, const char* key, const void** data, size_t* bytes);
   void (*cache_store)(const tenon_host* host, const char* key, const void* data, size_t bytes);
 
@@ -289,11 +297,17 @@ typedef struct tenon_device {
   const char* driver; /* Its version, which the cache's keys include. May be null. */
 } tenon_device;
 
+enum {
+  /* Cached bytes, packings and exported programs stay valid whatever the option's value is. */
+  TENON_OPTION_NOT_IN_KEYS = 1 << 0
+};
+
 /* An option that users may set as PLUGIN.KEY=VALUE. */
 typedef struct tenon_option {
   const char* key;
   const char* default_value;
   const char* help;
+  uint64_t flags;
 } tenon_option;
 
 typedef struct tenon_setting {
@@ -353,7 +367,11 @@ typedef struct tenon_run {
   tenon_memory workspace;
 } tenon_run;
 
-enum { TENON_CAN_CROSS_COMPILE = 1 << 0 };
+enum {
+  TENON_CAN_CROSS_COMPILE = 1 << 0,
+  /* A backend takes, as inputs, the buffers of any other open backend of this plugin and device. */
+  TENON_CAN_SHARE_BUFFERS = 1 << 1
+};
 
 /* Unless its comment says otherwise, a call may come from any thread and at the same time as any
  * other. The host never overlaps two of supports, compile, reshape and import_program on one
@@ -423,7 +441,9 @@ typedef struct tenon_plugin {
                               void* destination, uint64_t bytes);
 
   /* submit starts a run and returns. The memory that the run names stays untouched until the host
-   * calls `finish`, exactly once, which waits, frees the fence and returns the run's status. */
+   * calls `finish`, exactly once, which waits, frees the fence and returns the run's status. A
+   * runner has one run in flight at most. A profiled run is profiled in both calls, and may report
+   * its events in either. */
   tenon_status (*submit)(const tenon_host* host, const tenon_run* run, tenon_fence** fence);
   tenon_status (*finish)(const tenon_host* host, tenon_fence* fence);
 

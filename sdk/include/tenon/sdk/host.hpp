@@ -2,8 +2,10 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include <tenon/plugin.h>
@@ -42,32 +44,48 @@ class Host {
   template <typename T, typename Fill>
   const T* pack(std::span<const Value> constants, const std::string& format, size_t count,
                 const Fill& fill) const {
-    std::vector<uint64_t> ids;
-    ids.reserve(constants.size());
-    for (const Value& constant : constants) {
-      ids.push_back(constant.constant_id());
-    }
-    struct Context {
-      const Fill& fill;
-      std::string failure;
-    } context{fill, "cannot store the packed weights " + format};
+    const auto fill_bytes = [&](void* destination) { fill(static_cast<T*>(destination)); };
+    return static_cast<const T*>(
+        pack_bytes(constants, format, count * sizeof(T), 0, fill_bytes).data);
+  }
 
-    auto packing = make_versioned<tenon_packing>();
-    packing.constant_count = static_cast<uint32_t>(ids.size());
-    packing.constant_ids = ids.data();
-    packing.format = format.c_str();
-    packing.bytes = count * sizeof(T);
-    packing.context = &context;
-    packing.fill = [](void* opaque, void* destination) {
-      auto& self = *static_cast<Context*>(opaque);
-      return catch_errors([&] { self.fill(static_cast<T*>(destination)); },
-                          [&](const char* message) { self.failure = message; });
-    };
-    tenon_memory result{};
-    if (const tenon_status status = table_->pack(table_, &packing, &result); status != TENON_OK) {
-      throw Error(status, context.failure);
+  /// The same, with fill(void*), for a result in a buffer of this backend.
+  template <typename Fill>
+  tenon_memory pack_on_device(std::span<const Value> constants, const std::string& format,
+                              uint64_t bytes, const Fill& fill) const {
+    return pack_bytes(constants, format, bytes, 1, fill);
+  }
+
+  bool has_cache() const { return table_->cache_load != nullptr; }
+
+  /// The bytes are valid for the current call.
+  std::optional<std::string_view> load_from_cache(const std::string& key) const {
+    const void* data = nullptr;
+    size_t bytes = 0;
+    if (!has_cache() || table_->cache_load(table_, key.c_str(), &data, &bytes) == 0) {
+      return std::nullopt;
     }
-    return static_cast<const T*>(result.data);
+    return std::string_view(static_cast<const char*>(data), bytes);
+  }
+
+  void store_in_cache(const std::string& key, std::string_view bytes) const {
+    if (has_cache()) {
+      table_->cache_store(table_, key.c_str(), bytes.data(), bytes.size());
+    }
+  }
+
+  /// These two do nothing if nobody is watching.
+  void progress(const char* task, uint64_t done, uint64_t total) const {
+    if (table_->progress != nullptr) {
+      table_->progress(table_, task, done, total);
+    }
+  }
+
+  void profile(uint32_t kind, uint32_t step, uint64_t start_ns, uint64_t duration_ns) const {
+    if (table_->profile != nullptr) {
+      const tenon_event event{sizeof(tenon_event), kind, step, start_ns, duration_ns};
+      table_->profile(table_, &event);
+    }
   }
 
   /// Fills `offsets` with a place for each block, and returns the bytes that they span.
@@ -82,6 +100,38 @@ class Host {
   }
 
  private:
+  template <typename Fill>
+  tenon_memory pack_bytes(std::span<const Value> constants, const std::string& format,
+                          uint64_t bytes, uint32_t on_device, const Fill& fill) const {
+    std::vector<uint64_t> ids;
+    ids.reserve(constants.size());
+    for (const Value& constant : constants) {
+      ids.push_back(constant.constant_id());
+    }
+    struct Context {
+      const Fill& fill;
+      std::string failure;
+    } context{fill, "cannot store the packed weights " + format};
+
+    auto packing = make_versioned<tenon_packing>();
+    packing.constant_count = static_cast<uint32_t>(ids.size());
+    packing.constant_ids = ids.data();
+    packing.format = format.c_str();
+    packing.bytes = bytes;
+    packing.on_device = on_device;
+    packing.context = &context;
+    packing.fill = [](void* opaque, void* destination) {
+      auto& self = *static_cast<Context*>(opaque);
+      return catch_errors([&] { self.fill(destination); },
+                          [&](const char* message) { self.failure = message; });
+    };
+    tenon_memory result{};
+    if (const tenon_status status = table_->pack(table_, &packing, &result); status != TENON_OK) {
+      throw Error(status, context.failure);
+    }
+    return result;
+  }
+
   const tenon_host* table_;
 };
 

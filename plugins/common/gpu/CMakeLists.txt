@@ -1,0 +1,12 @@
+# What GPU plugins share: lowering a partition to dispatches, and choosing among kernels.
+add_library(tenon_gpu STATIC
+  builder.cpp
+  chains.cpp
+  choice.cpp
+  dispatch.cpp
+  epilogue.cpp
+  half_range.cpp
+  lowering.cpp
+)
+target_include_directories(tenon_gpu PUBLIC .)
+target_link_libraries(tenon_gpu PUBLIC Tenon::sdk)

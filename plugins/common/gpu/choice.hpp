@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+
+#include <tenon/sdk/host.hpp>
+
+#include "program.hpp"
+
+namespace tenon::gpu {
+
+/// Runs dispatches outside a program. Each slot that is no constant has a buffer to itself.
+class Trial {
+ public:
+  virtual ~Trial() = default;
+
+  /// Gives a slot its size and contents. Every slot but the constants needs this before a run.
+  virtual void write(Slot slot, std::span<const std::byte> bytes) = 0;
+  virtual void read(Slot slot, std::span<std::byte> bytes) = 0;
+
+  /// The least time, in microseconds, that the dispatches took on the device in `repeats` runs.
+  virtual double run(std::span<const Dispatch> dispatches, int repeats) = 0;
+};
+
+/// What choosing among candidates needs from a plugin.
+class Driver {
+ public:
+  virtual ~Driver() = default;
+
+  /// The largest group that the kernel can be launched with. It is built if need be, which throws
+  /// Error on failure.
+  virtual uint32_t group_limit(sdk::Host host, const Kernel& kernel) = 0;
+
+  virtual std::unique_ptr<Trial> start_trial(sdk::Host host, std::span<const Storage> storage) = 0;
+};
+
+/// A candidate's dispatches, fitted to the device. Nothing if it cannot run there.
+std::optional<Recipe> try_candidate(sdk::Host host, Driver& driver, const Candidate& candidate);
+
+/// Settles a step on the candidate named `wanted`, or else on the first that can run.
+void choose(sdk::Host host, Driver& driver, Program& program, Step& step, std::string_view wanted);
+
+}  // namespace tenon::gpu

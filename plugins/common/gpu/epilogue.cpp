@@ -1,0 +1,226 @@
+#include "epilogue.hpp"
+
+#include <array>
+#include <cmath>
+#include <optional>
+
+#include <tenon/sdk/epilogue.hpp>
+
+#include "half_range.hpp"
+
+namespace tenon::gpu {
+namespace {
+
+constexpr size_t kMostOperations = 8;
+constexpr size_t kMostConstants = 8;
+constexpr size_t kMostSides = 3;
+
+/// The kernels have the same numbers. An operation's code adds where its other operand is from.
+enum Function : uint8_t {
+  kRelu = 1,
+  kClip,
+  kLeakyRelu,
+  kSigmoid,
+  kHardSigmoid,
+  kHardSwish,
+  kSilu,
+  kGeluErf,
+  kGeluTanh,
+  kTanh,
+  kAbs,
+  kNeg,
+  kToHalf,
+  kToFloat,
+  kExp,
+  kSqrt,
+  kAdd,
+  kSub,
+  kSubFrom,
+  kMax,
+  kMin,
+  kMul,
+  kPRelu,
+  kDiv,
+  kDivInto,
+};
+constexpr uint8_t kWithConstant = 64;
+constexpr uint8_t kWithSide = 128;
+
+struct Operation {
+  Function function;
+  std::vector<float> constants = {};
+  std::optional<sdk::Value> other = {};
+  std::vector<int64_t> map = {};  ///< Empty unless `other` is read from memory.
+};
+
+/// {a, b, c, d} such that element i of the result reads element i / a * b + i / c % d of the
+/// operand, or zeros if it reads element i. Empty if the broadcast has no such form.
+std::vector<int64_t> map_broadcast(const sdk::Value& operand, const sdk::Value& result) {
+  if (operand.count() == result.count()) {
+    return {0, 0, 0, 0};
+  }
+  size_t axis = result.rank();
+  const auto take_run = [&](bool is_repeated) {
+    int64_t extent = 1;
+    while (axis > 0 &&
+           (result.extent(axis - 1) == 1 || (operand.extent(axis - 1) == 1) == is_repeated)) {
+      extent *= result.extent(--axis);
+    }
+    return extent;
+  };
+  const int64_t inner_repeats = take_run(true);
+  const int64_t inner = take_run(false);
+  const int64_t outer_repeats = take_run(true);
+  const int64_t outer = take_run(false);
+  if (axis != 0) {
+    return {};
+  }
+  return {inner_repeats * inner * outer_repeats, outer == 1 ? 0 : inner, inner_repeats, inner};
+}
+
+std::optional<Operation> find_function(const sdk::Node& node, bool is_first_operand) {
+  switch (node.op()) {
+    case Op::Relu:
+      return Operation{kRelu};
+    case Op::Clip:
+      return Operation{kClip, {node.real("min"), node.real("max")}};
+    case Op::LeakyRelu:
+      return Operation{kLeakyRelu, {node.real("alpha")}};
+    case Op::Sigmoid:
+      return Operation{kSigmoid};
+    case Op::HardSigmoid:
+      return Operation{kHardSigmoid, {node.real("alpha"), node.real("beta")}};
+    case Op::HardSwish:
+      return Operation{kHardSwish};
+    case Op::Silu:
+      return Operation{kSilu};
+    case Op::Gelu:
+      return Operation{node.text("form") == "erf" ? kGeluErf : kGeluTanh};
+    case Op::Tanh:
+      return Operation{kTanh};
+    case Op::Abs:
+      return Operation{kAbs};
+    case Op::Neg:
+      return Operation{kNeg};
+    case Op::Exp:
+      return Operation{kExp};
+    case Op::Sqrt:
+      return Operation{kSqrt};
+    case Op::Add:
+      return Operation{kAdd};
+    case Op::Sub:
+      return Operation{is_first_operand ? kSub : kSubFrom};
+    case Op::Max:
+      return Operation{kMax};
+    case Op::Min:
+      return Operation{kMin};
+    case Op::Mul:
+      return Operation{kMul};
+    case Op::Div:
+      return Operation{is_first_operand ? kDiv : kDivInto};
+    case Op::PRelu:
+      return is_first_operand ? std::optional(Operation{kPRelu}) : std::nullopt;
+    case Op::Cast:
+      if (node.input(0).dtype() == DType::Float32 && node.output().dtype() == DType::Float16) {
+        return Operation{kToHalf};
+      }
+      return node.output().dtype() == DType::Float32 ? std::optional(Operation{kToFloat})
+                                                     : std::nullopt;
+    default:
+      return std::nullopt;
+  }
+}
+
+std::optional<Operation> find_operation(const sdk::Node& node, const sdk::Value& running) {
+  if (node.is_quantized() || !is_float(running.dtype()) ||
+      node.output().count() != running.count()) {
+    return std::nullopt;
+  }
+  std::optional<Operation> operation = find_function(node, node.input(0) == running);
+  if (!operation || !(operation->other = sdk::side_operand(node, running))) {
+    return operation;
+  }
+  const sdk::Value& other = *operation->other;
+  if (other.is_constant() && other.count() == 1) {
+    operation->constants = {real_element(other, 0)};
+    return operation;
+  }
+  operation->map = map_broadcast(other, node.output());
+  return operation->map.empty() ? std::nullopt : operation;
+}
+
+/// Whether float16 holds the result about as well as it holds the running value.
+bool keeps_range(Builder& builder, const Operation& operation) {
+  const Function function = operation.function;
+  if (function == kLeakyRelu) {
+    return half_fit(std::abs(operation.constants[0])) == HalfFit::Modest;
+  }
+  if (function == kClip) {
+    return operation.constants[0] <= 65504 && operation.constants[1] >= -65504;
+  }
+  if (function < kAdd) {
+    return function <= kToHalf;
+  }
+  if (operation.other && operation.other->is_constant()) {
+    return function < kDiv && half_fit(builder.host(), *operation.other) == HalfFit::Modest;
+  }
+  return function < kMul &&
+         (!operation.other || builder.read(*operation.other).dtype == DType::Float16);
+}
+
+}  // namespace
+
+bool Epilogue::can_hold(const sdk::Value& running, std::span<const sdk::Node> nodes) {
+  size_t constants = 0;
+  size_t sides = 0;
+  for (size_t i = 0; i < nodes.size(); ++i) {
+    const auto operation = find_operation(nodes[i], i == 0 ? running : nodes[i - 1].output());
+    if (!operation) {
+      return false;
+    }
+    constants += operation->constants.size();
+    sides += operation->map.empty() ? 0 : 1;
+  }
+  return nodes.size() <= kMostOperations && constants <= kMostConstants && sides <= kMostSides;
+}
+
+bool Epilogue::extends(std::span<const sdk::Node> chain, const sdk::Node& next) {
+  std::vector<sdk::Node> nodes(chain.begin() + 1, chain.end());
+  nodes.push_back(next);
+  return can_hold(chain.front().output(), nodes);
+}
+
+Epilogue::Epilogue(Builder& builder, const sdk::Value& running, std::span<const sdk::Node> nodes,
+                   bool fits_half) {
+  sdk::Value result = running;
+  for (const sdk::Node& node : nodes) {
+    const Operation operation = *find_operation(node, result);
+    result = node.output();
+    fits_half = fits_half && builder.permits_half(result) && keeps_range(builder, operation);
+    const uint8_t source = !operation.other ? 0 : operation.map.empty() ? kWithConstant : kWithSide;
+    codes_.push_back(operation.function + source);
+    constants_.insert(constants_.end(), operation.constants.begin(), operation.constants.end());
+    if (source == kWithSide) {
+      sides_.push_back({builder.read(*operation.other), operation.map});
+    }
+  }
+  output_ = builder.write(result, fits_half);
+}
+
+void Epilogue::pass(Dispatch& dispatch) const {
+  std::array<uint32_t, 2> packed{};
+  for (size_t i = 0; i < codes_.size(); ++i) {
+    packed[i / 4] |= uint32_t{codes_[i]} << (8 * (i % 4));
+  }
+  std::vector<float> constants = constants_;
+  constants.resize(kMostConstants);
+  dispatch.write(output_)
+      .ints({static_cast<int32_t>(packed[0]), static_cast<int32_t>(packed[1])})
+      .reals(constants);
+  for (size_t i = 0; i < kMostSides; ++i) {
+    const Side side = i < sides_.size() ? sides_[i] : Side{{}, {0, 0, 0, 0}};
+    dispatch.read(side.slot).ints(side.map);
+  }
+}
+
+}  // namespace tenon::gpu

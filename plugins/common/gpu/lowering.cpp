@@ -1,0 +1,110 @@
+#include "lowering.hpp"
+
+#include <algorithm>
+#include <array>
+#include <map>
+
+#include <tenon/sdk/epilogue.hpp>
+#include <tenon/sdk/strided_view.hpp>
+
+#include "family.hpp"
+
+namespace tenon::gpu {
+
+extern const Family kChains;
+
+namespace {
+
+/// The first that accepts a node gets it.
+constexpr std::array kFamilies{
+    &kChains,
+};
+
+struct Verdict {
+  const Family* family = nullptr;
+  sdk::Answer answer;
+};
+
+Verdict find_family(const sdk::Node& node, const Traits& traits) {
+  Verdict verdict{nullptr,
+                  sdk::decline(node.is_quantized() ? "there is no integer kernel for this operator"
+                                                   : "there is no kernel for this operator")};
+  for (const Family* family : kFamilies) {
+    if (node.is_quantized() && !family->takes_quantized_nodes) {
+      continue;
+    }
+    if (const std::optional<sdk::Answer> answer = family->supports(node, traits)) {
+      if (*answer) {
+        return {family, *answer};
+      }
+      verdict.answer = *answer;
+    }
+  }
+  return verdict;
+}
+
+bool needs_no_kernel(const sdk::Node& node) {
+  return sdk::has_only_empty_outputs(node) || (node.op() == Op::Reshape && !node.is_quantized());
+}
+
+}  // namespace
+
+sdk::Answer supports(const sdk::Node& node, const Traits& traits) {
+  // Kernels index with int, and round counts up to whole groups.
+  constexpr uint64_t kMostBytes = (uint64_t{1} << 31) - (1 << 16);
+  sdk::Answer answer = sdk::check_declared(node, true);
+  if (!answer) {
+    return answer;
+  }
+  node.for_each_value([&](const sdk::Value& value) {
+    if (value.dtype() == DType::Float64) {
+      answer = sdk::decline("float64 is not implemented");
+    } else if (value.bytes() > std::min(kMostBytes, traits.max_buffer_bytes)) {
+      answer = sdk::decline("\"" + std::string(value.name()) +
+                            "\" is larger than 2 GiB or than the device's largest buffer");
+    }
+  });
+  return !answer || needs_no_kernel(node) ? answer : find_family(node, traits).answer;
+}
+
+void lower(Builder& builder, bool fuse) {
+  const sdk::Graph graph = builder.graph();
+  std::vector<const Family*> families(graph.node_count());
+  sdk::ViewAbsorber absorber(graph, fuse);
+  std::map<uint32_t, sdk::ViewedStep> views;
+  for (uint32_t i = 0; i < graph.node_count(); ++i) {
+    const sdk::Node node = graph.node(i);
+    if (needs_no_kernel(node)) {
+      continue;
+    }
+    const Verdict verdict = find_family(node, builder.traits());
+    if (verdict.family == nullptr) {
+      throw Error(TENON_UNSUPPORTED, verdict.answer.reason);
+    }
+    families[i] = verdict.family;
+    if (verdict.family->viewed_inputs != 0) {
+      views.emplace(i, absorber.absorb(node, verdict.family->viewed_inputs));
+    }
+  }
+
+  const auto extends = [&](std::span<const sdk::Node> chain, const sdk::Node& next) {
+    const Family* family = families[chain.front().index()];
+    return family != nullptr && family->extends != nullptr && !absorber.is_absorbed(next) &&
+           !absorber.is_absorbed(chain.front()) && !sdk::has_only_empty_outputs(next) &&
+           family->extends(chain, next);
+  };
+  for (const sdk::Chain& chain : sdk::match_chains(graph, fuse, extends)) {
+    const sdk::Node& head = chain.front();
+    if (absorber.is_absorbed(head) || sdk::has_only_empty_outputs(head)) {
+      continue;
+    }
+    if (const Family* family = families[head.index()]) {
+      const auto view = views.find(head.index());
+      family->lower(builder, {chain, view != views.end() ? &view->second : nullptr});
+    } else {
+      builder.alias(head);
+    }
+  }
+}
+
+}  // namespace tenon::gpu

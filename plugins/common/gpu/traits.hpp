@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+
+namespace tenon::gpu {
+
+/// The instruction, if any, that sums four products of bytes.
+enum class DotProduct : uint8_t { None, Khronos, Arm, Qualcomm, Nvidia };
+
+/// What lowering must know of a device.
+struct Traits {
+  uint32_t compute_units = 1;
+  uint32_t max_group_size = 1;
+  uint64_t local_bytes = 0;
+  uint64_t max_buffer_bytes = 0;
+  uint64_t max_image_pixels = 0;  ///< Of an image over a buffer; 0 without images.
+  uint32_t alignment = 64;        ///< Of a part of a buffer that is used as a buffer, in bytes.
+  bool is_cpu = false;
+  bool prefers_local_memory = false;  ///< Tiles in local memory beat the caches.
+  bool prefers_images = false;        ///< Only images are read through the nearest cache.
+  bool has_half_arithmetic = false;
+  DotProduct dot_product = DotProduct::None;
+};
+
+}  // namespace tenon::gpu

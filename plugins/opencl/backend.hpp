@@ -1,0 +1,51 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include <tenon/sdk/host.hpp>
+
+#include "choice.hpp"
+#include "lane.hpp"
+#include "library.hpp"
+
+namespace tenon::sdk {
+class Config;
+}
+
+namespace tenon::opencl {
+
+class Backend;
+
+struct Program {
+  Backend* backend;
+  gpu::Program steps;
+};
+
+/// One device, opened for one model.
+class Backend : public gpu::Driver {
+ public:
+  explicit Backend(const sdk::Config& config);
+
+  const std::shared_ptr<const Context>& context() const { return context_; }
+  const gpu::Traits& traits() const { return context_->device().traits; }
+  const Library& library() const { return library_; }
+  LanePool& lanes() { return lanes_; }
+  bool separates_buffers() const { return separates_buffers_; }
+
+  Program compile(sdk::Host host, const tenon_partition& partition);
+
+  uint32_t group_limit(sdk::Host host, const gpu::Kernel& kernel) override;
+  std::unique_ptr<gpu::Trial> start_trial(sdk::Host host,
+                                          std::span<const gpu::Storage> storage) override;
+
+ private:
+  std::shared_ptr<const Context> context_;
+  bool permits_half_;
+  bool separates_buffers_;
+  std::string preferred_;
+  Library library_;
+  LanePool lanes_;
+};
+
+}  // namespace tenon::opencl

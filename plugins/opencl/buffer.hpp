@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+
+#include "device.hpp"
+
+namespace tenon::opencl {
+
+/// Device memory. It keeps its context alive.
+class Buffer {
+ public:
+  /// With `is_for_host`, memory that the host can map without a copy.
+  Buffer(std::shared_ptr<const Context> context, uint64_t bytes, bool is_for_host = false);
+
+  cl_mem handle() const { return handle_.get(); }
+  uint64_t bytes() const { return bytes_; }
+
+  /// Unlike the handle, no later buffer has the same.
+  uint64_t serial() const { return serial_; }
+
+  /// Both return when the copy is complete.
+  void write(uint64_t offset, const void* source, uint64_t bytes) const;
+  void read(uint64_t offset, void* destination, uint64_t bytes) const;
+
+  /// Unless `blocks`, the bytes are there once the queue has finished.
+  std::byte* map(cl_command_queue queue, cl_map_flags flags, uint64_t offset, uint64_t bytes,
+                 bool blocks, cl_event* event = nullptr) const;
+  void unmap(cl_command_queue queue, std::byte* mapped, cl_event* event = nullptr) const;
+
+ private:
+  std::shared_ptr<const Context> context_;
+  Owned<cl_mem> handle_;
+  uint64_t bytes_;
+  uint64_t serial_;
+};
+
+/// Where a tensor is during a run.
+struct Region {
+  const Buffer* buffer = nullptr;
+  uint64_t offset = 0;
+  uint64_t bytes = 0;
+};
+
+inline const Buffer* buffer_of(const tenon_buffer* buffer) {
+  return reinterpret_cast<const Buffer*>(buffer);
+}
+
+}  // namespace tenon::opencl

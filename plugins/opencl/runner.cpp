@@ -1,0 +1,223 @@
+#include "runner.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+#include <utility>
+
+namespace tenon::opencl {
+namespace {
+
+using Where = gpu::Storage::Kind;
+
+/// Returns whether it is new. It doubles, so that growing sizes replace it seldom.
+bool reserve(std::unique_ptr<Staging>& staging, const Backend& backend, uint64_t bytes) {
+  if (bytes == 0 || (staging && staging->buffer().bytes() >= bytes)) {
+    return false;
+  }
+  const uint64_t doubled = staging ? 2 * staging->buffer().bytes() : 0;
+  staging.reset();
+  staging = std::make_unique<Staging>(
+      backend.context(), std::max(bytes, std::min(doubled, backend.traits().max_buffer_bytes)));
+  return true;
+}
+
+uint64_t in_ns(std::chrono::nanoseconds duration) {
+  return duration.count();
+}
+
+}  // namespace
+
+Runner::Runner(const Program& program)
+    : program_(program.steps),
+      backend_(*program.backend),
+      lane_(backend_.lanes().take()),
+      regions_(program_.storage.size()) {
+  for (uint32_t step = 0; step < program_.steps.size(); ++step) {
+    may_fail_ = may_fail_ || !program_.steps[step].failure.empty();
+    for (const gpu::Dispatch& dispatch : program_.steps[step].dispatches) {
+      launches_.emplace_back(*backend_.context(), backend_.library(), dispatch, step + 1);
+      step_of_launch_.push_back(step);
+    }
+  }
+  separate_buffers_.reserve(backend_.separates_buffers() ? regions_.size() : 0);
+  for (size_t slot = 0; slot < regions_.size(); ++slot) {
+    const gpu::Storage& storage = program_.storage[slot];
+    regions_[slot] = {buffer_of(storage.buffer), storage.position, storage.bytes};
+    if (storage.kind == Where::Workspace && backend_.separates_buffers()) {
+      regions_[slot].buffer = &separate_buffers_.emplace_back(backend_.context(), storage.bytes);
+      regions_[slot].offset = 0;
+    }
+  }
+}
+
+Runner::~Runner() {
+  launches_.clear();
+  catch_errors([&] { backend_.lanes().give_back(std::move(lane_)); }, [](const char*) {});
+}
+
+/// Lays the operands that are in host memory end to end, from `offset` on, and returns their end.
+uint64_t Runner::stage(const tenon_memory* operands, const std::vector<uint64_t>& sizes,
+                       uint64_t offset, std::vector<Staged>& staged,
+                       std::vector<uint64_t>& offsets) const {
+  staged.clear();
+  offsets.resize(sizes.size());
+  for (size_t i = 0; i < sizes.size(); ++i) {
+    if (operands[i].buffer == nullptr && sizes[i] != 0) {
+      offsets[i] = gpu::round_up(offset, backend_.traits().alignment);
+      staged.push_back({operands[i].data, offsets[i], sizes[i]});
+      offset = offsets[i] + sizes[i];
+    }
+  }
+  return offset;
+}
+
+void Runner::bind(const tenon_run& run) {
+  upload_bytes_ = stage(run.inputs, program_.input_bytes, 0, inputs_, input_offsets_);
+  download_bytes_ =
+      stage(run.outputs, program_.output_bytes, sizeof(uint32_t), outputs_, output_offsets_);
+  reserve(lane_.inputs, backend_, upload_bytes_);
+  if (reserve(lane_.outputs, backend_, download_bytes_)) {
+    clear_status();
+  }
+  const auto place = [](Region& region, const tenon_memory& memory, const Staging* staging,
+                        uint64_t staged_offset) {
+    region.buffer = memory.buffer != nullptr ? buffer_of(memory.buffer) : &staging->buffer();
+    region.offset = memory.buffer != nullptr ? memory.offset : staged_offset;
+  };
+  for (size_t slot = 0; slot < regions_.size(); ++slot) {
+    const auto [kind, bytes, position, constant] = program_.storage[slot];
+    Region& region = regions_[slot];
+    if (kind == Where::Input) {
+      place(region, run.inputs[position], lane_.inputs.get(), input_offsets_[position]);
+    } else if (kind == Where::Output) {
+      place(region, run.outputs[position], lane_.outputs.get(), output_offsets_[position]);
+    } else if (kind == Where::Workspace && !backend_.separates_buffers()) {
+      region = {buffer_of(run.workspace.buffer), run.workspace.offset + position, bytes};
+    }
+  }
+}
+
+void Runner::clear_status() const {
+  const uint32_t zero = 0;
+  lane_.outputs->buffer().write(0, &zero, sizeof zero);
+}
+
+cl_event* Runner::timed(uint32_t kind, uint32_t step) {
+  if (!is_profiled_) {
+    return nullptr;
+  }
+  if (events_.empty()) {
+    first_enqueued_ = Clock::now();
+  }
+  return &events_.emplace_back(Timed{kind, step, nullptr}).event;
+}
+
+void Runner::enqueue(sdk::Host host) {
+  if (upload_bytes_ != 0) {
+    const Clock::time_point start = Clock::now();
+    std::byte* staged = lane_.inputs->begin_upload(queue_, upload_bytes_);
+    for (const Staged& input : inputs_) {
+      std::memcpy(staged + input.offset, input.data, input.bytes);
+    }
+    report(host, TENON_EVENT_TRANSFER, start);
+    lane_.inputs->end_upload(queue_, upload_bytes_, timed(TENON_EVENT_TRANSFER, TENON_NO_STEP));
+  }
+  for (size_t i = 0; i < launches_.size(); ++i) {
+    launches_[i].bind(regions_, &lane_.outputs->buffer());
+    launches_[i].enqueue(queue_, timed(TENON_EVENT_KERNEL, step_of_launch_[i]));
+    // A driver may hold commands back until a flush, which is costly. So the device gets the first
+    // few early, and ever longer batches while it works on those.
+    if (i >= 3 && std::has_single_bit(i + 1)) {
+      check(cl().Flush(queue_), "start the device");
+    }
+    if (host.cancelled()) {
+      throw Error(TENON_CANCELLED, "the run was cancelled");
+    }
+  }
+  downloaded_ = nullptr;
+  if (may_fail_ || !outputs_.empty()) {
+    downloaded_ = lane_.outputs->begin_download(queue_, download_bytes_,
+                                                timed(TENON_EVENT_TRANSFER, TENON_NO_STEP));
+  }
+  check(cl().Flush(queue_), "start the device");
+}
+
+void Runner::submit(sdk::Host host, const tenon_run& run) {
+  began_ = Clock::now();
+  is_profiled_ = host.table().profile != nullptr;
+  Owned<cl_command_queue>& queue = is_profiled_ ? lane_.profiling_queue : lane_.queue;
+  if (!queue) {
+    queue = backend_.context()->create_queue(is_profiled_);
+  }
+  queue_ = queue.get();
+  try {
+    bind(run);
+    enqueue(host);
+  } catch (...) {
+    abandon();
+    throw;
+  }
+}
+
+void Runner::finish(sdk::Host host) {
+  uint32_t status = 0;
+  try {
+    const Clock::time_point blocked = Clock::now();
+    check(cl().Finish(queue_), "finish the run");
+    report(host, TENON_EVENT_WAIT, blocked);
+    if (downloaded_ != nullptr) {
+      const Clock::time_point start = Clock::now();
+      std::memcpy(&status, downloaded_, sizeof status);
+      for (const Staged& output : outputs_) {
+        std::memcpy(output.data, downloaded_ + output.offset, output.bytes);
+      }
+      lane_.outputs->end_download(queue_);
+      report(host, TENON_EVENT_TRANSFER, start);
+    }
+    report_commands(host);
+    forget_events();
+    if (status != 0) {
+      clear_status();
+    }
+  } catch (...) {
+    abandon();
+    throw;
+  }
+  if (status != 0) {
+    throw Error(TENON_INVALID, program_.steps.at(status - 1).failure);
+  }
+}
+
+/// Leaves no command running, and no staging buffer in an unknown state.
+void Runner::abandon() {
+  cl().Finish(queue_);
+  forget_events();
+  lane_.inputs.reset();
+  lane_.outputs.reset();
+}
+
+void Runner::forget_events() {
+  for (const Timed& command : events_) {
+    const Owned<cl_event> released(command.event);
+  }
+  events_.clear();
+}
+
+void Runner::report(sdk::Host host, uint32_t kind, Clock::time_point since) const {
+  host.profile(kind, TENON_NO_STEP, in_ns(since - began_), in_ns(Clock::now() - since));
+}
+
+/// The device has a clock of its own. Its first command is taken to start as it is enqueued.
+void Runner::report_commands(sdk::Host host) const {
+  cl_ulong origin = 0;
+  for (const Timed& command : events_) {
+    const auto [start, end] = interval_of(command.event);
+    origin = &command == events_.data() ? start : origin;
+    host.profile(command.kind, command.step,
+                 in_ns(first_enqueued_ - began_) + std::max(start, origin) - origin,
+                 std::max(end, start) - start);
+  }
+}
+
+}  // namespace tenon::opencl

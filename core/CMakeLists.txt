@@ -8,7 +8,9 @@ find_path(TENON_XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 # Everything behind the API. Tests and the graph generator link it; apps link libtenon.
 add_library(tenon_core STATIC
   cache/backend_cache.cpp
+  cache/cache_folder.cpp
   cache/checksum.cpp
+  cache/disk_cache.cpp
   cache/fingerprint.cpp
   cache/weight_ledger.cpp
   graph/builder.cpp

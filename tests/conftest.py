@@ -15,6 +15,10 @@ ROOT = Path(__file__).resolve().parent.parent
 # Read when ONNX Runtime is imported; it would otherwise report usage over the network.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
+# Tests keep out of the user's cache. Theirs lasts, so that kernels are not compiled in each run.
+CACHES = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+os.environ["TENON_CACHE_DIR"] = str(CACHES / "tenon" / "test-backends")
+
 # Under `scripts/with-python --arm64`, programs must be emulated too.
 LAUNCHER = ["qemu-aarch64"] if "QEMU_LD_PREFIX" in os.environ else []
 

@@ -82,8 +82,14 @@ tenon_error* create(T** result, const Make& make) noexcept {
   });
 }
 
+core::Options default_options() {
+  core::Options options;
+  options.cache.folder = core::default_cache_folder();
+  return options;
+}
+
 core::Options options_or_defaults(const tenon_options* options) {
-  return options != nullptr ? options->options : core::Options();
+  return options != nullptr ? options->options : default_options();
 }
 
 std::vector<tenon_tensor> describe(const std::vector<core::Port>& ports) {
@@ -147,7 +153,7 @@ void tenon_report_destroy(tenon_report* report) {
 }
 
 tenon_error* tenon_options_create(tenon_options** options) {
-  return create(options, [] { return new tenon_options; });
+  return create(options, [] { return new tenon_options{default_options()}; });
 }
 
 void tenon_options_destroy(tenon_options* options) {
@@ -174,7 +180,18 @@ tenon_error* tenon_options_add_plugin_library(tenon_options* options, const char
 void tenon_options_set_log(tenon_options* options, uint32_t min_level,
                            void (*sink)(void* context, uint32_t level, const char* message),
                            void* context) {
-  options->options.log = {min_level, sink, context};
+  core::LogOptions& log = options->options.log;
+  log.min_level = min_level;
+  log.sink = sink;
+  log.context = context;
+}
+
+void tenon_options_set_progress(tenon_options* options,
+                                void (*watcher)(void* context, const char* task, uint64_t done,
+                                                uint64_t total),
+                                void* context) {
+  options->options.log.watcher = watcher;
+  options->options.log.watcher_context = context;
 }
 
 tenon_error* tenon_list_plugins(const tenon_options* options, const char* name, uint32_t open,

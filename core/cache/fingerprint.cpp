@@ -1,5 +1,6 @@
 #include "cache/fingerprint.hpp"
 
+#include <algorithm>
 #include <vector>
 
 #include "graph/errors.hpp"
@@ -21,6 +22,12 @@ bool describes_device(const std::string& name) {
   return name == "target" || name == "device" || name == "driver" || name == "CPU features";
 }
 
+bool is_in_keys(const Plugin& plugin, std::string_view key) {
+  return std::ranges::none_of(plugin.options(), [&](const tenon_option& option) {
+    return option.key == key && (option.flags & TENON_OPTION_NOT_IN_KEYS) != 0;
+  });
+}
+
 }  // namespace
 
 BackendFingerprint make_fingerprint(const Plugin& plugin, const Device& device,
@@ -32,20 +39,32 @@ BackendFingerprint make_fingerprint(const Plugin& plugin, const Device& device,
       {"build", text(plugin.table().build)},
       {"precision", (config.precisions & TENON_PRECISION_FP16) != 0 ? "fp16" : "fp32"}};
   for (const tenon_setting& setting : config.settings) {
-    fingerprint[fmt::format("option {}", setting.key)] = text(setting.value);
+    if (is_in_keys(plugin, setting.key)) {
+      fingerprint[fmt::format("option {}", setting.key)] = text(setting.value);
+    }
   }
   if (config.target != nullptr) {
     fingerprint["target"] = config.target;
     return fingerprint;
   }
   fingerprint["driver"] = device.driver;
-  // Processors of many names run the same kernels, which are chosen by features alone.
   if (device.device_class == TENON_CLASS_CPU) {
     fingerprint["CPU features"] = fmt::format("{:#x}", this_cpu().features);
-  } else {
+  }
+  // A CPU plugin chooses its kernels by features alone, so they serve processors of many names.
+  if (device.device_class != TENON_CLASS_CPU || plugin.table().device_class != TENON_CLASS_CPU) {
     fingerprint["device"] = device.name;
   }
   return fingerprint;
+}
+
+std::string disk_key_prefix(const std::string& plugin, const BackendFingerprint& fingerprint) {
+  std::string prefix = plugin + "\n";
+  for (const auto& [name, value] : fingerprint) {
+    // The length keeps a value from passing for several.
+    prefix += fmt::format("{} ({}): {}\n", name, value.size(), value);
+  }
+  return prefix + "\n";
 }
 
 bool is_for_target(const BackendFingerprint& fingerprint) {

@@ -13,6 +13,9 @@ struct Device;
 BackendFingerprint make_fingerprint(const Plugin& plugin, const Device& device,
                                     const BackendConfig& config);
 
+/// What goes before each of a plugin's own keys in the disk cache.
+std::string disk_key_prefix(const std::string& plugin, const BackendFingerprint& fingerprint);
+
 /// Whether it was made for an absent chip. It then names no device, and fits any.
 bool is_for_target(const BackendFingerprint& fingerprint);
 

@@ -3,35 +3,14 @@
 #include <cerrno>
 #include <system_error>
 
-#include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
+#include "formats/descriptor.hpp"
 #include "graph/errors.hpp"
 
 namespace tenon::core {
 namespace {
-
-class Descriptor {
- public:
-  // Without O_NONBLOCK, opening a named pipe would wait for a writer.
-  explicit Descriptor(const std::string& path)
-      : number_(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {}
-  Descriptor(const Descriptor&) = delete;
-  Descriptor& operator=(const Descriptor&) = delete;
-
-  ~Descriptor() {
-    if (number_ >= 0) {
-      ::close(number_);
-    }
-  }
-
-  int number() const { return number_; }
-
- private:
-  int number_;
-};
 
 Error cannot_read(const std::string& path, int code) {
   if (code == ENOENT) {
@@ -43,7 +22,7 @@ Error cannot_read(const std::string& path, int code) {
 }  // namespace
 
 SharedBytes map_file(const std::string& path) {
-  const Descriptor file(path);
+  const Descriptor file = Descriptor::for_reading(path);
   struct stat status = {};
   if (file.number() < 0 || ::fstat(file.number(), &status) != 0) {
     throw cannot_read(path, errno);

@@ -5,6 +5,7 @@
 #include <tenon/sdk/versioned.hpp>
 
 #include "cache/backend_cache.hpp"
+#include "cache/disk_cache.hpp"
 #include "cache/fingerprint.hpp"
 #include "graph/errors.hpp"
 
@@ -13,7 +14,9 @@ namespace tenon::core {
 Backend::Backend(Plugin plugin, Device device, const BackendConfig& config, Log log)
     : plugin_(std::move(plugin)),
       device_(std::move(device)),
+      device_number_(config.device),
       fingerprint_(make_fingerprint(plugin_, device_, config)),
+      disk_cache_(config.disk_cache),
       log_(std::move(log)),
       processor_(config.processor),
       opening_call_(log_, name(), processor_) {
@@ -30,6 +33,15 @@ Backend::~Backend() {
   plugin_.table().close(handle_);
 }
 
+bool Backend::can_read_buffers_of(const Backend& owner) const {
+  // Two libraries may have one name, but not one address.
+  const tenon_plugin& table = plugin_.table();
+  return this == &owner ||
+         ((table.capabilities & TENON_CAN_SHARE_BUFFERS) != 0 && name() == owner.name() &&
+          table.create_buffer == owner.plugin_.table().create_buffer &&
+          device_number_ == owner.device_number_);
+}
+
 std::optional<std::string> Backend::refusal(const tenon_graph& graph, uint32_t node) {
   const std::lock_guard lock(compiling_);
   const HostCall call(log_, name(), processor_);
@@ -42,20 +54,18 @@ std::optional<std::string> Backend::refusal(const tenon_graph& graph, uint32_t n
 
 PackedWeights Backend::upload(const void* data, uint64_t bytes) const {
   const std::shared_ptr<tenon_buffer> buffer = create_buffer(bytes);
-  const HostCall call(log_, name(), processor_);
-  call.check(plugin_.table().write_buffer(call.table(), buffer.get(), 0, data, bytes));
+  write_buffer(buffer.get(), data, bytes);
   return {{nullptr, buffer.get(), 0}, bytes, buffer};
 }
 
 /// The making of one program: from the cache, from an earlier program, or anew.
-class Backend::Compilation {
+class Backend::Compilation final : public CompileServices {
  public:
   Compilation(Backend& backend, const tenon_graph& graph, bool fuse, CallContext context)
       : backend_(backend),
         table_(backend.plugin_.table()),
         cache_(backend.cache_.get()),
-        pack_([this](const tenon_packing& packing) { return pack(packing); }),
-        call_(backend.log_, backend.name(), backend.processor_, context, &pack_) {
+        call_(backend.log_, backend.name(), backend.processor_, context, this) {
     partition_.fuse = fuse ? 1 : 0;
     partition_.graph = &graph;
     if (cache_ != nullptr) {
@@ -78,8 +88,7 @@ class Backend::Compilation {
     return std::move(program_);
   }
 
- private:
-  tenon_memory pack(const tenon_packing& packing) {
+  tenon_memory pack(const tenon_packing& packing) override {
     WeightStore::Supply supply;
     if (visit_) {
       visit_->note(packing);
@@ -90,6 +99,25 @@ class Backend::Compilation {
     };
     program_.weights.push_back(backend_.store_.find_or_pack(packing, upload, supply));
     return program_.weights.back()->memory;
+  }
+
+  bool has_cache() const override { return backend_.disk_cache_ != nullptr; }
+
+  std::optional<std::string_view> load(const char* key) override {
+    std::optional<SharedBytes> found = backend_.disk_cache_->load(disk_key(key));
+    if (!found) {
+      return std::nullopt;
+    }
+    return loaded_.emplace_back(std::move(*found)).view;
+  }
+
+  void store(const char* key, std::string_view bytes) override {
+    backend_.disk_cache_->store(disk_key(key), bytes);
+  }
+
+ private:
+  std::string disk_key(const char* key) const {
+    return disk_key_prefix(backend_.name(), backend_.fingerprint_) + key;
   }
 
   /// Only a CPU's programs are cut to fit the host's threads and caches.
@@ -157,9 +185,9 @@ class Backend::Compilation {
   Backend& backend_;
   const tenon_plugin& table_;
   BackendCache* cache_;
-  HostCall::Pack pack_;
   HostCall call_;
   std::optional<CacheVisit> visit_;
+  std::vector<SharedBytes> loaded_;
   bool is_importing_ = false;
   tenon_partition partition_ = make_versioned<tenon_partition>();
   tenon_compiled result_ = make_versioned<tenon_compiled>();
@@ -207,6 +235,16 @@ std::shared_ptr<tenon_buffer> Backend::create_buffer(uint64_t bytes) const {
   tenon_buffer* buffer = nullptr;
   call.check(plugin_.table().create_buffer(call.table(), handle_, bytes, &buffer));
   return {buffer, plugin_.table().destroy_buffer};
+}
+
+void Backend::write_buffer(tenon_buffer* buffer, const void* source, uint64_t bytes) const {
+  const HostCall call(log_, name(), processor_);
+  call.check(plugin_.table().write_buffer(call.table(), buffer, 0, source, bytes));
+}
+
+void Backend::read_buffer(tenon_buffer* buffer, void* destination, uint64_t bytes) const {
+  const HostCall call(log_, name(), processor_);
+  call.check(plugin_.table().read_buffer(call.table(), buffer, 0, destination, bytes));
 }
 
 void Backend::run(const tenon_run& run, CallContext context) const {

@@ -19,6 +19,7 @@
 
 namespace tenon::core {
 
+class DiskCache;
 struct BackendCache;
 
 struct BackendConfig {
@@ -27,6 +28,7 @@ struct BackendConfig {
   Processor processor;
   std::vector<tenon_setting> settings;
   const char* target = nullptr;
+  std::shared_ptr<DiskCache> disk_cache;  ///< May be null.
 };
 
 struct Program {
@@ -43,7 +45,7 @@ struct StepDescription {
 };
 
 /// One device of a plugin, opened for one model. It must outlive all that it makes. Thread-safe.
-class Backend {
+class Backend : public std::enable_shared_from_this<Backend> {
  public:
   Backend(Plugin plugin, Device device, const BackendConfig& config, Log log);
   Backend(const Backend&) = delete;
@@ -54,9 +56,12 @@ class Backend {
   const Device& device() const { return device_; }
   bool has_buffers() const { return plugin_.table().create_buffer != nullptr; }
 
+  /// Whether a run may name the buffers that `owner` made.
+  bool can_read_buffers_of(const Backend& owner) const;
+
   const BackendFingerprint& fingerprint() const { return fingerprint_; }
 
-  /// Call it before anything is compiled.
+  /// Call it before anything is compiled, or with null once no program is left.
   void use_cache(std::shared_ptr<BackendCache> cache) { cache_ = std::move(cache); }
 
   /// Null unless it has one.
@@ -74,6 +79,8 @@ class Backend {
   /// Null if the plugin needs none.
   std::shared_ptr<tenon_runner> create_runner(const Program& program) const;
   std::shared_ptr<tenon_buffer> create_buffer(uint64_t bytes) const;
+  void write_buffer(tenon_buffer* buffer, const void* source, uint64_t bytes) const;
+  void read_buffer(tenon_buffer* buffer, void* destination, uint64_t bytes) const;
 
   void run(const tenon_run& run, CallContext context) const;
 
@@ -84,8 +91,10 @@ class Backend {
 
   Plugin plugin_;
   Device device_;
+  uint32_t device_number_;
   BackendFingerprint fingerprint_;
   std::shared_ptr<BackendCache> cache_;
+  std::shared_ptr<DiskCache> disk_cache_;
   Log log_;
   Processor processor_;
   HostCall opening_call_;  ///< The plugin may log through it until it is closed.

@@ -56,10 +56,31 @@ struct HostFunctions {
   static tenon_status pack(const tenon_host* host, const tenon_packing* packing,
                            tenon_memory* result) {
     return guarded(host, [&] {
-      if (call_of(host).pack_ == nullptr) {
+      if (call_of(host).services_ == nullptr) {
         throw invalid("weights can be packed only while a program is being made");
       }
-      *result = (*call_of(host).pack_)(read_versioned(packing));
+      *result = call_of(host).services_->pack(read_versioned(packing));
+    });
+  }
+
+  static uint32_t cache_load(const tenon_host* host, const char* key, const void** data,
+                             size_t* bytes) {
+    std::optional<std::string_view> found;
+    best_effort([&] { found = call_of(host).services_->load(key); });
+    *data = found ? found->data() : nullptr;
+    *bytes = found ? found->size() : 0;
+    return found ? 1 : 0;
+  }
+
+  static void cache_store(const tenon_host* host, const char* key, const void* data, size_t bytes) {
+    best_effort(
+        [&] { call_of(host).services_->store(key, {static_cast<const char*>(data), bytes}); });
+  }
+
+  static void progress(const tenon_host* host, const char* task, uint64_t done, uint64_t total) {
+    const HostCall& call = call_of(host);
+    best_effort([&] {
+      call.log_.show_progress(fmt::format("{}: {}", call.plugin_, task).c_str(), done, total);
     });
   }
 
@@ -74,13 +95,13 @@ struct HostFunctions {
 };
 
 HostCall::HostCall(const Log& log, std::string_view plugin, const Processor& processor,
-                   CallContext context, const Pack* pack)
+                   CallContext context, CompileServices* services)
     : table_(make_versioned<tenon_host>()),
       cpu_(processor.cpu),
       log_(log),
       plugin_(plugin),
       context_(context),
-      pack_(pack) {
+      services_(services) {
   table_.threads = processor.threads;
   table_.context = this;
   table_.cpu = &cpu_;
@@ -91,6 +112,11 @@ HostCall::HostCall(const Log& log, std::string_view plugin, const Processor& pro
   table_.pack = HostFunctions::pack;
   table_.profile = context.events != nullptr ? HostFunctions::profile : nullptr;
   table_.cancelled = HostFunctions::cancelled;
+  table_.progress = log.is_watched() ? HostFunctions::progress : nullptr;
+  if (services != nullptr && services->has_cache()) {
+    table_.cache_load = HostFunctions::cache_load;
+    table_.cache_store = HostFunctions::cache_store;
+  }
 }
 
 std::string HostCall::message() const {

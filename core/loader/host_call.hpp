@@ -1,7 +1,7 @@
 #pragma once
 
 #include <atomic>
-#include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -28,13 +28,26 @@ struct CallContext {
   std::vector<tenon_event>* events = nullptr;  ///< Asks for a profile.
 };
 
+/// What the host offers only while a program is being made.
+class CompileServices {
+ public:
+  virtual tenon_memory pack(const tenon_packing& packing) = 0;
+
+  virtual bool has_cache() const = 0;
+
+  /// The bytes last as long as this object.
+  virtual std::optional<std::string_view> load(const char* key) = 0;
+  virtual void store(const char* key, std::string_view bytes) = 0;
+
+ protected:
+  ~CompileServices() = default;
+};
+
 /// The host table for one call into a plugin, and the message that the call leaves.
 class HostCall {
  public:
-  using Pack = std::function<tenon_memory(const tenon_packing&)>;
-
   HostCall(const Log& log, std::string_view plugin, const Processor& processor,
-           CallContext context = {}, const Pack* pack = nullptr);
+           CallContext context = {}, CompileServices* services = nullptr);
   HostCall(const HostCall&) = delete;
   HostCall& operator=(const HostCall&) = delete;
 
@@ -54,7 +67,7 @@ class HostCall {
   const Log& log_;
   std::string_view plugin_;
   CallContext context_;
-  const Pack* pack_;
+  CompileServices* services_;
   std::string message_;
 };
 

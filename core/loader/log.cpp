@@ -62,6 +62,13 @@ spdlog::sink_ptr default_sink() {
 
 }  // namespace
 
+struct Log::Watcher {
+  explicit Watcher(const LogOptions& given) : options(given) {}
+
+  LogOptions options;
+  std::mutex mutex;
+};
+
 Log::Log(const LogOptions& options) {
   spdlog::sink_ptr sink =
       options.sink != nullptr ? std::make_shared<AppSink>(options) : default_sink();
@@ -69,10 +76,18 @@ Log::Log(const LogOptions& options) {
   logger_ = std::make_shared<spdlog::logger>("tenon", std::move(sink));
   logger_->set_level(options.min_level > TENON_LOG_ERROR ? spdlog::level::off
                                                          : to_spdlog(options.min_level));
+  if (options.watcher != nullptr) {
+    watcher_ = std::make_shared<Watcher>(options);
+  }
 }
 
 void Log::write(uint32_t level, std::string_view message) const noexcept {
   logger_->log(to_spdlog(level), spdlog::string_view_t(message.data(), message.size()));
+}
+
+void Log::show_progress(const char* task, uint64_t done, uint64_t total) const {
+  const std::lock_guard lock(watcher_->mutex);
+  watcher_->options.watcher(watcher_->options.watcher_context, task, done, total);
 }
 
 }  // namespace tenon::core

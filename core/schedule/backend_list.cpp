@@ -4,6 +4,7 @@
 #include <set>
 #include <utility>
 
+#include "cache/disk_cache.hpp"
 #include "graph/errors.hpp"
 #include "loader/catalog.hpp"
 #include "schedule/thread_team.hpp"
@@ -93,7 +94,7 @@ class Opener {
       return true;
     }
     try {
-      std::unique_ptr<Backend> backend = open(plugin, is_requested);
+      std::shared_ptr<Backend> backend = open(plugin, is_requested);
       log_.write(TENON_LOG_INFO,
                  fmt::format("opened {} on {}", plugin.name(), backend->device().name));
       list_.entries.emplace_back(std::move(backend), is_requested);
@@ -107,9 +108,10 @@ class Opener {
     }
   }
 
-  std::unique_ptr<Backend> open(const Plugin& plugin, bool is_requested) {
+  std::shared_ptr<Backend> open(const Plugin& plugin, bool is_requested) {
     BackendConfig config;
     config.processor = {list_.power.threads, this_cpu_with(list_.power.caches)};
+    config.disk_cache = list_.disk_cache;
     config.device = is_requested ? options_.device : 0;
     const std::vector<Device> devices = plugin.devices(log_);
     if (config.device >= devices.size()) {
@@ -129,7 +131,7 @@ class Opener {
       config.settings.push_back(
           {option.key, is_set ? settings->second.at(option.key).c_str() : option.default_value});
     }
-    return std::make_unique<Backend>(plugin, devices[config.device], config, log_);
+    return std::make_shared<Backend>(plugin, devices[config.device], config, log_);
   }
 
   uint32_t permitted_precisions(const Plugin& plugin, const Device& device, bool is_requested) {
@@ -163,6 +165,10 @@ BackendList::BackendList(const Options& options, const Log& log)
   log.write(TENON_LOG_INFO,
             fmt::format("power mode {}; threads: {}; cores: {}", name_of(power.mode), power.threads,
                         spell_cores(power.cores)));
+  if (options.cache.is_enabled && !options.cache.folder.empty()) {
+    disk_cache = std::make_shared<DiskCache>(options.cache, log);
+    log.write(TENON_LOG_DEBUG, "the cache is in " + options.cache.folder);
+  }
   Opener opener(*this, options, log);
   for (const std::string& name : options.backends) {
     opener.add(name, true);
@@ -171,6 +177,13 @@ BackendList::BackendList(const Options& options, const Log& log)
   if (std::ranges::count(options.backends, kReference) == 0) {
     opener.add("cpu", false);
     opener.add(std::string(kReference), false);
+  }
+}
+
+// A backend may outlive its model, but must not keep the model's file mapped.
+BackendList::~BackendList() {
+  for (const ListedBackend& entry : entries) {
+    entry.backend->use_cache(nullptr);
   }
 }
 

@@ -13,10 +13,10 @@
 namespace tenon::core {
 
 struct ListedBackend {
-  ListedBackend(std::unique_ptr<Backend> opened, bool requested)
+  ListedBackend(std::shared_ptr<Backend> opened, bool requested)
       : backend(std::move(opened)), is_requested(requested) {}
 
-  std::unique_ptr<Backend> backend;
+  std::shared_ptr<Backend> backend;
   bool is_requested;  ///< False for a fallback.
   mutable std::atomic<bool> has_run{false};
 };
@@ -26,6 +26,7 @@ struct BackendList {
   /// Opens no other plugin. What is requested but unusable is a warning, or in strict mode an
   /// error.
   BackendList(const Options& options, const Log& log);
+  ~BackendList();
 
   Backend& operator[](size_t index) const { return *entries[index].backend; }
   size_t size() const { return entries.size(); }
@@ -33,6 +34,7 @@ struct BackendList {
 
   Machine machine;
   PowerPlan power;
+  std::shared_ptr<DiskCache> disk_cache;  ///< Null if there is none.
   std::deque<ListedBackend> entries;
   std::vector<std::string> warnings;
 };

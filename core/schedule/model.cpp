@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "cache/disk_cache.hpp"
 #include "formats/tenon/reader.hpp"
 #include "graph/builder.hpp"
 #include "graph/errors.hpp"
@@ -207,8 +208,13 @@ void Model::warn(const std::string& warning) const {
 }
 
 std::vector<std::string> Model::warnings() const {
+  const std::string of_cache = backends_.disk_cache ? backends_.disk_cache->warning() : "";
   const std::lock_guard lock(warnings_mutex_);
-  return warnings_;
+  std::vector<std::string> all = warnings_;
+  if (!of_cache.empty()) {
+    all.push_back(of_cache);
+  }
+  return all;
 }
 
 Source source_of(Graph graph) {

@@ -21,6 +21,29 @@ uint32_t parse_count(std::string_view key, std::string_view value) {
   return count;
 }
 
+uint64_t parse_bytes(std::string_view key, std::string_view value) {
+  constexpr std::string_view kUnits = "KMG";
+  const size_t unit = value.empty() ? std::string_view::npos : kUnits.find(value.back());
+  const bool has_unit = unit != std::string_view::npos;
+  const size_t shift = has_unit ? 10 * (unit + 1) : 0;
+  const char* last = value.data() + value.size() - (has_unit ? 1 : 0);
+  uint64_t count = 0;
+  const auto [end, error] = std::from_chars(value.data(), last, count);
+  if (error != std::errc() || end != last || count == 0 || count > UINT64_MAX >> shift) {
+    throw invalid("the option {} is \"{}\", but must be a size above 0, such as 4096, 64M or 1G",
+                  key, value);
+  }
+  return count << shift;
+}
+
+/// So that it stays the same folder if the app changes its working directory.
+std::string parse_folder(std::string_view key, std::string_view value) {
+  if (value.empty()) {
+    throw invalid("the option {} is empty, but must name a folder", key);
+  }
+  return std::filesystem::absolute(value).string();
+}
+
 size_t parse_choice(std::string_view key, std::string_view value,
                     const std::vector<std::string_view>& choices) {
   const auto found = std::ranges::find(choices, value);
@@ -78,6 +101,15 @@ void Options::set(std::string_view key, std::string_view value) {
       throw invalid("the plugin folder \"{}\" does not exist", value);
     }
     plugin_folders.emplace_back(value);
+  } else if (key == "cache") {
+    cache.is_enabled = parse_choice(key, value, {"false", "true"}) == 1;
+    if (cache.folder.empty()) {
+      cache.folder = default_cache_folder();
+    }
+  } else if (key == "cache_dir") {
+    cache.folder = parse_folder(key, value);
+  } else if (key == "cache_limit") {
+    cache.limit_bytes = parse_bytes(key, value);
   } else if (key == "disable") {
     disable(disabled, value);
   } else if (key == "watch") {

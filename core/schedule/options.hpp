@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "cache/cache_options.hpp"
 #include "loader/log.hpp"
 #include "loader/plugin.hpp"
 #include "machine/power_mode.hpp"
@@ -28,6 +29,7 @@ struct Options {
   std::set<std::string, std::less<>> disabled;  ///< Passes, "fusion" and "compiled".
   std::vector<std::string> watched;
   std::map<std::string, std::map<std::string, std::string>> settings;  ///< By plugin, then key.
+  CacheOptions cache;
   LogOptions log;
   std::string target;       ///< An absent chip. No key sets it: it is for saving alone.
   std::string system_root;  ///< Goes before /sys and /proc. No key sets it: it is for tests.

@@ -13,8 +13,8 @@ FUNCTIONS = """
     __cxa_atexit __cxa_finalize __stack_chk_fail __stack_chk_guard _exit _setjmp abort access calloc
     clock_gettime close dladdr dlclose dlerror dlopen dlsym dup2 fclose fcntl feof ferror fflush
     fopen fork fread free fstat fsync fwrite getauxval getenv getpid getrusage isatty isspace kill
-    localeconv longjmp madvise malloc memchr memcmp memcpy memmove memset mmap munmap open pipe2
-    poll prctl pthread_mutex_lock pthread_mutex_unlock pthread_once read realloc rename
+    localeconv longjmp lstat madvise malloc memchr memcmp memcpy memmove memset mmap munmap open
+    pipe2 poll prctl pthread_mutex_lock pthread_mutex_unlock pthread_once read realloc rename
     sched_getaffinity sched_setaffinity sched_yield setrlimit signal snprintf stderr stdout strchr
     strcmp strerror strlen strncmp strsignal strtod strtof strtol strtold strtoll strtoul strtoull
     syscall sysconf tolower toupper unlink usleep vsnprintf waitpid wcslen write

@@ -5,6 +5,7 @@ function(tenon_add_faulty_plugin name source)
   tenon_add_plugin(${name} ${source})
 endfunction()
 
+tenon_add_faulty_plugin(pretend pretend_plugin.cpp)
 tenon_add_faulty_plugin(sloppy sloppy_plugin.cpp)
 
 foreach(fault crashes hangs exits future)

@@ -101,8 +101,16 @@ void add_backend_options(const Section& section, Placement& placement) {
                  "merge_projections, fold_batch_norm",
                  [&](Value value) { placement.disabled_passes.push_back(value.text); });
   add_plugin_dir_option(section, placement);
-  section.option("--cache-dir", "DIR", "Accepted, but nothing is cached on disk yet", [](Value) {});
-  section.flag("--no-cache", "Likewise", [] {});
+  section.option("--cache-dir", "DIR",
+                 "Where compiled kernels and tuning are kept\n(default: ~/.cache/tenon/backends)",
+                 [&](Value value) {
+                   if (value.text.empty()) {
+                     value.refuse("a folder");
+                   }
+                   placement.cache_dir = value.text;
+                 });
+  section.flag("--no-cache", "Neither read nor write that cache",
+               [&] { placement.uses_cache = false; });
 }
 
 void add_picture_options(const Section& section, PictureOptions& pictures) {

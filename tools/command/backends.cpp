@@ -45,7 +45,11 @@ OptionValues option_values(const Placement& placement) {
                       {"strict", placement.strict ? "true" : "false"},
                       {"precision", placement.precision},
                       {"threads", std::to_string(placement.threads)},
-                      {"power", placement.power}};
+                      {"power", placement.power},
+                      {"cache", placement.uses_cache ? "true" : "false"}};
+  if (placement.cache_dir) {
+    values.emplace_back("cache_dir", *placement.cache_dir);
+  }
   for (const std::string& folder : placement.plugin_dirs) {
     std::error_code ignored;
     if (!std::filesystem::is_directory(folder, ignored)) {
@@ -68,6 +72,7 @@ uint32_t log_level(int verbosity) {
 Options library_options(const Placement& placement, int verbosity) {
   Options options;
   options.set_log(log_level(verbosity), print_log);
+  options.set_progress(show_task_progress);
   for (const auto& [key, value] : option_values(placement)) {
     options.set(key, value);
   }

@@ -92,4 +92,9 @@ void clear_progress() {
   show_progress("");
 }
 
+void show_task_progress(void* /*context*/, const char* task, uint64_t done, uint64_t total) {
+  // A line that wraps could not be written over.
+  show_progress(fmt::format("{:.56} ({} of {})...", task, done, total));
+}
+
 }  // namespace tenon::tools

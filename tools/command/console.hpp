@@ -25,4 +25,7 @@ void print_log(void* context, uint32_t level, const char* message);
 void show_progress(std::string_view line);
 void clear_progress();
 
+/// A watcher for tenon_options_set_progress.
+void show_task_progress(void* context, const char* task, uint64_t done, uint64_t total);
+
 }  // namespace tenon::tools

@@ -29,6 +29,8 @@ struct Placement {
   std::vector<std::string> plugin_dirs;
   std::vector<std::pair<std::string, std::string>> plugin_options;
   std::vector<std::string> disabled_passes;
+  std::optional<std::string> cache_dir;
+  bool uses_cache = true;
 };
 
 struct QuantizeSettings {

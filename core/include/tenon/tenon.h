@@ -54,6 +54,11 @@ TENON_EXPORT void tenon_options_destroy(tenon_options* options);
  *                 nothing. `auto`, the default, is `high` on a phone or board with weak little
  *                 cores, and otherwise `no-bind`. A thread has its own mask back after the run.
  *   plugin_dir +  A folder to search before the usual ones.
+ *   cache         `false` neither reads nor writes the cache of compiled kernels and tuning.
+ *   cache_dir     Its folder, which any number of models and processes may share. The default is
+ *                 $TENON_CACHE_DIR, or else tenon/backends in $XDG_CACHE_HOME or ~/.cache. With no
+ *                 home, as in an Android app, there is no cache until this names one.
+ *   cache_limit   The most that its entries may take: bytes, or with K, M or G. 256M by default.
  *   disable +     A pass not to run, `fusion` for the plugins' own fusion, `compiled` for the
  *                 programs and packed weights in a .tenon file, or `all`.
  *   watch +       A node, whose results become outputs after the model's own.
@@ -75,6 +80,13 @@ TENON_EXPORT void tenon_options_set_log(tenon_options* options, uint32_t min_lev
                                         void (*sink)(void* context, uint32_t level,
                                                      const char* message),
                                         void* context);
+
+/* Tells `watcher` how far a plugin's long task, such as tuning, has come: one call at a time, but
+ * from any thread, for as long as the model lives. It may cancel a session, but not run one. */
+TENON_EXPORT void tenon_options_set_progress(tenon_options* options,
+                                             void (*watcher)(void* context, const char* task,
+                                                             uint64_t done, uint64_t total),
+                                             void* context);
 
 /* Opens every plugin that can be found, and reports its devices or why it is unusable. With `name`,
  * only that plugin. With `open` zero, it opens none and reports names and paths alone. `options`

@@ -118,6 +118,12 @@ class Options {
     return *this;
   }
 
+  Options& set_progress(void (*watcher)(void*, const char*, uint64_t, uint64_t),
+                        void* context = nullptr) {
+    tenon_options_set_progress(get(), watcher, context);
+    return *this;
+  }
+
   tenon_options* get() const { return handle_.get(); }
 
  private:

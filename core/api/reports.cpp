@@ -8,6 +8,7 @@
 #include <nlohmann/json.hpp>
 
 #include "cache/backend_cache.hpp"
+#include "cache/disk_cache.hpp"
 #include "formats/tenon/container.hpp"
 #include "loader/catalog.hpp"
 
@@ -46,6 +47,27 @@ Json describe(const TracedStep& step, const BackendList& backends) {
   json["calls"] = step.calls;
   json["flops"] = step.flops;
   json["bytes"] = step.bytes;
+  return json;
+}
+
+Json describe(const TracedSpan& span, const BackendList& backends) {
+  Json json;
+  json["kind"] = span.kind == TENON_EVENT_WAIT ? "wait" : "transfer";
+  json["backend"] = backends[span.backend].name();
+  json["start_ms"] = span.start_ms;
+  json["ms"] = span.ms;
+  return json;
+}
+
+Json describe(const ListedBackend& listed, const BackendTimes& times) {
+  Json json;
+  json["name"] = listed.backend->name();
+  json["device"] = listed.backend->device().name;
+  json["class"] = class_name(listed.backend->device().device_class);
+  json["requested"] = listed.is_requested;
+  json["kernel_ms"] = times.kernel_ms;
+  json["transfer_ms"] = times.transfer_ms;
+  json["wait_ms"] = times.wait_ms;
   return json;
 }
 
@@ -115,8 +137,8 @@ Json describe(const CacheSection& section) {
 }
 
 Json describe_caches(const BackendList& backends) {
-  uint64_t hits = 0;
-  uint64_t misses = 0;
+  uint64_t hits = backends.disk_cache ? backends.disk_cache->hits() : 0;
+  uint64_t misses = backends.disk_cache ? backends.disk_cache->misses() : 0;
   for (const ListedBackend& listed : backends.entries) {
     if (const BackendCache* cache = listed.backend->cache()) {
       hits += cache->hits;
@@ -173,11 +195,15 @@ std::string report_trace(const Model& model, const Trace& trace) {
   for (const TracedStep& step : trace.steps) {
     json["steps"].push_back(describe(step, model.backends()));
   }
-  for (const ListedBackend& listed : model.backends().entries) {
-    Json& entry = json["backends"].emplace_back();
-    entry["name"] = listed.backend->name();
-    entry["device"] = listed.backend->device().name;
-    entry["requested"] = listed.is_requested;
+  json["events"] = Json::array();
+  for (const TracedSpan& span : trace.spans) {
+    json["events"].push_back(describe(span, model.backends()));
+  }
+  for (uint32_t index = 0; index < model.backends().size(); ++index) {
+    const auto times = trace.times.find(index);
+    json["backends"].push_back(describe(model.backends().entries[index], times != trace.times.end()
+                                                                             ? times->second
+                                                                             : BackendTimes()));
   }
   json["int8"] = describe_int8(trace);
   json["warnings"] = model.warnings();

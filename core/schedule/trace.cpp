@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
-#include <ranges>
+#include <optional>
 #include <utility>
 
 #include "schedule/float_returns.hpp"
@@ -126,6 +126,34 @@ std::vector<StepDescription> as_one_step(const Partition& partition) {
   return {std::move(step)};
 }
 
+double to_ms(uint64_t ns) {
+  return static_cast<double>(ns) * 1e-6;
+}
+
+/// A step's kernels, from the start of its partition.
+struct Interval {
+  std::optional<double> start_ms;
+  double ms = 0;
+};
+
+/// An only step that the plugin did not time is taken to have lasted `whole_ms`.
+std::vector<Interval> time_steps(size_t count, std::span<const tenon_event> events,
+                                 double whole_ms) {
+  std::vector<Interval> intervals(count);
+  if (count == 1 && std::ranges::count(events, TENON_EVENT_KERNEL, &tenon_event::kind) == 0) {
+    intervals[0].ms = whole_ms;
+  }
+  for (const tenon_event& event : events) {
+    if (event.kind == TENON_EVENT_KERNEL && event.step < count) {
+      Interval& interval = intervals[event.step];
+      const double start_ms = to_ms(event.start_ns);
+      interval.start_ms = std::min(interval.start_ms.value_or(start_ms), start_ms);
+      interval.ms += to_ms(event.duration_ns);
+    }
+  }
+  return intervals;
+}
+
 }  // namespace
 
 void Trace::record(const void* stage, const Plan& plan, size_t partition, const Backend& backend,
@@ -142,24 +170,38 @@ void Trace::record(const void* stage, const Plan& plan, size_t partition, const 
   const std::vector<StepDescription> described =
       backend.describe(program).value_or(as_one_step(nodes));
   const std::vector<size_t> step_counts = count_steps(nodes, described);
-  std::vector<double> times(described.size(), events.empty() && described.size() == 1 ? ms : 0);
-  std::vector<double> starts(described.size(), start_ms);
-  for (const tenon_event& event : std::views::reverse(events)) {
-    if (event.step < times.size()) {
-      starts[event.step] = start_ms + static_cast<double>(event.start_ns) * 1e-6;
-      times[event.step] += static_cast<double>(event.duration_ns) * 1e-6;
-    }
-  }
+  const double transfer_ms = record_spans(nodes.backend, events, start_ms);
+  const std::vector<Interval> intervals =
+      time_steps(described.size(), events, std::max(ms - transfer_ms, 0.0));
   for (size_t i = 0; i < described.size(); ++i) {
     const auto [entry, is_new] =
         index_of_step_.try_emplace({stage, partition, i, described[i].kernel}, steps.size());
     if (is_new) {
       steps.push_back(summarize(plan, nodes, described[i], step_counts));
-      steps.back().start_ms = starts[i];
+      steps.back().start_ms = start_ms + intervals[i].start_ms.value_or(0);
     }
-    steps[entry->second].ms += times[i];
+    steps[entry->second].ms += intervals[i].ms;
     ++steps[entry->second].calls;
+    times[nodes.backend].kernel_ms += intervals[i].ms;
   }
+}
+
+double Trace::record_spans(uint32_t backend, std::span<const tenon_event> events, double start_ms) {
+  constexpr size_t kMostSpans = 1000;
+  BackendTimes& sums = times[backend];
+  const double transfers_before = sums.transfer_ms;
+  for (const tenon_event& event : events) {
+    const double ms = to_ms(event.duration_ns);
+    if (event.kind == TENON_EVENT_TRANSFER || event.kind == TENON_EVENT_WAIT) {
+      (event.kind == TENON_EVENT_WAIT ? sums.wait_ms : sums.transfer_ms) += ms;
+      if (spans.size() < kMostSpans) {
+        spans.push_back({event.kind, backend, start_ms + to_ms(event.start_ns), ms});
+      }
+    } else if (event.kind == TENON_EVENT_KERNEL && event.step == TENON_NO_STEP) {
+      sums.kernel_ms += ms;
+    }
+  }
+  return sums.transfer_ms - transfers_before;
 }
 
 }  // namespace tenon::core

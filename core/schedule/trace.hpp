@@ -33,6 +33,21 @@ struct TracedStep {
   uint64_t calls = 0;
 };
 
+/// A transfer or a wait.
+struct TracedSpan {
+  uint32_t kind;  ///< TENON_EVENT_TRANSFER or TENON_EVENT_WAIT.
+  uint32_t backend;
+  double start_ms;
+  double ms;
+};
+
+/// Waiting overlaps the other two.
+struct BackendTimes {
+  double kernel_ms = 0;
+  double transfer_ms = 0;
+  double wait_ms = 0;
+};
+
 /// What one run did.
 class Trace {
  public:
@@ -44,6 +59,8 @@ class Trace {
   Stopwatch clock;  ///< Started with the run.
 
   std::vector<TracedStep> steps;
+  std::vector<TracedSpan> spans;           ///< The first thousand, as a loop may make millions.
+  std::map<uint32_t, BackendTimes> times;  ///< Of all events, by backend.
   size_t partition_count() const { return partitions_.size(); }
   uint64_t arena_bytes = 0;
   uint64_t packed_bytes = 0;
@@ -52,6 +69,9 @@ class Trace {
   bool was_binding_refused = false;
 
  private:
+  /// Returns the time of the transfers among them.
+  double record_spans(uint32_t backend, std::span<const tenon_event> events, double start_ms);
+
   std::map<std::tuple<const void*, size_t, size_t, std::string>, size_t> index_of_step_;
   std::set<std::pair<const void*, size_t>> partitions_;
   std::set<std::shared_ptr<const PackedWeights>> weights_;

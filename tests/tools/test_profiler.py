@@ -227,3 +227,54 @@ def test_the_trace_and_the_page_cannot_share_a_file(work):
     path = work.path("")
     arguments = ["profile", work.subtraction(), "--trace", path, "--html", path]
     assert "its own file" in work.tenon(*arguments, status=1).stderr
+
+
+@pytest.fixture
+def pretended(work, faulty):
+    """Two steps on the plugin whose times pretend_plugin.cpp fixes."""
+    nodes = [node("Abs", ["x"], "a"), node("Neg", ["a"], "y")]
+    model = work.model(nodes, [value("x", [2])], [value("y", [2])])
+    return [model, *faulty("pretend"), "--backend", "pretend", "--no-cache"]
+
+
+def test_kernels_transfers_and_waiting_are_kept_apart(work, pretended):
+    backend = work.tenon.json("explain", *pretended)["backends"][0]
+    times = [backend[f"{kind}_ms"] for kind in ("kernel", "transfer", "wait")]
+    assert times == pytest.approx([0.6, 0.07, 0.64])
+
+    report = work.tenon.json("profile", *pretended, "--fusion", *QUICK)
+    assert [step["ms"] for step in report["steps"]] == pytest.approx([0.3, 0.3])
+    assert [report["steps_ms"], report["transfer_ms"], report["wait_ms"]] == pytest.approx(times)
+    totals = by_name(report["totals"])
+    assert totals["transfers"]["separate_ms"] == pytest.approx(0.07)
+    assert totals["waiting"]["fused_ms"] == pytest.approx(0.64)
+    text = work.tenon("profile", *pretended, *QUICK).stdout
+    assert "Transfers took another 0.0700 ms" in text
+    assert "0.640 ms waiting" in text
+
+
+def test_transfers_and_waiting_have_tracks_of_their_own(work, pretended):
+    trace, html = work.path(".json"), work.path(".html")
+    work.tenon("profile", *pretended, *QUICK, "--trace", trace, "--html", html)
+    events = strict_json(trace.read_text())["traceEvents"]
+    tracks = {each["tid"]: each["args"]["name"] for each in events if each["name"] == "thread_name"}
+    spans = sorted((each for each in events if each["ph"] == "X"), key=lambda each: each["ts"])
+    assert {
+        (tracks[each["tid"]], each["name"], round(each["ts"] - spans[0]["ts"]), round(each["dur"]))
+        for each in spans
+    } == {
+        ("pretend transfers", "transfer", 0, 30),
+        ("pretend", "a_node", 30, 300),
+        ("pretend", "y_node", 330, 300),
+        ("pretend transfers", "transfer", 630, 40),
+        ("pretend waiting", "wait", 30, 640),
+    }
+    assert all(track in Page(html).text for track in tracks.values())
+
+
+@pytest.mark.parametrize("command", ["explain", "bench", "profile", "diff"])
+def test_a_gpu_plugin_on_a_cpu_is_not_taken_for_a_gpu(work, pretended, command):
+    arguments = [command, *pretended, *(QUICK if command in ("bench", "profile") else [])]
+    assert "pretend: Pretend One (class cpu)" in work.tenon(*arguments).stdout
+    backend = work.tenon.json(*arguments)["backends"][0]
+    assert (backend["device"], backend["class"]) == ("Pretend One", "cpu")

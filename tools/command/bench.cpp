@@ -22,14 +22,18 @@ Outcome bench_command(const Settings& settings) {
   Table table({">min", ">median", ">mean", ">p99", ">max"});
   table.add({decimal_text(ms.min), decimal_text(ms.median), decimal_text(ms.mean),
              decimal_text(ms.p99), decimal_text(ms.max)});
-  const std::string text = fmt::format(
+  const Json cache = trace.report["cache"];
+  std::string text = fmt::format(
       "{}Time in ms, over {} (after {} to warm up):\n{}\n{}"
       "Loading took {} ms, and the first run, which compiles, {} ms.\nPeak memory was {}.\n",
       job.inputs_text(), counted(times.size(), "run"), settings.repetition.warmup + 1, table.text(),
-      trace.placement_text() + trace.int8_text(), decimal_text(job.load_ms()),
-      decimal_text(first_ms), bytes_text(peak_bytes));
+      trace.placement_text() + trace.devices_text() + trace.int8_text(),
+      decimal_text(job.load_ms()), decimal_text(first_ms), bytes_text(peak_bytes));
+  if (cache["hits"].count() + cache["misses"].count() > 0) {
+    text += fmt::format("Caches had {} of the {} that were looked for.\n", cache["hits"].count(),
+                        counted(cache["hits"].count() + cache["misses"].count(), "item"));
+  }
 
-  const Json cache = trace.report["cache"];
   return {text, trace.add_placement(Json::object({{"inputs", job.inputs_json()},
                                                   {"warmup", settings.repetition.warmup},
                                                   {"repeats", times.size()},

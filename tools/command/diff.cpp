@@ -213,8 +213,8 @@ Outcome diff_command(const Settings& settings) {
   const size_t unwatched = steps.size() - layers.size();
 
   std::string text = job.inputs_text() + layer_list.text + output_list.text;
-  text += fmt::format("Tested:  {}Against: {}", trace.placement_text(),
-                      standard.trace().placement_text());
+  text += fmt::format("Tested:  {}Against: {}", trace.placement_text() + trace.devices_text(),
+                      standard.trace().placement_text() + standard.trace().devices_text());
   text +=
       fmt::format("Compared {} and {}, allowing a relative L2 error of {:g}.\n",
                   counted(layers.size(), "layer"), counted(outputs.size(), "output"), tolerance);

@@ -162,6 +162,11 @@ FusionFindings find_fusions(const Profile& fused, const Profile& separate,
       {"profiled run", fused.run, separate.run, fused.steps.size(), separate.steps.size()},
       {"whole model", whole_model.fused, whole_model.separate, fused.steps.size(),
        separate.steps.size()}};
+  if (fused.has_device_times() || separate.has_device_times()) {
+    findings.totals.insert(findings.totals.begin() + 2,
+                           {"transfers", fused.transfers, separate.transfers});
+    findings.totals.push_back({"waiting", fused.waiting, separate.waiting});
+  }
   return findings;
 }
 

@@ -43,7 +43,10 @@ struct FusionFindings {
   std::vector<Fusion> fusions;
   std::vector<Contrast> kinds;
   std::vector<Contrast> others;  ///< By operator.
-  std::vector<Contrast> totals;  ///< Fusions, other operators, host, profiled run and whole model.
+
+  /// Fusions, other operators, host, profiled run and whole model; for a device, also transfers and
+  /// waiting.
+  std::vector<Contrast> totals;
 };
 
 /// `whole_model` holds the times of runs that were not profiled.

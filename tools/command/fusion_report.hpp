@@ -13,7 +13,8 @@ namespace tenon::tools {
 constexpr const char* kFusionLegend =
     "Both sides ran in turn. ± is the median distance from the median, and ~ marks a speed-up\n"
     "within that noise. Steps are counted as fused / separate. The host's time is a profiled\n"
-    "run's less its steps', so it includes profiling; the whole model was timed without it.\n";
+    "run's less its steps and transfers, so it includes profiling and a device's idle time; the\n"
+    "whole model was timed without profiling. Any waiting for a device overlaps the rest.\n";
 
 /// Such as "1.08x", or "~1.01x" within the noise.
 std::string speedup_text(const Contrast& contrast);

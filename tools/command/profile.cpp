@@ -105,6 +105,31 @@ Listing grouped(const std::vector<TimedStep>& steps, const Cost& total, const ch
   return {table, items};
 }
 
+Json with_devices(const Json& backends, const Trace& trace) {
+  std::vector<Json> items = backends.items();
+  for (Json& item : items) {
+    const auto use = std::ranges::find(trace.backends, item["name"].text(), &BackendUse::name);
+    if (use != trace.backends.end()) {
+      item = item.with({{"device", use->device}, {"class", use->device_class}});
+    }
+  }
+  return items;
+}
+
+std::string summary_text(const Profile& profile, const Cost& total) {
+  std::string text = fmt::format(
+      "Times are medians of {}. The steps add up to {} ms, of {} ms for a profiled run.\n",
+      counted(profile.run.samples.size(), "run"), decimal_text(total.ms),
+      decimal_text(profile.run.ms));
+  if (profile.has_device_times()) {
+    text += fmt::format(
+        "A step's time is that of its kernels. Transfers took another {} ms.\n"
+        "The host spent {} ms waiting for the device, which overlaps both.\n",
+        decimal_text(profile.transfers.ms), decimal_text(profile.waiting.ms));
+  }
+  return text;
+}
+
 /// A file that appears whole or not at all. A wrong path fails here, before the measuring.
 class ReportFile {
  public:
@@ -235,10 +260,7 @@ Outcome profile_command(const Settings& settings) {
                                     [](const Step& step) { return step.main_operator(); });
   const Listing backends =
       grouped(profile.steps, total, "backend", [](const Step& step) { return step.backend; });
-  const size_t repeats = profile.run.samples.size();
-  const std::string summary = fmt::format(
-      "Times are medians of {}. The steps add up to {} ms, of {} ms for a profiled run.\n",
-      counted(repeats, "run"), decimal_text(total.ms), decimal_text(profile.run.ms));
+  const std::string summary = summary_text(profile, total);
   write_files(
       trace_file, html_file,
       {settings.model, job.inputs_text() + summary, steps.table, operators.table, backends.table},
@@ -247,14 +269,16 @@ Outcome profile_command(const Settings& settings) {
   const Json json = Json::object({{"inputs", job.inputs_json()},
                                   {"steps", steps.json},
                                   {"operators", operators.json},
-                                  {"backends", backends.json},
+                                  {"backends", with_devices(backends.json, trace)},
                                   {"steps_ms", total.ms},
+                                  {"transfer_ms", profile.transfers.ms},
+                                  {"wait_ms", profile.waiting.ms},
                                   {"run_ms", profile.run.ms},
-                                  {"repeats", repeats},
+                                  {"repeats", profile.run.samples.size()},
                                   {"threads", trace.report["threads"]},
                                   {"power", trace.report["power"]},
                                   {"warnings", trace.report["warnings"]}});
-  const std::string closing = trace.placement_text() + summary;
+  const std::string closing = trace.placement_text() + trace.devices_text() + summary;
   if (measured.findings) {
     return {job.inputs_text() + fusion_text(*measured.findings) + closing,
             add_fusions(json, *measured.findings)};

@@ -176,6 +176,9 @@ std::vector<std::string> costliest_chains(const std::vector<Span>& spans) {
   std::map<std::string, double> sums;
   std::vector<std::string> names;
   for (const Span& span : spans) {
+    if (span.step == nullptr) {
+      continue;
+    }
     const auto [entry, is_new] = sums.try_emplace(span.step->ops_text(), 0);
     entry->second += span.duration_ns;
     if (is_new) {
@@ -188,12 +191,7 @@ std::vector<std::string> costliest_chains(const std::vector<Span>& spans) {
 }
 
 std::string timeline_section(const Trace& trace) {
-  std::vector<std::string> tracks;
-  tracks.reserve(trace.backends.size());
-  for (const BackendUse& backend : trace.backends) {
-    tracks.push_back(backend.name);
-  }
-  const std::vector<Span> spans = timeline_of(trace);
+  const auto [tracks, spans] = timeline_of(trace);
   double end_ms = trace.report["total_ms"].number();
   for (const Span& span : spans) {
     end_ms = std::max(end_ms, (span.start_ns + span.duration_ns) / 1e6);
@@ -202,13 +200,18 @@ std::string timeline_section(const Trace& trace) {
   const std::vector<std::string> coloured = costliest_chains(spans);
   Chart chart(tracks, end_ms);
   bool has_grey = false;
-  for (const auto& [step, track, start_ns, duration_ns] : spans) {
+  for (const auto& [name, step, track, start_ns, duration_ns] : spans) {
+    if (step == nullptr) {
+      chart.add_bar({track, 0.3, 0.7}, start_ns / 1e6, duration_ns / 1e6, kGrey,
+                    fmt::format("{}, {} ms", name, decimal_text(duration_ns / 1e6)));
+      continue;
+    }
     const auto colour =
         static_cast<size_t>(std::ranges::find(coloured, step->ops_text()) - coloured.begin());
     has_grey = has_grey || colour == kGrey;
-    chart.add_bar({track, 0.1, 0.9}, start_ns / 1e6, duration_ns / 1e6, colour,
-                  fmt::format("{}\n{}, {} ms", step->name, step->ops_text(),
-                              decimal_text(duration_ns / 1e6)));
+    chart.add_bar(
+        {track, 0.1, 0.9}, start_ns / 1e6, duration_ns / 1e6, colour,
+        fmt::format("{}\n{}, {} ms", name, step->ops_text(), decimal_text(duration_ns / 1e6)));
   }
   std::string keys;
   for (size_t colour = 0; colour < coloured.size(); ++colour) {

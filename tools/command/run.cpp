@@ -140,7 +140,7 @@ Outcome run_command(const Settings& settings) {
 
   const double plan_ms = trace.report["plan_ms"].number();
   const double run_ms = trace.report["total_ms"].number() - plan_ms;
-  text += "\n" + trace.placement_text();
+  text += "\n" + trace.placement_text() + trace.devices_text();
   text += fmt::format("Took {} ms to load, {} ms to compile and {} ms for this first run.\n",
                       decimal_text(job.load_ms()), decimal_text(plan_ms), decimal_text(run_ms));
   return {text, trace.add_placement(Json::object({{"inputs", job.inputs_json()},

@@ -49,7 +49,10 @@ void StepTimes::add(const Trace& trace) {
   }
   const double run_ms = trace.report["total_ms"].number();
   profile_.run.samples.push_back(run_ms);
-  profile_.host.samples.push_back(std::max(run_ms - steps_ms, 0.0));
+  const double transfer_ms = trace.sum_over_backends("transfer_ms");
+  profile_.transfers.samples.push_back(transfer_ms);
+  profile_.waiting.samples.push_back(trace.sum_over_backends("wait_ms"));
+  profile_.host.samples.push_back(std::max(run_ms - steps_ms - transfer_ms, 0.0));
 }
 
 Profile StepTimes::finish() && {
@@ -57,8 +60,9 @@ Profile StepTimes::finish() && {
     timed.time.samples.resize(profile_.run.samples.size());
     timed.time = Timing::of(timed.time.samples);
   }
-  profile_.run = Timing::of(profile_.run.samples);
-  profile_.host = Timing::of(profile_.host.samples);
+  for (Timing* timing : {&profile_.run, &profile_.transfers, &profile_.waiting, &profile_.host}) {
+    *timing = Timing::of(timing->samples);
+  }
   return std::move(profile_);
 }
 

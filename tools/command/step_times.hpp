@@ -31,7 +31,12 @@ struct TimedStep {
 struct Profile {
   std::vector<TimedStep> steps;
   Timing run;
-  Timing host;  ///< What a run takes beyond its steps.
+  Timing transfers;
+  Timing waiting;  ///< For a device, so it overlaps the steps and the transfers.
+  Timing host;     ///< What a run takes beyond its steps and transfers.
+
+  /// Whether a backend reported transfers or waiting.
+  bool has_device_times() const { return transfers.ms + waiting.ms > 0; }
 };
 
 /// Which steps run can differ between runs that draw random numbers; an absent step takes no time.

@@ -74,7 +74,8 @@ Trace::Trace(const std::string& json) : report(Json::parse(json)) {
     const std::string name = backend["name"].text();
     const auto count = static_cast<size_t>(std::ranges::count(steps, name, &Step::backend));
     if (count > 0) {
-      backends.push_back({name, backend["device"].text(), backend["requested"].is_true(), count});
+      backends.push_back({name, backend["device"].text(), backend["class"].text(),
+                          backend["requested"].is_true(), count});
     }
   }
 }
@@ -151,6 +152,7 @@ Json Trace::add_placement(const Json& object) const {
   for (const BackendUse& backend : backends) {
     uses.push_back(Json::object({{"name", backend.name},
                                  {"device", backend.device},
+                                 {"class", backend.device_class},
                                  {"requested", backend.requested},
                                  {"steps", backend.steps}}));
   }
@@ -160,10 +162,19 @@ Json Trace::add_placement(const Json& object) const {
                       {"warnings", report["warnings"]}});
 }
 
+double Trace::sum_over_backends(const char* field) const {
+  double sum = 0;
+  for (const Json& backend : report["backends"].items()) {
+    sum += backend[field].number();
+  }
+  return sum;
+}
+
 std::string Trace::devices_text() const {
   std::string text;
   for (const BackendUse& backend : backends) {
-    text += fmt::format("  {}: {}\n", backend.name, backend.device);
+    text +=
+        fmt::format("  {}: {} (class {})\n", backend.name, backend.device, backend.device_class);
   }
   return text;
 }

@@ -34,6 +34,7 @@ struct Step {
 struct BackendUse {
   std::string name;
   std::string device;
+  std::string device_class;
   bool requested = false;
   size_t steps = 0;
 };
@@ -53,6 +54,9 @@ struct Trace {
 
   /// The report's `int8`, with `float_returns`.
   Json int8_json() const;
+
+  /// The sum of a field of the report's `backends`, such as "wait_ms".
+  double sum_over_backends(const char* field) const;
 
   /// A line for each.
   std::string devices_text() const;

@@ -3,10 +3,15 @@ add_library(tenon_gpu STATIC
   builder.cpp
   chains.cpp
   choice.cpp
+  concat.cpp
   dispatch.cpp
   epilogue.cpp
   half_range.cpp
+  indexing.cpp
   lowering.cpp
+  pad.cpp
+  views.cpp
+  walk.cpp
 )
 target_include_directories(tenon_gpu PUBLIC .)
 target_link_libraries(tenon_gpu PUBLIC Tenon::sdk)

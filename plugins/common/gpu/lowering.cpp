@@ -12,12 +12,20 @@
 namespace tenon::gpu {
 
 extern const Family kChains;
+extern const Family kConcat;
+extern const Family kGathers;
+extern const Family kPad;
+extern const Family kViews;
 
 namespace {
 
 /// The first that accepts a node gets it.
 constexpr std::array kFamilies{
     &kChains,
+    &kConcat,
+    &kGathers,
+    &kPad,
+    &kViews,
 };
 
 struct Verdict {

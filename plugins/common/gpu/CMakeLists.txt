@@ -8,8 +8,11 @@ add_library(tenon_gpu STATIC
   epilogue.cpp
   half_range.cpp
   indexing.cpp
+  level_epilogue.cpp
   lowering.cpp
+  operation.cpp
   pad.cpp
+  quantize.cpp
   views.cpp
   walk.cpp
 )

@@ -1,6 +1,8 @@
-// Runs of common elementwise nodes on floats, as an epilogue over a tensor that is only loaded.
+// Runs of common elementwise nodes, float or quantized, as an epilogue over a tensor that is only
+// loaded.
 #include "epilogue.hpp"
 #include "family.hpp"
+#include "level_epilogue.hpp"
 
 namespace tenon::gpu {
 namespace {
@@ -11,8 +13,13 @@ sdk::Value running_input(const sdk::Node& node) {
   return node.input(takes_second ? 1 : 0);
 }
 
+bool can_hold(std::span<const sdk::Node> nodes) {
+  const sdk::Value x = running_input(nodes.front());
+  return Epilogue::can_hold(x, nodes) || LevelEpilogue::can_hold(x, nodes);
+}
+
 std::optional<sdk::Answer> supports(const sdk::Node& node, const Traits& /*traits*/) {
-  if (node.has_input(0) && Epilogue::can_hold(running_input(node), {&node, 1})) {
+  if (node.has_input(0) && can_hold({&node, 1})) {
     return sdk::accept();
   }
   return std::nullopt;
@@ -21,11 +28,24 @@ std::optional<sdk::Answer> supports(const sdk::Node& node, const Traits& /*trait
 bool extends(std::span<const sdk::Node> chain, const sdk::Node& next) {
   std::vector<sdk::Node> nodes(chain.begin(), chain.end());
   nodes.push_back(next);
-  return Epilogue::can_hold(running_input(chain.front()), nodes);
+  return can_hold(nodes);
+}
+
+void lower_levels(Builder& builder, const sdk::Value& x, std::span<const sdk::Node> nodes) {
+  const Slot input = builder.read(x);
+  const LevelEpilogue epilogue(builder, x, nodes);
+  Dispatch dispatch = Dispatch::per_item({"level_chain", "level_chain"}, divide_up(x.count(), 4));
+  epilogue.pass(dispatch.read(input).integer(x.count()));
+  const std::string types = short_name(input.dtype) + "_to_" + short_name(epilogue.output().dtype);
+  builder.add(nodes, "chain_" + types, DType::Float32, {dispatch});
 }
 
 void lower(Builder& builder, const Work& work) {
   const sdk::Value x = running_input(work.head());
+  if (!Epilogue::can_hold(x, work.nodes)) {
+    lower_levels(builder, x, work.nodes);
+    return;
+  }
   const Slot input = builder.read(x);
   const Epilogue epilogue(builder, x, work.nodes, input.dtype == DType::Float16);
   Dispatch dispatch = Dispatch::per_item({"chain", "chain"}, divide_up(x.count(), 4));
@@ -35,6 +55,6 @@ void lower(Builder& builder, const Work& work) {
 
 }  // namespace
 
-extern const Family kChains{supports, lower, extends};
+extern const Family kChains{supports, lower, extends, 0, true};
 
 }  // namespace tenon::gpu

@@ -7,6 +7,7 @@
 #include <tenon/sdk/epilogue.hpp>
 
 #include "half_range.hpp"
+#include "operation.hpp"
 
 namespace tenon::gpu {
 namespace {
@@ -15,121 +16,9 @@ constexpr size_t kMostOperations = 8;
 constexpr size_t kMostConstants = 8;
 constexpr size_t kMostSides = 3;
 
-/// The kernels have the same numbers. An operation's code adds where its other operand is from.
-enum Function : uint8_t {
-  kRelu = 1,
-  kClip,
-  kLeakyRelu,
-  kSigmoid,
-  kHardSigmoid,
-  kHardSwish,
-  kSilu,
-  kGeluErf,
-  kGeluTanh,
-  kTanh,
-  kAbs,
-  kNeg,
-  kToHalf,
-  kToFloat,
-  kExp,
-  kSqrt,
-  kAdd,
-  kSub,
-  kSubFrom,
-  kMax,
-  kMin,
-  kMul,
-  kPRelu,
-  kDiv,
-  kDivInto,
-};
+/// An operation's code is its function, plus where its other operand is from.
 constexpr uint8_t kWithConstant = 64;
 constexpr uint8_t kWithSide = 128;
-
-struct Operation {
-  Function function;
-  std::vector<float> constants = {};
-  std::optional<sdk::Value> other = {};
-  std::vector<int64_t> map = {};  ///< Empty unless `other` is read from memory.
-};
-
-/// {a, b, c, d} such that element i of the result reads element i / a * b + i / c % d of the
-/// operand, or zeros if it reads element i. Empty if the broadcast has no such form.
-std::vector<int64_t> map_broadcast(const sdk::Value& operand, const sdk::Value& result) {
-  if (operand.count() == result.count()) {
-    return {0, 0, 0, 0};
-  }
-  size_t axis = result.rank();
-  const auto take_run = [&](bool is_repeated) {
-    int64_t extent = 1;
-    while (axis > 0 &&
-           (result.extent(axis - 1) == 1 || (operand.extent(axis - 1) == 1) == is_repeated)) {
-      extent *= result.extent(--axis);
-    }
-    return extent;
-  };
-  const int64_t inner_repeats = take_run(true);
-  const int64_t inner = take_run(false);
-  const int64_t outer_repeats = take_run(true);
-  const int64_t outer = take_run(false);
-  if (axis != 0) {
-    return {};
-  }
-  return {inner_repeats * inner * outer_repeats, outer == 1 ? 0 : inner, inner_repeats, inner};
-}
-
-std::optional<Operation> find_function(const sdk::Node& node, bool is_first_operand) {
-  switch (node.op()) {
-    case Op::Relu:
-      return Operation{kRelu};
-    case Op::Clip:
-      return Operation{kClip, {node.real("min"), node.real("max")}};
-    case Op::LeakyRelu:
-      return Operation{kLeakyRelu, {node.real("alpha")}};
-    case Op::Sigmoid:
-      return Operation{kSigmoid};
-    case Op::HardSigmoid:
-      return Operation{kHardSigmoid, {node.real("alpha"), node.real("beta")}};
-    case Op::HardSwish:
-      return Operation{kHardSwish};
-    case Op::Silu:
-      return Operation{kSilu};
-    case Op::Gelu:
-      return Operation{node.text("form") == "erf" ? kGeluErf : kGeluTanh};
-    case Op::Tanh:
-      return Operation{kTanh};
-    case Op::Abs:
-      return Operation{kAbs};
-    case Op::Neg:
-      return Operation{kNeg};
-    case Op::Exp:
-      return Operation{kExp};
-    case Op::Sqrt:
-      return Operation{kSqrt};
-    case Op::Add:
-      return Operation{kAdd};
-    case Op::Sub:
-      return Operation{is_first_operand ? kSub : kSubFrom};
-    case Op::Max:
-      return Operation{kMax};
-    case Op::Min:
-      return Operation{kMin};
-    case Op::Mul:
-      return Operation{kMul};
-    case Op::Div:
-      return Operation{is_first_operand ? kDiv : kDivInto};
-    case Op::PRelu:
-      return is_first_operand ? std::optional(Operation{kPRelu}) : std::nullopt;
-    case Op::Cast:
-      if (node.input(0).dtype() == DType::Float32 && node.output().dtype() == DType::Float16) {
-        return Operation{kToHalf};
-      }
-      return node.output().dtype() == DType::Float32 ? std::optional(Operation{kToFloat})
-                                                     : std::nullopt;
-    default:
-      return std::nullopt;
-  }
-}
 
 std::optional<Operation> find_operation(const sdk::Node& node, const sdk::Value& running) {
   if (node.is_quantized() || !is_float(running.dtype()) ||

@@ -16,6 +16,7 @@ extern const Family kConcat;
 extern const Family kGathers;
 extern const Family kPad;
 extern const Family kViews;
+extern const Family kQuantize;
 
 namespace {
 
@@ -26,6 +27,7 @@ constexpr std::array kFamilies{
     &kGathers,
     &kPad,
     &kViews,
+    &kQuantize,
 };
 
 struct Verdict {

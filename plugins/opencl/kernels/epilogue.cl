@@ -79,11 +79,85 @@ INLINE float4 round_to_half(float4 x) {
   return vloada_half4(0, (__private half*)&bits);
 }
 
+// `y` is the other operand or the slope. `pair` is for CLIP and HARD_SIGMOID.
+INLINE float4 apply(int function, float4 x, float4 y, float2 pair) {
+  switch (function) {
+    case RELU:
+      x = x < 0.0f ? (float4)(0.0f) : x;
+      break;
+    case CLIP:
+      x = clip(x, pair.x, pair.y);
+      break;
+    case LEAKY_RELU:
+    case PRELU:
+      x = x < 0.0f ? x * y : x;
+      break;
+    case HARD_SIGMOID:
+      x = clip(x * pair.x + pair.y, 0.0f, 1.0f);
+      break;
+    case HARD_SWISH:
+      x *= clip(x * (1.0f / 6.0f) + 0.5f, 0.0f, 1.0f);
+      break;
+    case SIGMOID:
+    case SILU:
+    case GELU_TANH:
+      // (1 + tanh(u)) / 2 is sigmoid(2 u).
+      y = sigmoid(function == GELU_TANH ? 1.5957691216f * (x + 0.044715f * x * x * x) : x);
+      x = function == SIGMOID ? y : x * y;
+      break;
+    case GELU_ERF:
+      x = 0.5f * x * (1.0f + erf(x * M_SQRT1_2_F));
+      break;
+    case TANH:
+      x = tanh(x);
+      break;
+    case ABS:
+      x = fabs(x);
+      break;
+    case NEG:
+      x = -x;
+      break;
+    case TO_HALF:
+      x = round_to_half(x);
+      break;
+    case EXP:
+      x = exp(x);
+      break;
+    case SQRT:
+      x = sqrt(x);
+      break;
+    case ADD:
+      x += y;
+      break;
+    case SUB:
+      x -= y;
+      break;
+    case SUB_FROM:
+      x = y - x;
+      break;
+    case MAX:
+      x = (x > y) | isnan(x) ? x : y;
+      break;
+    case MIN:
+      x = (x < y) | isnan(x) ? x : y;
+      break;
+    case MUL:
+      x *= y;
+      break;
+    case DIV:
+    case DIV_INTO:
+      x = (function == DIV ? x : y) / (function == DIV ? y : x);
+      break;
+  }
+  return x;
+}
+
 INLINE void finish(float4 x, int index, int count, Tensor output, uint2 codes, float8 constants,
                    Tensor side0, int4 map0, Tensor side1, int4 map1, Tensor side2, int4 map2) {
 #pragma unroll 1
   for (; codes.x != 0; codes = (uint2)(codes.x >> 8 | codes.y << 24, codes.y >> 8)) {
     const int function = codes.x & 63;
+    const float2 pair = constants.s01;
     float4 y = x;
     if (codes.x & WITH_SIDE) {
       y = load_side(side0, map0, index, count);
@@ -94,77 +168,10 @@ INLINE void finish(float4 x, int index, int count, Tensor output, uint2 codes, f
     } else if ((codes.x & WITH_CONSTANT) || function == LEAKY_RELU) {
       y = constants.s0;
       constants = constants.s12345670;
+    } else if (function == CLIP || function == HARD_SIGMOID) {
+      constants = constants.s23456701;
     }
-    switch (function) {
-      case RELU:
-        x = x < 0.0f ? (float4)(0.0f) : x;
-        break;
-      case CLIP:
-        x = clip(x, constants.s0, constants.s1);
-        constants = constants.s23456701;
-        break;
-      case LEAKY_RELU:
-      case PRELU:
-        x = x < 0.0f ? x * y : x;
-        break;
-      case HARD_SIGMOID:
-        x = clip(x * constants.s0 + constants.s1, 0.0f, 1.0f);
-        constants = constants.s23456701;
-        break;
-      case HARD_SWISH:
-        x *= clip(x * (1.0f / 6.0f) + 0.5f, 0.0f, 1.0f);
-        break;
-      case SIGMOID:
-      case SILU:
-      case GELU_TANH:
-        // (1 + tanh(u)) / 2 is sigmoid(2 u).
-        y = sigmoid(function == GELU_TANH ? 1.5957691216f * (x + 0.044715f * x * x * x) : x);
-        x = function == SIGMOID ? y : x * y;
-        break;
-      case GELU_ERF:
-        x = 0.5f * x * (1.0f + erf(x * M_SQRT1_2_F));
-        break;
-      case TANH:
-        x = tanh(x);
-        break;
-      case ABS:
-        x = fabs(x);
-        break;
-      case NEG:
-        x = -x;
-        break;
-      case TO_HALF:
-        x = round_to_half(x);
-        break;
-      case EXP:
-        x = exp(x);
-        break;
-      case SQRT:
-        x = sqrt(x);
-        break;
-      case ADD:
-        x += y;
-        break;
-      case SUB:
-        x -= y;
-        break;
-      case SUB_FROM:
-        x = y - x;
-        break;
-      case MAX:
-        x = (x > y) | isnan(x) ? x : y;
-        break;
-      case MIN:
-        x = (x < y) | isnan(x) ? x : y;
-        break;
-      case MUL:
-        x *= y;
-        break;
-      case DIV:
-      case DIV_INTO:
-        x = (function == DIV ? x : y) / (function == DIV ? y : x);
-        break;
-    }
+    x = apply(function, x, y, pair);
   }
   store_reals(output, index, count, x);
 }

@@ -4,7 +4,9 @@ add_library(tenon_gpu STATIC
   chains.cpp
   choice.cpp
   concat.cpp
+  cumulate.cpp
   dispatch.cpp
+  elementwise.cpp
   epilogue.cpp
   half_range.cpp
   indexing.cpp

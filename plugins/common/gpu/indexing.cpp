@@ -4,6 +4,7 @@
 #include <array>
 #include <utility>
 
+#include "combine.hpp"
 #include "epilogue.hpp"
 #include "family.hpp"
 #include "walk.hpp"
@@ -92,8 +93,78 @@ void lower_gather(Builder& builder, const Work& work) {
               work.nodes.size() == 1 ? x.dtype : DType::Float32, {dispatch}, kFailure);
 }
 
+/// A scatter's updates as [outer, length, stride]. Only those along the middle axis can meet.
+struct Lines {
+  int64_t length;
+  int64_t stride;
+};
+
+Lines lines_of(const sdk::Node& node) {
+  const auto shape = node.input(2).shape();
+  if (node.op() == Op::ScatterElements) {
+    const int64_t axis = node.integer("axis");
+    return {shape[axis], sdk::product(shape.subspan(axis + 1))};
+  }
+  const size_t tuple_axes = node.input(1).rank() - 1;
+  return {sdk::product(shape.first(tuple_axes)), sdk::product(shape.subspan(tuple_axes))};
+}
+
+std::optional<sdk::Answer> supports_scatter(const sdk::Node& node, const Traits& traits) {
+  // One work-item takes some tens of milliseconds for these, and drivers end long kernels.
+  constexpr int64_t kMostInOrder = 65536;
+  if (node.op() != Op::ScatterElements && node.op() != Op::ScatterND) {
+    return std::nullopt;
+  }
+  if (node.text("reduction") != "none" && lines_of(node).length > kMostInOrder) {
+    return sdk::decline("more than 65536 updates would have to be combined one after another");
+  }
+  if (node.output().count() * sizeof(int32_t) > traits.max_buffer_bytes) {
+    return sdk::decline("a word for each element would not fit in the device's largest buffer");
+  }
+  return check_lookup(node);
+}
+
+/// Finds the last update of each element, in parallel, and then writes the result.
+void scatter_by_claims(Builder& builder, const Work& work, Slot x, Slot updates, Slot y) {
+  const Slot owners = builder.scratch(DType::Int32, y.count);
+  Dispatch clear = Dispatch::per_item({"claim", "clear_claims"}, y.count);
+  clear.write(owners).integer(y.count);
+  Dispatch claim = Dispatch::per_item({"claim", "claim"}, updates.count);
+  lookup_of(work.head())
+      .pass(claim.write(owners).integer(updates.count), builder.read(work.head().input(1)));
+  Dispatch settle = Dispatch::per_item({"claim", "settle_claims"}, y.count);
+  settle.read(owners).read(x).read(updates).write(y).integer(y.count);
+  builder.add(work.nodes, "scatter_claims_" + short_name(y.dtype), y.dtype, {clear, claim, settle},
+              kFailure);
+}
+
+void lower_scatter(Builder& builder, const Work& work) {
+  const sdk::Node& node = work.head();
+  const Slot x = builder.read(node.input(0));
+  const Slot updates = builder.read(node.input(2));
+  const bool replaces = node.text("reduction") == "none";
+  const Slot y = builder.write(
+      node.output(), replaces && x.dtype == DType::Float16 && updates.dtype == DType::Float16);
+  const auto [length, stride] = lines_of(node);
+  if (replaces && length > 16 && updates.count != 0) {
+    scatter_by_claims(builder, work, x, updates, y);
+    return;
+  }
+  std::vector dispatches{Dispatch::per_item({"copy", "copy"}, y.count)};
+  dispatches[0].read(x).write(y).integer(y.count);
+  if (updates.count != 0) {
+    const int64_t lines = updates.count / length;
+    Dispatch scatter = Dispatch::per_item({"scatter", "scatter"}, lines);
+    scatter.read(updates).write(y).integer(lines).integer(length).integer(stride);
+    lookup_of(node).pass(scatter.integer(combination_of(node)), builder.read(node.input(1)));
+    dispatches.push_back(scatter);
+  }
+  builder.add(work.nodes, "scatter_" + short_name(y.dtype), y.dtype, dispatches, kFailure);
+}
+
 }  // namespace
 
+extern const Family kScatters{supports_scatter, lower_scatter};
 extern const Family kGathers{supports_gather, lower_gather, Epilogue::extends};
 
 }  // namespace tenon::gpu

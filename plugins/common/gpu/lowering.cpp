@@ -12,6 +12,9 @@
 namespace tenon::gpu {
 
 extern const Family kChains;
+extern const Family kCumulate;
+extern const Family kElementwise;
+extern const Family kScatters;
 extern const Family kConcat;
 extern const Family kGathers;
 extern const Family kPad;
@@ -23,6 +26,9 @@ namespace {
 /// The first that accepts a node gets it.
 constexpr std::array kFamilies{
     &kChains,
+    &kCumulate,
+    &kElementwise,
+    &kScatters,
     &kConcat,
     &kGathers,
     &kPad,

@@ -1,7 +1,7 @@
 // The float functions that are quick to compile.
 #include "map_reals.cl"
 
-INLINE float4 apply(int function, float4 a, float4 b, float4 c) {
+INLINE float4 map_function(int function, float4 a, float4 b, float4 c) {
   switch (function) {
     case MAP_SIGN:
       return (a < 0.0f) | (a > 0.0f) ? copysign((float4)(1.0f), a) : a;

@@ -1,9 +1,9 @@
-// The kernel round `apply`, which the file that includes this one defines.
+// The kernel round `map_function`, which the file that includes this one defines.
 #include "epilogue.cl"
 #include "functions.cl"
 #include "walk.cl"
 
-INLINE float4 apply(int function, float4 a, float4 b, float4 c);
+INLINE float4 map_function(int function, float4 a, float4 b, float4 c);
 
 INLINE float load_as_real(Tensor x, int index) {
   if (is_real(x.type)) {
@@ -39,8 +39,8 @@ __kernel void map_reals(TENSOR_PARAMETERS(a), TENSOR_PARAMETERS(b), TENSOR_PARAM
   }
   const int count = min(total - index, run);
   const int3 at = locate(index, extents, a_strides, b_strides, c_strides);
-  const float4 y = apply(function, load_operand(TENSOR(a), at.x, a_strides.s0, count),
-                         load_operand(TENSOR(b), at.y, b_strides.s0, count),
-                         load_operand(TENSOR(c), at.z, c_strides.s0, count));
+  const float4 y = map_function(function, load_operand(TENSOR(a), at.x, a_strides.s0, count),
+                                load_operand(TENSOR(b), at.y, b_strides.s0, count),
+                                load_operand(TENSOR(c), at.z, c_strides.s0, count));
   FINISH(y, index, count);
 }

@@ -1,7 +1,7 @@
 // The float functions that are slow to compile and that few models use.
 #include "map_reals.cl"
 
-INLINE float apply_to_one(int function, float a, float b) {
+INLINE float map_one(int function, float a, float b) {
   switch (function) {
     case MAP_POW:
       return pow(a, b);
@@ -42,10 +42,10 @@ INLINE float apply_to_one(int function, float a, float b) {
 }
 
 // A loop, since a GPU's compiler would otherwise make four copies of every function.
-INLINE float4 apply(int function, float4 a, float4 b, float4 c) {
+INLINE float4 map_function(int function, float4 a, float4 b, float4 c) {
 #pragma unroll 1
   for (int i = 0; i < 4; ++i) {
-    a = (float4)(a.yzw, apply_to_one(function, a.x, b.x));
+    a = (float4)(a.yzw, map_one(function, a.x, b.x));
     b = b.yzwx;
   }
   return a;

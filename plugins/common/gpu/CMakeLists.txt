@@ -11,7 +11,14 @@ add_library(tenon_gpu STATIC
   half_range.cpp
   indexing.cpp
   level_epilogue.cpp
+  depthwise.cpp
   lowering.cpp
+  product.cpp
+  product_shape.cpp
+  products.cpp
+  tiling.cpp
+  weights.cpp
+  window.cpp
   operation.cpp
   pad.cpp
   quantize.cpp

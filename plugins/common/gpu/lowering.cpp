@@ -12,6 +12,8 @@
 namespace tenon::gpu {
 
 extern const Family kChains;
+extern const Family kDepthwise;
+extern const Family kProducts;
 extern const Family kCumulate;
 extern const Family kElementwise;
 extern const Family kScatters;
@@ -26,6 +28,8 @@ namespace {
 /// The first that accepts a node gets it.
 constexpr std::array kFamilies{
     &kChains,
+    &kDepthwise,
+    &kProducts,
     &kCumulate,
     &kElementwise,
     &kScatters,

@@ -1,0 +1,73 @@
+// What the two float product kernels share. Needs A_VECTORS, ITEM_ROWS and ITEM_COLUMNS too.
+//
+// The second axis of the launch is the part of the sum. With HALF_MATH, 16 terms or fewer are summed
+// in float16 before they join a float32 sum.
+#include "epilogue.cl"
+#include "operands.cl"
+#include "product_shape.cl"
+
+#define GEMM_PARAMETERS \
+  OPERAND_PARAMETERS, TENSOR_PARAMETERS(bias), SHAPE_PARAMETERS, EPILOGUE_PARAMETERS
+
+#define ITEM_VECTORS (ITEM_COLUMNS / 4)
+#define B_PITCH ((COLUMNS + 3) >> 2)  // In vectors.
+#define B_SIZE (B_PITCH * ((DEPTH + 3) & ~3))
+
+// Sets values[i], for each i below `count`, to terms k to k + 3 of the row at places[i]. Those from
+// `end` on are zeros.
+#if A_VECTORS
+#define LOAD_ROWS(values, places, count, k, end)                                  \
+  {                                                                               \
+    const int4 term = LOCATE_TERM(k);                                             \
+    FOR_EACH(i, count) {                                                          \
+      const int4 place = places[i] + term;                                        \
+      values[i] = ((k) < (end)) & IS_INSIDE(place) ? LOAD_A(place.w >> 2) : (Real4)(0); \
+    }                                                                             \
+  }
+#else
+#define LOAD_ROWS(values, places, count, k, end)                                         \
+  FOR_EACH(lane, 4) {                                                                    \
+    const int4 term = LOCATE_TERM((k) + lane);                                           \
+    Tensor typed = TENSOR(a);                                                            \
+    typed.type = A_TYPE;                                                                 \
+    FOR_EACH(i, count) {                                                                 \
+      const int4 place = places[i] + term;                                               \
+      const bool is_real_term = ((k) + lane < (end)) & IS_INSIDE(place);                 \
+      const Real value = (Real)(is_real_term ? load_real(typed, place.w) : 0.0f);        \
+      values[i] = lane == 0 ? (Real4)(value) : (Real4)(values[i].yzw, value);            \
+    }                                                                                    \
+  }
+#endif
+
+// sums[i][j] += dot(rows[i], columns[0..3][j])
+#define MULTIPLY(sums, rows, columns)                \
+  FOR_EACH(i, ITEM_ROWS) FOR_EACH(j, ITEM_VECTORS) { \
+    sums[i][j] += rows[i].x * columns[0][j];         \
+    sums[i][j] += rows[i].y * columns[1][j];         \
+    sums[i][j] += rows[i].z * columns[2][j];         \
+    sums[i][j] += rows[i].w * columns[3][j];         \
+  }
+
+#if HALF_MATH
+#define BEGIN_RUN(sums)                       \
+  Real4 run_sums[ITEM_ROWS][ITEM_VECTORS];    \
+  FOR_EACH(i, ITEM_ROWS) FOR_EACH(j, ITEM_VECTORS) run_sums[i][j] = (Real4)(0)
+#define ADD_TO_RUN(sums, rows, columns) MULTIPLY(run_sums, rows, columns)
+#define END_RUN(sums) \
+  FOR_EACH(i, ITEM_ROWS) FOR_EACH(j, ITEM_VECTORS) sums[i][j] += convert_float4(run_sums[i][j])
+#else
+#define BEGIN_RUN(sums)
+#define ADD_TO_RUN(sums, rows, columns) MULTIPLY(sums, rows, columns)
+#define END_RUN(sums)
+#endif
+
+// The parts of a split sum lie one after another in the output, and the first has the bias.
+#define STORE(sum, entry, row, column)                                                      \
+  if ((row) < ROWS && (column) < COLUMNS) {                                                 \
+    const int count = min(COLUMNS - (column), 4);                                           \
+    const int part = get_group_id(1);                                                       \
+    if (TENSOR(bias).type != 0 && part == 0) {                                              \
+      sum += load_reals(TENSOR(bias), (entry) * COLUMNS + (column), count);                 \
+    }                                                                                       \
+    FINISH(sum, part * BATCH * ROWS * COLUMNS + RESULT_INDEX(entry, row, column), count);   \
+  }

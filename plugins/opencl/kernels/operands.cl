@@ -1,0 +1,40 @@
+// The two float operands of a product or convolution, `a` and `b`, read four elements at a time.
+// Needs A_TYPE, B_TYPE and IMAGES. With HALF_MATH they are read as halves.
+#include "tensor.cl"
+
+#define FOR_EACH(index, count) _Pragma("unroll") for (int index = 0; index < (count); ++index)
+
+#if HALF_MATH
+#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+typedef half Real;
+typedef half4 Real4;
+#define TO_REALS convert_half4
+#else
+typedef float Real;
+typedef float4 Real4;
+#define TO_REALS convert_float4
+#endif
+
+#if IMAGES
+
+#define OPERAND_PARAMETERS __read_only image1d_buffer_t a, __read_only image1d_buffer_t b
+#define LOAD_A(vector) TO_REALS(read_imagef(a, vector))
+#define LOAD_B(vector) TO_REALS(read_imagef(b, vector))
+
+#else
+
+#define OPERAND_PARAMETERS TENSOR_PARAMETERS(a), TENSOR_PARAMETERS(b)
+#define LOAD_A(vector) load_vector(TENSOR(a), A_TYPE, vector)
+#define LOAD_B(vector) load_vector(TENSOR(b), B_TYPE, vector)
+
+INLINE Real4 load_vector(Tensor tensor, int type, int vector) {
+  tensor.type = type;
+#if HALF_MATH
+  if (type == FLOAT16) {
+    return ELEMENTS(half4, tensor)[vector];
+  }
+#endif
+  return TO_REALS(load_reals(tensor, 4 * vector, 4));
+}
+
+#endif

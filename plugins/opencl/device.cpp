@@ -64,10 +64,11 @@ gpu::Traits find_traits(cl_device_id id) {
       !is_adreno && property<cl_device_local_mem_type>(id, CL_DEVICE_LOCAL_MEM_TYPE) == CL_LOCAL;
   traits.prefers_images = is_adreno;
   traits.has_half_arithmetic = has("cl_khr_fp16") || is_recent_nvidia;
+  // A driver may keep Khronos's functions from OpenCL C 1.2, so a vendor's own come first.
   traits.dot_product = is_recent_nvidia                         ? gpu::DotProduct::Nvidia
-                       : has("cl_khr_integer_dot_product")      ? gpu::DotProduct::Khronos
                        : has("cl_arm_integer_dot_product_int8") ? gpu::DotProduct::Arm
                        : has("cl_qcom_dot_product8")            ? gpu::DotProduct::Qualcomm
+                       : has("cl_khr_integer_dot_product")      ? gpu::DotProduct::Khronos
                                                                 : gpu::DotProduct::None;
   return traits;
 }

@@ -10,6 +10,8 @@ add_library(tenon_gpu STATIC
   epilogue.cpp
   half_range.cpp
   indexing.cpp
+  integer_products.cpp
+  integer_tiling.cpp
   level_epilogue.cpp
   depthwise.cpp
   lowering.cpp
@@ -20,8 +22,10 @@ add_library(tenon_gpu STATIC
   weights.cpp
   window.cpp
   operation.cpp
+  packed_levels.cpp
   pad.cpp
   quantize.cpp
+  sum_ending.cpp
   views.cpp
   walk.cpp
 )

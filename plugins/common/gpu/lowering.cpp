@@ -21,6 +21,7 @@ extern const Family kConcat;
 extern const Family kGathers;
 extern const Family kPad;
 extern const Family kViews;
+extern const Family kIntegerProducts;
 extern const Family kQuantize;
 
 namespace {
@@ -37,6 +38,7 @@ constexpr std::array kFamilies{
     &kGathers,
     &kPad,
     &kViews,
+    &kIntegerProducts,
     &kQuantize,
 };
 

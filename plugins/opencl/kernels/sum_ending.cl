@@ -1,0 +1,45 @@
+// From the exact sums of an 8-bit product to its step's result; see gpu::SumEnding.
+#include "level_epilogue.cl"
+
+// For gpu::ZeroPoint. The zero point of a channel is x, plus element y * channel of the tensor.
+#define ZERO_PARAMETERS(name) TENSOR_PARAMETERS(name), int2 name##_terms
+#define LOAD_ZERO(name) (name##_terms.x + (TENSOR(name).type != 0 ? load_level(TENSOR(name), 0) : 0))
+#define LOAD_ZEROS(name, channel, count)                                                      \
+  (name##_terms.x + (TENSOR(name).type != 0 ? load_levels(TENSOR(name), (channel) * name##_terms.y, \
+                                                          name##_terms.y, count)              \
+                                            : (int4)(0)))
+
+// `scaling` holds each channel's factor, and from `rounding.x` on its bias. If `rounding.y`, they
+// give steps from the zero point `rounding.z`, among the levels from `rounding.w` up.
+#define ENDING_PARAMETERS TENSOR_PARAMETERS(scaling), int4 rounding, LEVEL_PARAMETERS
+
+// For `count` sums of the channels from `channel` on. Use it once in a kernel.
+#define FINISH_SUMS(sums, channel, index, count)                                          \
+  if (TENSOR(output).type == INT32) {                                                     \
+    store_sums(TENSOR(output), index, count, sums);                                       \
+  } else {                                                                                \
+    FINISH_LEVELS(rescale(sums, TENSOR(scaling), rounding, channel, count), index, count); \
+  }
+
+INLINE void store_sums(Tensor output, int index, int count, int4 sums) {
+  if (count == 4 && (index & 3) == 0) {
+    ELEMENTS(int4, output)[index >> 2] = sums;
+    return;
+  }
+#pragma unroll 1
+  for (int i = 0; i < count; ++i) {
+    ELEMENTS(int, output)[index + i] = sums.x;
+    sums = sums.yzwx;
+  }
+}
+
+INLINE float4 rescale(int4 sums, Tensor scaling, int4 rounding, int channel, int count) {
+  if (scaling.type == 0) {
+    return convert_float4(sums);
+  }
+  scaling.type = FLOAT32;
+  // This is fused, as on the CPU, wherever the device can. Elsewhere fma would be emulated.
+  const float4 x = convert_float4(sums) * load_reals(scaling, channel, count) +
+                   load_reals(scaling, rounding.x + channel, count);
+  return rounding.y ? nearest_levels(x, (float4)((float)rounding.z), rounding.w, rounding.w + 255) : x;
+}

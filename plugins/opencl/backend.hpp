@@ -2,16 +2,13 @@
 
 #include <memory>
 #include <string>
+#include <string_view>
 
 #include <tenon/sdk/host.hpp>
 
-#include "choice.hpp"
 #include "lane.hpp"
 #include "library.hpp"
-
-namespace tenon::sdk {
-class Config;
-}
+#include "tuner.hpp"
 
 namespace tenon::opencl {
 
@@ -20,12 +17,13 @@ class Backend;
 struct Program {
   Backend* backend;
   gpu::Program steps;
+  gpu::TuningTable tuning;
 };
 
 /// One device, opened for one model.
 class Backend : public gpu::Driver {
  public:
-  explicit Backend(const sdk::Config& config);
+  Backend(sdk::Host host, const sdk::Config& config);
 
   const std::shared_ptr<const Context>& context() const { return context_; }
   const gpu::Traits& traits() const { return context_->device().traits; }
@@ -35,6 +33,12 @@ class Backend : public gpu::Driver {
 
   Program compile(sdk::Host host, const tenon_partition& partition);
 
+  /// The program's tuning results and the driver's binaries of its kernels.
+  std::string save(const Program& program) const;
+
+  /// Takes in what `save` gave, so that compiling the same partition builds and tunes nothing.
+  void restore(std::string_view saved);
+
   uint32_t group_limit(sdk::Host host, const gpu::Kernel& kernel) override;
   std::unique_ptr<gpu::Trial> start_trial(sdk::Host host,
                                           std::span<const gpu::Storage> storage) override;
@@ -43,7 +47,7 @@ class Backend : public gpu::Driver {
   std::shared_ptr<const Context> context_;
   bool permits_half_;
   bool separates_buffers_;
-  std::string preferred_;
+  gpu::Tuner tuner_;
   Library library_;
   LanePool lanes_;
 };

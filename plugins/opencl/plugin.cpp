@@ -1,6 +1,6 @@
 // The plugin's table.
+#include <algorithm>
 #include <array>
-#include <memory>
 
 #include <tenon/sdk/backend.hpp>
 
@@ -10,13 +10,14 @@
 namespace tenon::opencl {
 namespace {
 
-constexpr std::array kOptions{
-    tenon_option{"prefer", "", "Takes a kernel whose name has this text wherever one applies",
-                 TENON_OPTION_NOT_IN_KEYS},
-    tenon_option{"buffers", "shared",
-                 "`separate` gives each inner value its own buffer, for tools that check accesses",
-                 TENON_OPTION_NOT_IN_KEYS},
-};
+constexpr auto kOptions = [] {
+  std::array<tenon_option, gpu::kTunerOptions.size() + 1> options{};
+  std::ranges::copy(gpu::kTunerOptions, options.begin());
+  options.back() = {"buffers", "shared",
+                    "separate gives each inner value its own buffer, for tools that check accesses",
+                    TENON_OPTION_NOT_IN_KEYS};
+  return options;
+}();
 
 template <typename Body>
 tenon_status guarded(const tenon_host* host, const Body& body) {
@@ -53,7 +54,7 @@ tenon_status list_devices(const tenon_host* host, void (*add)(void*, const tenon
 
 tenon_status open(const tenon_host* host, const tenon_config* config, tenon_backend** backend) {
   return guarded(
-      host, [&] { *backend = reinterpret_cast<tenon_backend*>(new Backend(sdk::Config(config))); });
+      host, [&] { *backend = reinterpret_cast<tenon_backend*>(new Backend(sdk::Host(host), sdk::Config(config))); });
 }
 
 tenon_status supports(const tenon_host* host, tenon_backend* backend, const tenon_graph* graph,
@@ -77,6 +78,22 @@ tenon_status compile(const tenon_host* host, tenon_backend* backend,
                      const tenon_partition* partition, tenon_compiled* result) {
   return guarded(
       host, [&] { hand_over(backend_of(backend).compile(sdk::Host(host), *partition), result); });
+}
+
+tenon_status export_program(const tenon_host* host, const tenon_program* program,
+                            void (*write)(void*, const void*, size_t), void* context) {
+  return guarded(host, [&] {
+    const std::string saved = program_of(program).backend->save(program_of(program));
+    write(context, saved.data(), saved.size());
+  });
+}
+
+tenon_status import_program(const tenon_host* host, tenon_backend* backend,
+                            const tenon_partition* partition, const void* data, size_t bytes,
+                            tenon_compiled* result) {
+  const tenon_status status =
+      guarded(host, [&] { backend_of(backend).restore({static_cast<const char*>(data), bytes}); });
+  return status == TENON_OK ? compile(host, backend, partition, result) : status;
 }
 
 void describe(const tenon_program* program, void (*add)(void*, const tenon_step*), void* context) {
@@ -156,6 +173,8 @@ tenon_plugin make_table() {
   table.read_buffer = read_buffer;
   table.submit = submit;
   table.finish = finish;
+  table.export_program = export_program;
+  table.import_program = import_program;
   return table;
 }
 

@@ -19,6 +19,9 @@ add_library(tenon_gpu STATIC
   product_shape.cpp
   products.cpp
   tiling.cpp
+  contest.cpp
+  tuner.cpp
+  tuning_table.cpp
   weights.cpp
   window.cpp
   operation.cpp

@@ -1,0 +1,169 @@
+#include "tuning_table.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <charconv>
+#include <cstdio>
+#include <cstring>
+#include <memory>
+
+#include <dirent.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <tenon/sdk/error.hpp>
+#include <tenon/sdk/operators.hpp>
+
+namespace tenon::gpu {
+namespace {
+
+constexpr std::string_view kSignature = "tenon tuning ";
+constexpr std::string_view kVersion = "1";
+constexpr std::array<std::string_view, 4> kLevels{"none", "rapid", "normal", "exhaustive"};
+
+struct Close {
+  void operator()(FILE* file) const { std::fclose(file); }
+  void operator()(DIR* folder) const { closedir(folder); }
+};
+
+[[noreturn]] void fail_with_errno(const char* action, const std::string& path) {
+  const std::string cause = std::strerror(errno);
+  throw Error(TENON_INVALID,
+              std::string("cannot ") + action + " the tuning file \"" + path + "\": " + cause);
+}
+
+/// Editors and version control may have changed the ends of lines.
+std::string_view take_line(std::string_view& text) {
+  std::string_view line = take_until(text, '\n');
+  line.remove_suffix(line.ends_with('\r') ? 1 : 0);
+  return line;
+}
+
+std::string folder_of(const std::string& path) {
+  const size_t slash = path.rfind('/');
+  return slash == std::string::npos ? "." : path.substr(0, slash + 1);
+}
+
+}  // namespace
+
+std::optional<TuningLevel> tuning_level_named(std::string_view name) {
+  const auto* const found = std::ranges::find(kLevels, name);
+  return found != kLevels.end() ? std::optional(static_cast<TuningLevel>(found - kLevels.begin()))
+                                : std::nullopt;
+}
+
+bool TuningResult::covers(TuningLevel other_level, uint32_t budget) const {
+  return other_level == TuningLevel::None ||
+         (level >= other_level &&
+          (exhausted_budget == 0 || (budget != 0 && budget <= exhausted_budget)));
+}
+
+std::string format_tuning(const TuningTable& table) {
+  std::string text = std::string(kSignature).append(kVersion) + "\n";
+  for (const auto& [key, result] : table) {
+    text += key.first + "\t" + key.second + "\t" + result.kernel + "\t";
+    text += kLevels[static_cast<size_t>(result.level)];
+    text += "\t" + std::to_string(result.exhausted_budget) + "\n";
+  }
+  return text;
+}
+
+TuningTable parse_tuning(std::string_view text, const std::string& source) {
+  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+  text.remove_prefix(text.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0);
+  const std::string_view first = take_line(text);
+  if (!first.starts_with(kSignature)) {
+    throw Error(TENON_INVALID, "\"" + source + "\" is no tuning file: it does not begin with \"" +
+                                   std::string(kSignature) + "\" in UTF-8");
+  }
+  if (first.substr(kSignature.size()) != kVersion) {
+    throw Error(TENON_INVALID, "the tuning file \"" + source +
+                                   "\" has a newer format than this plugin reads; update Tenon");
+  }
+  TuningTable table;
+  for (size_t number = 2; !text.empty(); ++number) {
+    std::string_view line = take_line(text);
+    if (line.empty() || line == first) {
+      continue;
+    }
+    std::array<std::string, 4> fields;
+    for (std::string& field : fields) {
+      field = take_until(line, '\t');
+    }
+    const std::optional<TuningLevel> level = tuning_level_named(fields[3]);
+    uint32_t budget = 0;
+    const auto [end, error] = std::from_chars(line.data(), line.data() + line.size(), budget);
+    if (!level || error != std::errc() || end != line.data() + line.size()) {
+      throw Error(TENON_INVALID, "line " + std::to_string(number) + " of the tuning file \"" +
+                                     source + "\" is damaged; delete it, or export the file again");
+    }
+    merge_tuning(table, {{{fields[0], fields[1]}, {fields[2], *level, budget}}});
+  }
+  return table;
+}
+
+void merge_tuning(TuningTable& table, const TuningTable& added) {
+  const auto thoroughness = [](const TuningResult& result) {
+    return std::pair(result.exhausted_budget == 0, result.level);
+  };
+  for (const auto& [key, result] : added) {
+    TuningResult& kept = table.try_emplace(key, result).first->second;
+    if (thoroughness(result) >= thoroughness(kept)) {
+      kept = result;
+    }
+  }
+}
+
+std::optional<TuningTable> read_tuning_file(const std::string& path) {
+  const std::unique_ptr<FILE, Close> file(std::fopen(path.c_str(), "rbe"));
+  if (!file && errno == ENOENT) {
+    return std::nullopt;
+  }
+  std::string text;
+  std::array<char, 4096> piece{};
+  while (file && std::feof(file.get()) == 0 && std::ferror(file.get()) == 0) {
+    text.append(piece.data(), std::fread(piece.data(), 1, piece.size(), file.get()));
+    if (text.find(kSignature) > piece.size()) {
+      break;  // Some other file, which may be huge.
+    }
+  }
+  if (!file || std::ferror(file.get()) != 0) {
+    fail_with_errno("read", path);
+  }
+  return text.empty() ? TuningTable() : parse_tuning(text, path);
+}
+
+void check_tuning_destination(const std::string& path) {
+  read_tuning_file(path);
+  if (access(folder_of(path).c_str(), W_OK) != 0) {
+    fail_with_errno("write", path);
+  }
+}
+
+void add_to_tuning_file(const std::string& path, const TuningTable& added) {
+  // The lock is on the folder, since the file is about to be replaced.
+  const std::unique_ptr<DIR, Close> folder(opendir(folder_of(path).c_str()));
+  if (folder) {
+    flock(dirfd(folder.get()), LOCK_EX);
+  }
+  const std::optional<TuningTable> before = read_tuning_file(path);
+  TuningTable table = before.value_or(TuningTable());
+  merge_tuning(table, added);
+  if (table == before) {
+    return;
+  }
+  const std::string text = format_tuning(table);
+  const std::string draft = path + ".tenon-draft";
+  const std::unique_ptr<FILE, Close> file(std::fopen(draft.c_str(), "wbe"));
+  if (!file || std::fwrite(text.data(), 1, text.size(), file.get()) != text.size() ||
+      std::fflush(file.get()) != 0 || fsync(fileno(file.get())) != 0 ||
+      std::rename(draft.c_str(), path.c_str()) != 0) {
+    const int cause = errno;
+    unlink(draft.c_str());
+    errno = cause;
+    fail_with_errno("write", path);
+  }
+}
+
+}  // namespace tenon::gpu

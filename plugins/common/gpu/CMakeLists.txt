@@ -1,10 +1,13 @@
 # What GPU plugins share: lowering a partition to dispatches, and choosing among kernels.
 add_library(tenon_gpu STATIC
+  attention.cpp
   builder.cpp
   chains.cpp
   choice.cpp
   concat.cpp
+  contest.cpp
   cumulate.cpp
+  depthwise.cpp
   dispatch.cpp
   elementwise.cpp
   epilogue.cpp
@@ -13,24 +16,25 @@ add_library(tenon_gpu STATIC
   integer_products.cpp
   integer_tiling.cpp
   level_epilogue.cpp
-  depthwise.cpp
   lowering.cpp
-  product.cpp
-  product_shape.cpp
-  products.cpp
-  tiling.cpp
-  contest.cpp
-  tuner.cpp
-  tuning_table.cpp
-  weights.cpp
-  window.cpp
+  normalization.cpp
   operation.cpp
   packed_levels.cpp
   pad.cpp
+  pooling.cpp
+  product.cpp
+  product_shape.cpp
+  products.cpp
   quantize.cpp
+  reduction.cpp
   sum_ending.cpp
+  tiling.cpp
+  tuner.cpp
+  tuning_table.cpp
   views.cpp
   walk.cpp
+  weights.cpp
+  window.cpp
 )
 target_include_directories(tenon_gpu PUBLIC .)
 target_link_libraries(tenon_gpu PUBLIC Tenon::sdk)

@@ -23,6 +23,12 @@ extern const Family kPad;
 extern const Family kViews;
 extern const Family kIntegerProducts;
 extern const Family kQuantize;
+extern const Family kNorms;
+extern const Family kSoftmaxes;
+extern const Family kReductions;
+extern const Family kArgReductions;
+extern const Family kPools;
+extern const Family kAttention;
 
 namespace {
 
@@ -40,6 +46,12 @@ constexpr std::array kFamilies{
     &kViews,
     &kIntegerProducts,
     &kQuantize,
+    &kNorms,
+    &kSoftmaxes,
+    &kReductions,
+    &kArgReductions,
+    &kPools,
+    &kAttention,
 };
 
 struct Verdict {

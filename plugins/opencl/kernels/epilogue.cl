@@ -155,17 +155,18 @@ INLINE float4 apply(int function, float4 x, float4 y, float2 pair) {
 INLINE void finish(float4 x, int index, int count, Tensor output, uint2 codes, float8 constants,
                    Tensor side0, int4 map0, Tensor side1, int4 map1, Tensor side2, int4 map2) {
 #pragma unroll 1
-  for (; codes.x != 0; codes = (uint2)(codes.x >> 8 | codes.y << 24, codes.y >> 8)) {
-    const int function = codes.x & 63;
+  for (ulong queue = upsample(codes.y, codes.x); (uint)queue != 0; queue >>= 8) {
+    const uint code = (uint)queue;
+    const int function = low_bits(code, 63);
     const float2 pair = constants.s01;
     float4 y = x;
-    if (codes.x & WITH_SIDE) {
+    if (code & WITH_SIDE) {
       y = load_side(side0, map0, index, count);
       side0 = side1;
       map0 = map1;
       side1 = side2;
       map1 = map2;
-    } else if ((codes.x & WITH_CONSTANT) || function == LEAKY_RELU) {
+    } else if ((code & WITH_CONSTANT) || function == LEAKY_RELU) {
       y = constants.s0;
       constants = constants.s12345670;
     } else if (function == CLIP || function == HARD_SIGMOID) {

@@ -95,7 +95,7 @@ INLINE void finish_levels(float4 x, int index, int count, Tensor output, int sta
       map1 = map2;
     }
     y = code & (WITH_SIDE | WITH_SELF) ? (y - stage.s3) * stage.s4 : (float4)(stage.s3);
-    x = apply(code & 63, (x - stage.s1) * stage.s2, y, stage.s34);
+    x = apply(low_bits(code, 63), (x - stage.s1) * stage.s2, y, stage.s34);
     if (code & ROUNDS) {
       x = nearest_levels(count_steps(x, stage.s6), stage.s5, stage.s7, stage.s7 + 255.0f);
     }

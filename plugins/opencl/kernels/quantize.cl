@@ -6,11 +6,11 @@ INLINE float4 load_real_run(Tensor tensor, int index, int step, int count) {
   return step == 0 ? (float4)(load_real(tensor, index)) : load_reals(tensor, index, count);
 }
 
-INLINE long4 load_integer_run(Tensor tensor, int index, int step, int count) {
-  long4 values = 0;
+INLINE int4 load_integer_run(Tensor tensor, int index, int step, int count) {
+  int4 values = 0;
 #pragma unroll 1
   for (int i = step == 0 ? 0 : count - 1; i >= 0; --i) {
-    values = (long4)(load_integer(tensor, index + i), values.xyz);
+    values = (int4)((int)load_integer(tensor, index + i), values.xyz);
   }
   return step == 0 ? values.xxxx : values;
 }
@@ -46,16 +46,18 @@ __kernel void convert_levels(TENSOR_PARAMETERS(x), TENSOR_PARAMETERS(scale),
   const Tensor x = TENSOR(x);
   const Tensor y = TENSOR(y);
   const float4 scales = load_real_run(TENSOR(scale), places.y, steps.y, count);
-  const long4 zeros = load_integer_run(TENSOR(zero), places.z, steps.z, count);
+  const int4 zeros = load_integer_run(TENSOR(zero), places.z, steps.z, count);
   if (is_real(x.type)) {
     const float span = width_of(y.type) == 1 ? 256.0f : 65536.0f;
     const float lowest = y.type == INT8 || y.type == INT16 ? -0.5f * span : 0.0f;
     const float4 quotients = count_steps(load_real_run(x, places.x, steps.x, count), scales);
     const float4 levels =
-        nearest_levels(quotients, convert_float4(convert_int4(zeros)), lowest, lowest + span - 1.0f);
+        nearest_levels(quotients, convert_float4(zeros), lowest, lowest + span - 1.0f);
     store_levels(y, index, count, convert_int4(levels));
   } else {
-    const long4 levels = load_integer_run(x, places.x, steps.x, count);
-    store_reals(y, index, count, convert_float4(levels - zeros) * scales);
+    const int4 levels = load_integer_run(x, places.x, steps.x, count);
+    // A difference of two int32 may not fit in one.
+    const float4 distances = convert_float4(abs_diff(levels, zeros));
+    store_reals(y, index, count, (levels < zeros ? -distances : distances) * scales);
   }
 }

@@ -17,6 +17,12 @@
 
 #define INLINE static inline __attribute__((always_inline))
 
+// For a value to branch on. The `min` changes nothing, but keeps a compiler from narrowing the value
+// to an integer of a few bits, which Oclgrind compares wrongly.
+INLINE int low_bits(uint word, uint mask) {
+  return (int)min(word & mask, mask);
+}
+
 typedef struct {
   __global uchar* data;
   int type;
@@ -30,7 +36,7 @@ typedef struct {
 INLINE Tensor make_tensor(__global uchar* buffer, uint place) {
   Tensor tensor;
   tensor.data = buffer + (place & ~63u);
-  tensor.type = place & 63u;
+  tensor.type = low_bits(place, 63);
   return tensor;
 }
 
@@ -46,7 +52,7 @@ INLINE bool is_real(int type) {
 
 // Of an element, in bytes.
 INLINE int width_of(int type) {
-  return (int)((0x18421842122840UL >> (4 * type)) & 15);
+  return low_bits((uint)(0x18421842122840UL >> (4 * type)), 15);
 }
 
 INLINE ushort bfloat_bits(float x) {

@@ -40,17 +40,31 @@ cl_mem Launch::cut_out(const Region& region) {
       .get();
 }
 
-cl_mem Launch::make_image(const Region& region, DType dtype) {
+std::pair<cl_mem, uint32_t> Launch::make_image(const Region& region, DType dtype) {
   const cl_image_format format{
       CL_RGBA, static_cast<cl_channel_type>(dtype == DType::Float16 ? CL_HALF_FLOAT : CL_FLOAT)};
+  const size_t pixel_bytes = 4 * size_of(dtype);
   cl_image_desc description{};
   description.image_type = CL_MEM_OBJECT_IMAGE1D_BUFFER;
-  description.image_width = region.bytes / (4 * size_of(dtype));
+  description.image_width = region.bytes / pixel_bytes;
   description.buffer = cut_out(region);
-  return images_
-      .emplace_back(create("make an image", cl().CreateImage, context_->handle(),
-                           cl_mem_flags{CL_MEM_READ_ONLY}, &format, &description, nullptr))
-      .get();
+  const auto create_image = [&](cl_int& code) {
+    return cl().CreateImage(context_->handle(), CL_MEM_READ_ONLY, &format, &description, nullptr,
+                            &code);
+  };
+  cl_int code = CL_SUCCESS;
+  cl_mem image = create_image(code);
+  uint32_t first_pixel = 0;
+  if (code != CL_SUCCESS) {
+    // PoCL, for one, makes no image over a sub-buffer.
+    first_pixel = region.offset / pixel_bytes;
+    description.image_width += first_pixel;
+    description.buffer = region.buffer->handle();
+    image = create_image(code);
+  }
+  check(code, "make an image");
+  images_.emplace_back(image);
+  return {image, first_pixel};
 }
 
 void Launch::bind(std::span<const Region> regions, const Buffer* status) {
@@ -80,7 +94,9 @@ void Launch::bind(std::span<const Region> regions, const Buffer* status) {
       set_memory(status->handle());
       set_word(status_code_);
     } else if (argument.kind == Kind::Image) {
-      set_memory(make_image(region, argument.slot.dtype));
+      const auto [image, first_pixel] = make_image(region, argument.slot.dtype);
+      set_memory(image);
+      set_word(first_pixel);
     } else if (region.buffer == nullptr) {
       set_memory(nullptr);
       set_word(type);

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "buffer.hpp"
@@ -25,7 +26,9 @@ class Launch {
  private:
   bool note_regions(std::span<const Region> regions, const Buffer* status);
   cl_mem cut_out(const Region& region);
-  cl_mem make_image(const Region& region, DType dtype);
+
+  /// An image, and the pixel in it at which the region begins.
+  std::pair<cl_mem, uint32_t> make_image(const Region& region, DType dtype);
 
   const Context* context_;
   const gpu::Dispatch* dispatch_;

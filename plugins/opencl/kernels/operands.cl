@@ -17,9 +17,10 @@ typedef float4 Real4;
 
 #if IMAGES
 
-#define OPERAND_PARAMETERS __read_only image1d_buffer_t a, __read_only image1d_buffer_t b
-#define LOAD_A(vector) TO_REALS(read_imagef(a, vector))
-#define LOAD_B(vector) TO_REALS(read_imagef(b, vector))
+#define OPERAND_PARAMETERS \
+  __read_only image1d_buffer_t a, int a_first, __read_only image1d_buffer_t b, int b_first
+#define LOAD_A(vector) TO_REALS(read_imagef(a, a_first + (vector)))
+#define LOAD_B(vector) TO_REALS(read_imagef(b, b_first + (vector)))
 
 #else
 

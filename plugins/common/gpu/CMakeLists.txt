@@ -11,6 +11,7 @@ add_library(tenon_gpu STATIC
   dispatch.cpp
   elementwise.cpp
   epilogue.cpp
+  grid_sample.cpp
   half_range.cpp
   indexing.cpp
   integer_products.cpp
@@ -27,6 +28,8 @@ add_library(tenon_gpu STATIC
   products.cpp
   quantize.cpp
   reduction.cpp
+  resize.cpp
+  resize_taps.cpp
   sum_ending.cpp
   tiling.cpp
   tuner.cpp

@@ -29,6 +29,8 @@ extern const Family kReductions;
 extern const Family kArgReductions;
 extern const Family kPools;
 extern const Family kAttention;
+extern const Family kResize;
+extern const Family kGridSample;
 
 namespace {
 
@@ -52,6 +54,8 @@ constexpr std::array kFamilies{
     &kArgReductions,
     &kPools,
     &kAttention,
+    &kResize,
+    &kGridSample,
 };
 
 struct Verdict {

@@ -1,7 +1,7 @@
 // Pooling of [images, depth, height, width, channels]. Each int4 has the three spatial axes, and
 // then a 1 or a 0 that changes nothing.
+#include "channels.cl"
 #include "order.cl"
-#include "spaced.cl"
 
 #define WINDOW_PARAMETERS                                                                   \
   int total, int channels, int4 inputs, int4 outputs, int4 taps, int4 strides, int4 dilations, \
@@ -43,34 +43,6 @@ INLINE Window find_window(uint pixel, WINDOW_PARAMETERS) {
                place = ((window.start.x + d * dilations.x) * inputs.y + window.start.y +    \
                         h * dilations.y) * inputs.z + window.start.z + w * dilations.z;     \
            w < window.end.z; ++w, place += dilations.z)
-
-// For floats and bytes.
-INLINE float4 load_channels(Tensor x, int index, int count) {
-  if (is_real(x.type)) {
-    return load_spaced(x, index, 1, count, 0.0f);
-  }
-  const int4 at = index + min((int4)(0, 1, 2, 3), count - 1);
-  const uchar4 bytes = count == 4 && (index & 3) == 0
-                           ? ELEMENTS(uchar4, x)[index >> 2]
-                           : (uchar4)(x.data[at.x], x.data[at.y], x.data[at.z], x.data[at.w]);
-  return x.type == INT8 ? convert_float4(as_char4(bytes)) : convert_float4(bytes);
-}
-
-INLINE void store_channels(Tensor y, int index, int count, float4 values) {
-  if (is_real(y.type)) {
-    store_reals(y, index, count, values);
-    return;
-  }
-  uchar4 bytes = convert_uchar4(convert_int4(values));
-  if (count == 4 && (index & 3) == 0) {
-    ELEMENTS(uchar4, y)[index >> 2] = bytes;
-    return;
-  }
-  for (int i = 0; i < count; ++i) {
-    y.data[index + i] = bytes.x;
-    bytes = bytes.yzwx;
-  }
-}
 
 // MaxPool of floats or bytes, or AveragePool. A work-item takes four channels. A window with no tap
 // inside gives `empty`. With `counts_pads`, the divisor counts the taps before `padded_ends`.

@@ -144,6 +144,25 @@ def test_attention_over_several_tiles(library, heads, queries, keys, depth, widt
     check(library, attention_nodes(), feeds, "attention_f32", FACTORS, expected=expected)
 
 
+@pytest.mark.parametrize("tile", ["16x128", "1x32"])
+def test_attention_in_the_tiles_that_a_tuner_may_choose(library, tile):
+    shapes = {"q": (1, 21, 12), "k": (1, 140, 12), "v": (1, 140, 36), "mask": (1, 21, 140)}
+    feeds = {name: floats(*shape) for name, shape in shapes.items()}
+    options = {"opencl.prefer": tile}
+    _, results, kernels = run(library, attention_nodes(), feeds, FACTORS, options=options)
+    assert kernels == [f"attention_f32_{tile}"]
+    assert_same(results, [attend(*feeds.values()).astype(np.float32)])
+
+
+def test_attention_reads_halves_four_at_a_time(library):
+    shapes = {"q": (2, 9, 36), "k": (2, 130, 36), "v": (2, 130, 8), "mask": (1, 9, 130)}
+    feeds = {name: floats(*shape).astype(np.float16) for name, shape in shapes.items()}
+    _, results, kernels = run(library, attention_nodes(), feeds, {"scale": np.float16(0.125)})
+    assert [kernel.rpartition("_")[0] for kernel in kernels] == ["attention_f16"]
+    expected = attend(*(x.astype(np.float32) for x in feeds.values()))
+    assert_same(results, [expected.astype(np.float16)], rtol=2**-10)
+
+
 @pytest.mark.parametrize("zero_nans", [False, True])
 def test_attention_with_masked_tiles_and_rows(library, zero_nans):
     mask = np.zeros((1, 7, 300), np.float32)

@@ -5,7 +5,7 @@ INLINE float4 load_channels(Tensor x, int index, int count) {
   if (is_real(x.type)) {
     return load_spaced(x, index, 1, count, 0.0f);
   }
-  const int4 at = index + min((int4)(0, 1, 2, 3), count - 1);
+  const int4 at = index + min((int4)(0, 1, 2, 3), (int4)(count - 1));
   const uchar4 bytes = count == 4 && (index & 3) == 0
                            ? ELEMENTS(uchar4, x)[index >> 2]
                            : (uchar4)(x.data[at.x], x.data[at.y], x.data[at.z], x.data[at.w]);

@@ -16,7 +16,7 @@ typedef struct {
 
 // How many taps lie less than `distance` beyond tap 0.
 INLINE int4 taps_before(int4 distance, int4 taps, int4 dilations) {
-  distance = max(distance, 0);
+  distance = max(distance, (int4)(0));
   return min(all(dilations == 1) ? distance : (distance + dilations - 1) / dilations, taps);
 }
 

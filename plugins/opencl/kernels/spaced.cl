@@ -9,7 +9,7 @@ INLINE float4 keep_first(float4 values, int count, float padding) {
 // `count` is at least 1. No load waits for another, whatever the alignment.
 INLINE float4 load_spaced(Tensor tensor, int index, int stride, int count, float padding) {
   const bool is_whole = stride == 1 && count >= 4 && (index & 3) == 0;
-  const int4 at = index + min((int4)(0, 1, 2, 3), count - 1) * stride;
+  const int4 at = index + min((int4)(0, 1, 2, 3), (int4)(count - 1)) * stride;
   float4 values;
   if (tensor.type == FLOAT32) {
     const __global float* x = ELEMENTS(float, tensor);

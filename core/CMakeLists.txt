@@ -3,6 +3,7 @@ find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(spdlog REQUIRED)
 find_package(TBB REQUIRED)
+find_package(Threads REQUIRED)
 find_path(TENON_XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
 # Everything behind the API. Tests and the graph generator link it; apps link libtenon.
@@ -46,6 +47,7 @@ add_library(tenon_core STATIC
   machine/system_files.cpp
   machine/topology.cpp
   memory/buffer.cpp
+  memory/device_tensor.cpp
   memory/planner.cpp
   memory/weight_store.cpp
   passes/absorb_transposes.cpp
@@ -80,6 +82,7 @@ add_library(tenon_core STATIC
   schedule/plan_runner.cpp
   schedule/planner.cpp
   schedule/precompile.cpp
+  schedule/run_thread.cpp
   schedule/saved_sections.cpp
   schedule/saving.cpp
   schedule/session.cpp
@@ -90,7 +93,7 @@ target_include_directories(tenon_core PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} include
 target_include_directories(tenon_core SYSTEM PRIVATE ${TENON_XXHASH_INCLUDE_DIR})
 target_link_libraries(tenon_core
   PUBLIC Tenon::sdk fmt::fmt
-  PRIVATE Boost::headers spdlog::spdlog TBB::tbb ${CMAKE_DL_LIBS})
+  PRIVATE Boost::headers spdlog::spdlog TBB::tbb Threads::Threads ${CMAKE_DL_LIBS})
 
 if(ANDROID)
   target_compile_definitions(tenon_core PRIVATE TENON_LOGCAT)
@@ -104,7 +107,7 @@ endif()
 
 add_subdirectory(formats)
 
-add_library(tenon_api OBJECT api/reports.cpp api/tenon.cpp)
+add_library(tenon_api OBJECT api/reports.cpp api/sessions.cpp api/tenon.cpp)
 target_compile_definitions(tenon_api PRIVATE TENON_VERSION="${PROJECT_VERSION}")
 target_link_libraries(tenon_api PRIVATE tenon_core nlohmann_json::nlohmann_json)
 

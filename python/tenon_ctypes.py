@@ -18,12 +18,13 @@ from collections.abc import Mapping, Sequence
 from ctypes import POINTER, byref, c_char_p, c_int32, c_int64, c_size_t, c_uint32, c_void_p
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, Union
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-Inputs = Sequence[ArrayLike] | Mapping[str, ArrayLike]
+Input = Union[ArrayLike, "DeviceTensor"]
+Inputs = Sequence[Input] | Mapping[str, Input]
 # A list sets a key once for each of its items.
 Setting = str | int | bool | Path | list[str] | list[Path]
 
@@ -78,6 +79,11 @@ class TensorInfo:
     shape: tuple[int | None, ...] | None
 
 
+class Traffic(NamedTuple):
+    to_device_bytes: int
+    to_host_bytes: int
+
+
 class _Tensor(ctypes.Structure):
     _fields_ = (
         ("name", c_char_p),
@@ -86,6 +92,14 @@ class _Tensor(ctypes.Structure):
         ("rank", c_int32),
         ("dtype", c_uint32),
     )
+
+
+class _Input(ctypes.Structure):
+    _fields_ = (("tensor", _Tensor), ("device_tensor", c_void_p))
+
+
+class _Traffic(ctypes.Structure):
+    _fields_ = (("to_device_bytes", ctypes.c_uint64), ("to_host_bytes", ctypes.c_uint64))
 
 
 _ERROR = object()
@@ -110,10 +124,25 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "model_save": (_ERROR, c_void_p, c_char_p, POINTER(_Tensor), c_size_t, c_char_p, _OUT),
     "session_create": (_ERROR, c_void_p, _OUT),
     "session_destroy": (None, c_void_p),
-    "session_run": (_ERROR, c_void_p, POINTER(_Tensor), c_size_t),
+    "session_run_inputs": (_ERROR, c_void_p, POINTER(_Input), c_size_t),
     "session_output": (POINTER(_Tensor), c_void_p, c_size_t),
     "session_cancel": (None, c_void_p),
-    "session_trace": (_ERROR, c_void_p, POINTER(_Tensor), c_size_t, _OUT),
+    "session_trace_inputs": (_ERROR, c_void_p, POINTER(_Input), c_size_t, _OUT),
+    "session_traffic": (_Traffic, c_void_p),
+    "session_keep_on_device": (_ERROR, c_void_p, c_size_t, c_uint32),
+    "session_device_output": (_ERROR, c_void_p, c_size_t, _OUT),
+    "session_submit": (_ERROR, c_void_p, POINTER(_Input), c_size_t, _OUT),
+    "model_upload": (_ERROR, c_void_p, POINTER(_Tensor), _OUT),
+    "device_tensor_release": (None, c_void_p),
+    "device_tensor_describe": (POINTER(_Tensor), c_void_p),
+    "device_tensor_backend": (c_char_p, c_void_p),
+    "device_tensor_device": (c_char_p, c_void_p),
+    "device_tensor_is_on_device": (c_uint32, c_void_p),
+    "device_tensor_read": (_ERROR, c_void_p, c_void_p, c_size_t),
+    "future_is_ready": (c_uint32, c_void_p),
+    "future_wait": (_ERROR, c_void_p),
+    "future_ms": (ctypes.c_double, c_void_p),
+    "future_destroy": (None, c_void_p),
 }
 
 
@@ -170,27 +199,81 @@ def _describe(tensor: _Tensor) -> TensorInfo:
     return TensorInfo(tensor.name.decode(), _DTYPES.get(tensor.dtype), shape)
 
 
-def _as_tensors(inputs: Inputs) -> tuple[ctypes.Array[_Tensor], list[NDArray[Any]]]:
-    """Also returns the arrays that the tensors point into, which the caller keeps alive."""
+def _dtype_of(tensor: _Tensor) -> np.dtype[Any]:
+    if tensor.dtype not in _DTYPES:
+        raise TenonError(Status.UNSUPPORTED, "a bfloat16 output needs the ml_dtypes package")
+    return _DTYPES[tensor.dtype]
+
+
+def _point_at(tensor: _Tensor, value: ArrayLike, label: str) -> NDArray[Any]:
+    """Returns the array that the tensor points into, which the caller keeps alive."""
+    array = np.asarray(value, order="C")
+    if not (array.dtype.isnative and array.flags.aligned):
+        array = array.astype(array.dtype.newbyteorder("="))
+    if array.dtype not in _DTYPE_CODES:
+        raise TenonError(Status.UNSUPPORTED, f"{label} has the unknown type {array.dtype}")
+    tensor.data = array.ctypes.data
+    tensor.shape = (c_int64 * array.ndim)(*array.shape)
+    tensor.rank = array.ndim
+    tensor.dtype = _DTYPE_CODES[array.dtype]
+    return array
+
+
+def _as_inputs(inputs: Inputs) -> tuple[ctypes.Array[_Input], list[NDArray[Any]]]:
+    """Also returns the arrays that the inputs point into."""
     named = inputs.items() if isinstance(inputs, Mapping) else [(None, item) for item in inputs]
-    tensors = (_Tensor * len(inputs))()
+    items = (_Input * len(inputs))()
     arrays: list[NDArray[Any]] = []
-    for tensor, (name, value) in zip(tensors, named, strict=True):
-        array = np.asarray(value, order="C")
-        if not (array.dtype.isnative and array.flags.aligned):
-            array = array.astype(array.dtype.newbyteorder("="))
-        if array.dtype not in _DTYPE_CODES:
-            label = len(arrays) if name is None else f'"{name}"'
-            raise TenonError(
-                Status.UNSUPPORTED, f"input {label} has the unknown type {array.dtype}"
-            )
-        arrays.append(array)
-        tensor.name = None if name is None else name.encode()
-        tensor.data = array.ctypes.data
-        tensor.shape = (c_int64 * array.ndim)(*array.shape)
-        tensor.rank = array.ndim
-        tensor.dtype = _DTYPE_CODES[array.dtype]
-    return tensors, arrays
+    for index, (name, value) in enumerate(named):
+        item = items[index]
+        item.tensor.name = None if name is None else name.encode()
+        if isinstance(value, DeviceTensor):
+            item.device_tensor = value.handle
+        else:
+            label = f"input {index}" if name is None else f'input "{name}"'
+            arrays.append(_point_at(item.tensor, value, label))
+    return items, arrays
+
+
+class DeviceTensor:
+    """A value that stays with a backend, and never changes. Any session takes it as an input."""
+
+    def __init__(self, api: _Api, constructor: Any, *arguments: object) -> None:
+        self._api = api
+        self.handle = api.create(constructor, api.c.tenon_device_tensor_release, *arguments)
+        tensor = api.c.tenon_device_tensor_describe(self.handle).contents
+        self.dtype = _dtype_of(tensor)
+        self.shape: tuple[int, ...] = tuple(tensor.shape[: tensor.rank])
+        self.backend: str = api.c.tenon_device_tensor_backend(self.handle).decode()
+        self.device: str = api.c.tenon_device_tensor_device(self.handle).decode(errors="replace")
+        self.is_on_device = bool(api.c.tenon_device_tensor_is_on_device(self.handle))
+
+    def read(self) -> NDArray[Any]:
+        array = np.empty(self.shape, self.dtype)
+        self._api.c.tenon_device_tensor_read(self.handle, array.ctypes.data, array.nbytes)
+        return array
+
+
+class Future:
+    """A run in flight. When it is collected, it waits for the run."""
+
+    def __init__(self, api: _Api, session: c_void_p, inputs: Inputs) -> None:
+        items, arrays = _as_inputs(inputs)
+
+        def destroy(handle: int) -> None:
+            api.c.tenon_future_destroy(handle)
+            arrays.clear()  # Only now has the run stopped reading them.
+
+        self._api = api
+        self._handle = api.create(api.c.tenon_session_submit, destroy, session, items, len(items))
+
+    def is_ready(self) -> bool:
+        return bool(self._api.c.tenon_future_is_ready(self._handle))
+
+    def wait(self) -> float:
+        """Raises the run's error, or returns the milliseconds from submitting to its end."""
+        self._api.c.tenon_future_wait(self._handle)
+        return float(self._api.c.tenon_future_ms(self._handle))
 
 
 class Session:
@@ -199,30 +282,58 @@ class Session:
     def __init__(self, api: _Api, model: c_void_p) -> None:
         self._api = api
         self._handle = api.create(api.c.tenon_session_create, api.c.tenon_session_destroy, model)
+        self._kept: set[int] = set()
+        self._kept_in_last_run: set[int] = set()
 
-    def run(self, inputs: Inputs, *, copy: bool = True) -> list[NDArray[Any]]:
-        """Returns the outputs in order. Without `copy`, they are valid only until the next run."""
-        tensors, _arrays = _as_tensors(inputs)
-        self._api.c.tenon_session_run(self._handle, tensors, len(tensors))
+    def keep_on_device(self, *outputs: int) -> None:
+        """In later runs these outputs, and no others, are DeviceTensors."""
+        for index in sorted(self._kept ^ set(outputs)):
+            self._api.c.tenon_session_keep_on_device(self._handle, index, index in outputs)
+            self._kept = self._kept ^ {index}
+
+    def run(self, inputs: Inputs, *, copy: bool = True) -> list[Any]:
+        """Returns the outputs in order. Without `copy`, arrays last only until the next run."""
+        items, _arrays = _as_inputs(inputs)
+        self._api.c.tenon_session_run_inputs(self._handle, items, len(items))
+        self._kept_in_last_run = self._kept
         return self.outputs(copy=copy)
+
+    def submit(self, inputs: Inputs) -> Future:
+        """Starts a run. Its arrays must not change until it ends; then `outputs` has the results."""
+        future = Future(self._api, self._handle, inputs)
+        self._kept_in_last_run = self._kept
+        return future
 
     def trace(self, inputs: Inputs) -> dict[str, Any]:
         """Runs, and reports each step's backend, kernel and time. `outputs` has the results."""
-        tensors, _arrays = _as_tensors(inputs)
-        trace = self._api.c.tenon_session_trace
-        return self._api.report(trace, self._handle, tensors, len(tensors))
+        items, _arrays = _as_inputs(inputs)
+        trace = self._api.c.tenon_session_trace_inputs
+        report = self._api.report(trace, self._handle, items, len(items))
+        self._kept_in_last_run = self._kept
+        return report
 
-    def outputs(self, *, copy: bool = True) -> list[NDArray[Any]]:
-        tensors = _list_tensors(self._api.c.tenon_session_output, self._handle)
-        return [self._view(tensor).copy() if copy else self._view(tensor) for tensor in tensors]
+    def outputs(self, *, copy: bool = True) -> list[Any]:
+        """An array for each output, or a DeviceTensor for one that is kept."""
+        api = self._api
+        outputs: list[Any] = []
+        for index, tensor in enumerate(_list_tensors(api.c.tenon_session_output, self._handle)):
+            if index in self._kept_in_last_run:
+                getter = api.c.tenon_session_device_output
+                outputs.append(DeviceTensor(api, getter, self._handle, index))
+            else:
+                outputs.append(self._view(tensor).copy() if copy else self._view(tensor))
+        return outputs
+
+    def traffic(self) -> Traffic:
+        """What the last run passed between the host and devices."""
+        counts = self._api.c.tenon_session_traffic(self._handle)
+        return Traffic(counts.to_device_bytes, counts.to_host_bytes)
 
     def cancel(self) -> None:
         self._api.c.tenon_session_cancel(self._handle)
 
     def _view(self, tensor: _Tensor) -> NDArray[Any]:
-        if tensor.dtype not in _DTYPES:
-            raise TenonError(Status.UNSUPPORTED, "a bfloat16 output needs the ml_dtypes package")
-        dtype, shape = _DTYPES[tensor.dtype], tensor.shape[: tensor.rank]
+        dtype, shape = _dtype_of(tensor), tensor.shape[: tensor.rank]
         size = math.prod(shape) * dtype.itemsize
         if size == 0:
             return np.empty(shape, dtype)
@@ -245,6 +356,12 @@ class Model:
 
     def session(self) -> Session:
         return Session(self._api, self._handle)
+
+    def upload(self, value: ArrayLike) -> DeviceTensor:
+        """Copies an array to the first backend, once for any number of runs."""
+        tensor = _Tensor()
+        _array = _point_at(tensor, value, "the array")
+        return DeviceTensor(self._api, self._api.c.tenon_model_upload, self._handle, byref(tensor))
 
     def save(
         self,

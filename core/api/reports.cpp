@@ -212,6 +212,8 @@ std::string report_trace(const Model& model, const Trace& trace) {
   json["partitions"] = trace.partition_count();
   json["arena_bytes"] = trace.arena_bytes;
   json["packed_bytes"] = trace.packed_bytes;
+  json["traffic"]["to_device_bytes"] = trace.traffic.to_device_bytes;
+  json["traffic"]["to_host_bytes"] = trace.traffic.to_host_bytes;
   json["cache"] = describe_caches(model.backends());
   json["plan_ms"] = trace.plan_ms;
   json["total_ms"] = trace.total_ms;

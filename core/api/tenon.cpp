@@ -1,4 +1,4 @@
-// The C API: handles, argument checks, and exceptions turned into errors.
+// The C API's errors, options and models.
 #include <memory>
 #include <string>
 #include <utility>
@@ -6,35 +6,22 @@
 
 #include <tenon/tenon.h>
 
+#include "api/handles.hpp"
 #include "api/reports.hpp"
 #include "formats/source.hpp"
 #include "graph/errors.hpp"
 #include "loader/catalog.hpp"
-#include "schedule/session.hpp"
 
 namespace core = tenon::core;
+using namespace tenon::api;
 
 struct tenon_error {
   tenon_status status;
   std::string message;
 };
 
-struct tenon_report {
-  std::string json;
-};
-
 struct tenon_options {
   core::Options options;
-};
-
-struct tenon_model {
-  std::shared_ptr<const core::Model> model;
-  std::vector<tenon_tensor> inputs;
-  std::vector<tenon_tensor> outputs;
-};
-
-struct tenon_session {
-  core::Session session;
 };
 
 namespace {
@@ -52,34 +39,6 @@ tenon_error* make_error(const char* message) noexcept {
   } catch (const std::bad_alloc&) {
     return &out_of_memory;
   }
-}
-
-template <typename Body>
-tenon_error* guarded(const Body& body) noexcept {
-  tenon_error* error = nullptr;
-  const tenon_status status =
-      tenon::catch_errors(body, [&](const char* message) { error = make_error(message); });
-  if (error != nullptr && error != &out_of_memory) {
-    error->status = status;
-  }
-  return error;
-}
-
-template <typename T>
-T* required(T* pointer, const char* name) {
-  if (pointer == nullptr) {
-    throw core::invalid("the argument `{}` is null", name);
-  }
-  return pointer;
-}
-
-/// Stores what `make` returns, or null if it throws.
-template <typename T, typename Make>
-tenon_error* create(T** result, const Make& make) noexcept {
-  return guarded([&] {
-    *required(result, "result") = nullptr;
-    *result = make();
-  });
 }
 
 core::Options default_options() {
@@ -108,15 +67,6 @@ tenon_model* load(core::Source source, const tenon_options* options) {
   return new tenon_model{model, describe(model->inputs()), describe(model->outputs())};
 }
 
-const tenon_tensor* element(std::span<const tenon_tensor> tensors, size_t index) {
-  return index < tensors.size() ? &tensors[index] : nullptr;
-}
-
-std::span<const tenon_tensor> given(const tenon_tensor* tensors, size_t count,
-                                    const char* name = "inputs") {
-  return {count == 0 ? tensors : required(tensors, name), count};
-}
-
 void offer(tenon_options* options, core::PluginLocation location) {
   if (location.name.empty()) {
     location.name = core::Plugin(location).name();
@@ -125,6 +75,16 @@ void offer(tenon_options* options, core::PluginLocation location) {
 }
 
 }  // namespace
+
+tenon_error* tenon::api::current_error() noexcept {
+  tenon_error* error = nullptr;
+  const tenon_status status =
+      catch_errors([] { throw; }, [&](const char* message) { error = make_error(message); });
+  if (error != &out_of_memory) {
+    error->status = status;
+  }
+  return error;
+}
 
 const char* tenon_version() {
   return TENON_VERSION;
@@ -244,36 +204,6 @@ tenon_error* tenon_model_save(const tenon_model* model, const char* path, const 
         core::save_model(source, required(path, "path"), given(sizes, count, "sizes"),
                          target != nullptr ? target : "");
     return new tenon_report{core::report_saved(source, file)};
-  });
-}
-
-tenon_error* tenon_session_create(const tenon_model* model, tenon_session** session) {
-  return create(session,
-                [&] { return new tenon_session{core::Session(required(model, "model")->model)}; });
-}
-
-void tenon_session_destroy(tenon_session* session) {
-  delete session;
-}
-
-tenon_error* tenon_session_run(tenon_session* session, const tenon_tensor* inputs, size_t count) {
-  return guarded([&] { required(session, "session")->session.run(given(inputs, count)); });
-}
-
-const tenon_tensor* tenon_session_output(const tenon_session* session, size_t index) {
-  return element(session->session.outputs(), index);
-}
-
-void tenon_session_cancel(tenon_session* session) {
-  session->session.cancel();
-}
-
-tenon_error* tenon_session_trace(tenon_session* session, const tenon_tensor* inputs, size_t count,
-                                 tenon_report** report) {
-  return create(report, [&] {
-    core::Trace trace;
-    required(session, "session")->session.run(given(inputs, count), &trace);
-    return new tenon_report{core::report_trace(session->session.model(), trace)};
   });
 }
 

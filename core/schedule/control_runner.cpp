@@ -12,7 +12,7 @@ int64_t read_single(const Argument& argument, DType dtype) {
     throw invalid("a condition or trip count is {}, but must have one element",
                   to_string(argument.extents));
   }
-  return read_integer(dtype, argument.data, 0);
+  return read_integer(dtype, argument.on_host(), 0);
 }
 
 class ControlRunner : public StageRunner {

@@ -28,6 +28,7 @@ Values::Values(const Function& function)
     : graph_(*function.graph),
       slots_(function.slots),
       arguments_(graph_.values.size()),
+      keepers_(graph_.values.size()),
       buffers_(slots_.count) {
   for (ValueId id = 0; id < graph_.values.size(); ++id) {
     if (const std::optional<Tensor>& constant = graph_.values[id].constant) {
@@ -69,12 +70,24 @@ std::byte* Values::allocate(ValueId value, std::span<const int64_t> extents) {
         fmt::format("\"{}\", which is {}", graph_.values[value].name, to_string(extents)), error);
   }
   arguments_[value].data = memory.data();
+  arguments_[value].resident = nullptr;
   arguments_[value].extents.assign(extents.begin(), extents.end());
   return memory.data();
 }
 
+void Values::allocate_for(const Backend& writer, ValueId value, std::span<const int64_t> extents) {
+  Resident* holder = keepers_[value];
+  if (holder == nullptr) {
+    allocate(value, extents);
+    return;
+  }
+  holder->renew(writer, graph_.values[value].dtype, extents);
+  arguments_[value].point_at(*holder);
+  arguments_[value].extents.assign(extents.begin(), extents.end());
+}
+
 void Values::assign(ValueId value, const Argument& source) {
-  copy_bytes(source.data, bytes(value, source.extents), allocate(value, source.extents));
+  copy_bytes(source.on_host(), bytes(value, source.extents), allocate(value, source.extents));
 }
 
 void Values::append_row(ValueId value, int64_t rows, const Argument& row) {
@@ -91,7 +104,7 @@ void Values::append_row(ValueId value, int64_t rows, const Argument& row) {
   Buffer& memory = buffer(value);
   memory.extend(bytes(value, extents));
   arguments_[value].data = memory.data();
-  copy_bytes(row.data, bytes(value, row.extents), memory.data() + used);
+  copy_bytes(row.on_host(), bytes(value, row.extents), memory.data() + used);
 }
 
 int64_t Values::read(const Symbol& symbol) const {
@@ -104,9 +117,9 @@ int64_t Values::read(const Symbol& symbol) const {
   }
   const DType dtype = graph_.values[symbol.value].dtype;
   if (dtype == DType::Float32) {
-    return std::bit_cast<int32_t>(static_cast<const float*>(source.data)[symbol.index]);
+    return std::bit_cast<int32_t>(static_cast<const float*>(source.on_host())[symbol.index]);
   }
-  return read_integer(dtype, source.data, symbol.index);
+  return read_integer(dtype, source.on_host(), symbol.index);
 }
 
 size_t Values::held_bytes(bool counts_outputs) const {

@@ -9,6 +9,7 @@
 
 #include "memory/buffer.hpp"
 #include "schedule/function.hpp"
+#include "schedule/resident.hpp"
 #include "schedule/thread_team.hpp"
 
 namespace tenon::core {
@@ -32,13 +33,22 @@ struct Resources {
   Buffer arena;
   std::vector<DeviceArena> device_arenas;  ///< By backend.
   std::atomic<bool> is_cancelled{false};
+  Traffic traffic;
   Trace* trace = nullptr;
 };
 
 /// A tensor whose type the graph gives.
 struct Argument {
-  const void* data = nullptr;
+  const void* data = nullptr;  ///< Null while it is on a device.
   Extents extents;
+  Resident* resident = nullptr;  ///< Null unless it is on a device.
+
+  void point_at(Resident& holder) {
+    data = holder.tensor()->memory().data;
+    resident = holder.tensor()->is_on_device() ? &holder : nullptr;
+  }
+
+  const void* on_host() const { return resident != nullptr ? resident->on_host() : data; }
 };
 
 /// The values of a function that outlast a stage.
@@ -54,6 +64,12 @@ class Values {
 
   /// Gives a value these extents and memory, and returns that.
   std::byte* allocate(ValueId value, std::span<const int64_t> extents);
+
+  /// Likewise for a result of `writer`, which stays in that backend's memory if it has a keeper.
+  void allocate_for(const Backend& writer, ValueId value, std::span<const int64_t> extents);
+
+  /// Null unless it is an output that the app wants as a device tensor.
+  Resident*& keeper(ValueId value) { return keepers_[value]; }
 
   /// Copies `source` into a value's memory.
   void assign(ValueId value, const Argument& source);
@@ -73,6 +89,7 @@ class Values {
   const Graph& graph_;
   const Slots& slots_;
   std::vector<Argument> arguments_;  ///< By value.
+  std::vector<Resident*> keepers_;   ///< By value.
   std::vector<Buffer> buffers_;      ///< By slot.
   /// By slot of an output: takes the buffer's place while that is being read as an input.
   std::vector<std::pair<uint32_t, Buffer>> spares_;
@@ -99,6 +116,8 @@ class Execution {
 
   /// Valid until the next run, to which it may be an input.
   const Argument& output(size_t index) const { return values_[values_.graph().outputs[index]]; }
+
+  Resident*& keeper(size_t output) { return values_.keeper(values_.graph().outputs[output]); }
 
   /// The memory held for values that outlast a stage, here and in bodies.
   size_t held_bytes(bool counts_outputs) const;

@@ -10,10 +10,19 @@
 namespace tenon::core {
 namespace {
 
+/// Where an operand is, as an Argument has it.
+struct Location {
+  void* data;
+  Resident* resident;
+};
+
+Location location_of(const Argument& argument) {
+  return {const_cast<void*>(argument.data), argument.resident};
+}
+
 class PlanRunner : public StageRunner {
  public:
-  explicit PlanRunner(const Stage& stage)
-      : stage_(stage), inputs_(stage.inputs.size()), outputs_(stage.outputs.size()) {
+  explicit PlanRunner(const Stage& stage) : stage_(stage), inputs_(stage.inputs.size()) {
     key_.inputs.resize(stage.inputs.size());
     key_.symbols.resize(stage.planner->graph().symbols.size());
   }
@@ -24,15 +33,11 @@ class PlanRunner : public StageRunner {
     }
     // Inputs first: one that is also an output is about to name its copy.
     for (size_t i = 0; i < inputs_.size(); ++i) {
-      inputs_[i] = const_cast<void*>(values[stage_.inputs[i]].data);
-    }
-    const BoundGraph& bound = *plan_->bound;
-    for (size_t i = 0; i < outputs_.size(); ++i) {
-      outputs_[i] = values.allocate(stage_.outputs[i], bound.extents(bound.graph().outputs[i]));
+      inputs_[i] = location_of(values[stage_.inputs[i]]);
     }
     resources.arena.reserve(plan_->arena_bytes);
     for (size_t i = 0; i < plan_->partitions.size(); ++i) {
-      run_partition(i, resources);
+      run_partition(i, values, resources);
     }
   }
 
@@ -64,14 +69,43 @@ class PlanRunner : public StageRunner {
     }
   }
 
-  void add_operands(std::span<const ValueId> values, const Resources& resources) {
-    for (const ValueId value : values) {
-      const Place& place = plan_->places[value];
-      void* data = place.kind == Place::Kind::Arena   ? resources.arena.data() + place.position
-                   : place.kind == Place::Kind::Input ? inputs_[place.position]
-                                                      : outputs_[place.position];
-      operands_.push_back({data, nullptr, 0});
+  Location locate(ValueId value, const Values& values, const Resources& resources) const {
+    const auto [kind, position] = plan_->places[value];
+    if (kind == Place::Kind::Arena) {
+      return {resources.arena.data() + position, nullptr};
     }
+    return kind == Place::Kind::Input ? inputs_[position]
+                                      : location_of(values[stage_.outputs[position]]);
+  }
+
+  /// Returns the bytes of those that a backend with memory of its own is given in the host's.
+  uint64_t add_operands(std::span<const ValueId> operands, const Backend& backend,
+                        const Values& values, const Resources& resources) {
+    uint64_t host_bytes = 0;
+    for (const ValueId value : operands) {
+      const auto [data, resident] = locate(value, values, resources);
+      if (resident != nullptr && backend.can_read_buffers_of(resident->tensor()->backend())) {
+        operands_.push_back(resident->tensor()->memory());
+        continue;
+      }
+      operands_.push_back({resident != nullptr ? resident->on_host() : data, nullptr, 0});
+      host_bytes += backend.has_buffers() ? plan_->bound->bytes(value) : 0;
+    }
+    return host_bytes;
+  }
+
+  void gather_operands(size_t index, const Backend& backend, Values& values, Resources& resources) {
+    const std::vector<ValueId>& outputs = plan_->placement->partitions[index].outputs;
+    for (const ValueId output : outputs) {
+      if (const Place& place = plan_->places[output]; place.kind == Place::Kind::Output) {
+        values.allocate_for(backend, stage_.outputs[place.position], plan_->bound->extents(output));
+      }
+    }
+    operands_.clear();
+    const uint64_t read = add_operands(plan_->partitions[index].inputs, backend, values, resources);
+    const uint64_t written = add_operands(outputs, backend, values, resources);
+    resources.traffic.to_device_bytes += read;
+    resources.traffic.to_host_bytes += written;
   }
 
   static tenon_memory workspace(const CompiledPartition& compiled, uint32_t backend,
@@ -87,7 +121,7 @@ class PlanRunner : public StageRunner {
     return {nullptr, arena.buffer.get(), 0};
   }
 
-  void run_partition(size_t index, Resources& resources) {
+  void run_partition(size_t index, Values& values, Resources& resources) {
     const Partition& partition = plan_->placement->partitions[index];
     const CompiledPartition& compiled = plan_->partitions[index];
     const ListedBackend& listed = resources.backends.entries[partition.backend];
@@ -98,9 +132,7 @@ class PlanRunner : public StageRunner {
     if (!runners_[index]) {
       runners_[index] = backend.create_runner(compiled.program);
     }
-    operands_.clear();
-    add_operands(compiled.inputs, resources);
-    add_operands(partition.outputs, resources);
+    gather_operands(index, backend, values, resources);
 
     auto run = make_versioned<tenon_run>();
     run.program = compiled.program.handle.get();
@@ -123,8 +155,7 @@ class PlanRunner : public StageRunner {
   PlanKey key_;
   std::shared_ptr<const Plan> plan_;
   std::vector<std::shared_ptr<tenon_runner>> runners_;  ///< By partition; they go before the plan.
-  std::vector<void*> inputs_;
-  std::vector<void*> outputs_;
+  std::vector<Location> inputs_;
   std::vector<tenon_memory> operands_;
 };
 

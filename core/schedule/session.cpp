@@ -3,16 +3,17 @@
 #include <algorithm>
 #include <utility>
 
+#include "graph/errors.hpp"
 #include "schedule/inputs.hpp"
+#include "schedule/run_thread.hpp"
 #include "schedule/trace.hpp"
 
 namespace tenon::core {
 namespace {
 
-/// However a run ends, an idle session holds no thread, and the caller has its own cores back.
+/// However a run ends, an idle session holds no worker, and the caller has its own cores back.
 struct RunScope {
   RunScope(Resources& lent, Trace* trace) : resources(lent) {
-    resources.is_cancelled = false;
     resources.trace = trace;
     resources.team.enlist_caller();
   }
@@ -27,13 +28,115 @@ struct RunScope {
   Resources& resources;
 };
 
+Error still_running() {
+  return invalid("the session is still running; wait for that run, or use another session");
+}
+
 }  // namespace
 
 Session::Session(std::shared_ptr<const Model> model)
     : model_(std::move(model)),
       resources_(model_->backends()),
       matched_(model_->inputs().size()),
-      arguments_(model_->inputs().size()) {}
+      arguments_(model_->inputs().size()) {
+  while (device_inputs_.size() < model_->inputs().size()) {
+    device_inputs_.emplace_back(resources_.traffic);
+  }
+  while (device_outputs_.size() < model_->outputs().size()) {
+    device_outputs_.push_back({Resident(resources_.traffic)});
+  }
+}
+
+Session::~Session() = default;
+
+void Session::claim() {
+  if (is_busy_.exchange(true)) {
+    throw still_running();
+  }
+}
+
+void Session::end() noexcept {
+  for (Resident& input : device_inputs_) {
+    input.hold({});
+  }
+  is_busy_ = false;
+}
+
+void Session::forget_outputs() noexcept {
+  outputs_.clear();
+  for (DeviceOutput& output : device_outputs_) {
+    output.resident.hold({});
+  }
+}
+
+void Session::keep_on_device(size_t output, bool keeps) {
+  if (output >= device_outputs_.size()) {
+    throw invalid("there is no output {}; the model has {}", output, device_outputs_.size());
+  }
+  claim();
+  device_outputs_[output].is_wanted = keeps;
+  end();
+}
+
+DeviceTensor::Ref Session::device_output(size_t index) const {
+  if (is_busy_) {
+    throw still_running();
+  }
+  if (index >= outputs_.size()) {
+    throw invalid("no run has produced output {}", index);
+  }
+  if (!device_outputs_[index].resident.tensor()) {
+    throw invalid("output \"{}\" was not kept on its device; ask for that before the run",
+                  outputs_[index].name);
+  }
+  return device_outputs_[index].resident.tensor();
+}
+
+void Session::bind(std::span<const tenon_tensor> inputs) {
+  match_inputs(model_->inputs(), inputs, matched_);
+  for (size_t i = 0; i < matched_.size(); ++i) {
+    arguments_[i].data = matched_[i]->data;
+    arguments_[i].resident = nullptr;
+    arguments_[i].extents.assign(matched_[i]->shape, matched_[i]->shape + matched_[i]->rank);
+  }
+}
+
+void Session::bind(std::span<const tenon_input> inputs) {
+  // Stands for a device tensor's elements while the inputs are checked.
+  alignas(TENON_ALIGNMENT) static constexpr std::byte kElsewhere{};
+  given_.clear();
+  for (const tenon_input& input : inputs) {
+    tenon_tensor& tensor = given_.emplace_back(input.tensor);
+    if (const DeviceTensor* source = DeviceTensor::from_handle(input.device_tensor)) {
+      tensor = source->description();
+      tensor.name = input.tensor.name;
+      tensor.data = &kElsewhere;
+    }
+  }
+  bind(given_);
+  for (size_t i = 0; i < matched_.size(); ++i) {
+    const tenon_input& input = inputs[static_cast<size_t>(matched_[i] - given_.data())];
+    if (const DeviceTensor* source = DeviceTensor::from_handle(input.device_tensor)) {
+      device_inputs_[i].hold(DeviceTensor::Ref(source));
+      arguments_[i].point_at(device_inputs_[i]);
+    }
+  }
+}
+
+template <typename Input>
+void Session::begin(std::span<const Input> inputs) {
+  claim();
+  resources_.is_cancelled = false;
+  resources_.traffic = {};
+  try {
+    bind(inputs);
+  } catch (...) {
+    forget_outputs();
+    end();
+    throw;
+  }
+  forget_outputs();  // Only now: `inputs` may be these very structs.
+}
 
 std::unique_ptr<Session::Running> Session::select_function() {
   if (running_ && (model_->has_one_function() ||
@@ -51,40 +154,88 @@ std::unique_ptr<Session::Running> Session::select_function() {
   return former;
 }
 
-void Session::run(std::span<const tenon_tensor> inputs, Trace* trace) {
-  const RunScope scope(resources_, trace);
-  try {
-    match_inputs(model_->inputs(), inputs, matched_);
-    for (size_t i = 0; i < matched_.size(); ++i) {
-      arguments_[i].data = matched_[i]->data;
-      arguments_[i].extents.assign(matched_[i]->shape, matched_[i]->shape + matched_[i]->rank);
-    }
-  } catch (...) {
-    outputs_.clear();
-    throw;
+void Session::appoint_keepers() {
+  Execution& execution = running_->execution;
+  for (size_t i = 0; i < device_outputs_.size(); ++i) {
+    execution.keeper(i) = &device_outputs_[i].resident;
   }
-  outputs_.clear();  // Only now: `inputs` may be these very structs.
+  // Two outputs may be one value, which goes to the host if either does.
+  for (size_t i = 0; i < device_outputs_.size(); ++i) {
+    if (!device_outputs_[i].is_wanted) {
+      execution.keeper(i) = nullptr;
+    }
+  }
+}
 
-  const std::unique_ptr<Running> former = select_function();
-  running_->execution.run(arguments_, resources_);
-
+void Session::collect_outputs() {
   const Graph& graph = *running_->function->graph;
   for (size_t i = 0; i < graph.outputs.size(); ++i) {
     const Argument& output = running_->execution.output(i);
-    outputs_.push_back({model_->outputs()[i].name.c_str(), output.data, output.extents.data(),
-                        static_cast<int32_t>(output.extents.size()),
-                        static_cast<tenon_dtype>(graph.values[graph.outputs[i]].dtype)});
+    const DType dtype = graph.values[graph.outputs[i]].dtype;
+    auto& [resident, is_wanted] = device_outputs_[i];
+    outputs_.push_back({model_->outputs()[i].name.c_str(), is_wanted ? nullptr : output.data,
+                        output.extents.data(), static_cast<int32_t>(output.extents.size()),
+                        static_cast<tenon_dtype>(dtype)});
+    if (const Resident* keeper = running_->execution.keeper(i); keeper && keeper->tensor()) {
+      resident.hold(keeper->tensor());
+    } else if (is_wanted) {
+      // Such as a constant, or the result of an If or a Loop, whose memory is not ours to give.
+      resident.renew(model_->backends().reference(), dtype, output.extents);
+      resident.tensor()->write(output.data);
+    }
   }
-  model_->note_finished_run();
-  const bool was_refused = resources_.team.was_refused();
-  if (was_refused) {
-    model_->note_refused_binding();
+}
+
+void Session::execute(Trace* trace) {
+  try {
+    const RunScope scope(resources_, trace);
+    const std::unique_ptr<Running> former = select_function();
+    appoint_keepers();
+    running_->execution.run(arguments_, resources_);
+    collect_outputs();
+
+    model_->note_finished_run();
+    const bool was_refused = resources_.team.was_refused();
+    if (was_refused) {
+      model_->note_refused_binding();
+    }
+    if (trace != nullptr) {
+      trace->was_binding_refused = was_refused;
+      trace->arena_bytes += running_->execution.held_bytes(false);
+      trace->traffic = resources_.traffic;
+      trace->total_ms = trace->clock.ms();
+    }
+  } catch (...) {
+    forget_outputs();
+    end();
+    throw;
   }
-  if (trace != nullptr) {
-    trace->was_binding_refused = was_refused;
-    trace->arena_bytes += running_->execution.held_bytes(false);
-    trace->total_ms = trace->clock.ms();
+  end();
+}
+
+void Session::run(std::span<const tenon_tensor> inputs, Trace* trace) {
+  begin(inputs);
+  execute(trace);
+}
+
+void Session::run_inputs(std::span<const tenon_input> inputs, Trace* trace) {
+  begin(inputs);
+  execute(trace);
+}
+
+std::shared_ptr<const Completion> Session::submit(std::span<const tenon_input> inputs) {
+  auto completion = std::make_shared<Completion>();
+  begin(inputs);
+  try {
+    if (!thread_) {
+      thread_ = std::make_unique<RunThread>([this] { execute(nullptr); });
+    }
+  } catch (...) {
+    end();
+    throw;
   }
+  thread_->start(completion);
+  return completion;
 }
 
 }  // namespace tenon::core

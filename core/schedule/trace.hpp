@@ -11,6 +11,7 @@
 
 #include "schedule/backend_list.hpp"
 #include "schedule/plan.hpp"
+#include "schedule/resident.hpp"
 #include "schedule/stopwatch.hpp"
 
 namespace tenon::core {
@@ -64,6 +65,7 @@ class Trace {
   size_t partition_count() const { return partitions_.size(); }
   uint64_t arena_bytes = 0;
   uint64_t packed_bytes = 0;
+  Traffic traffic;
   double plan_ms = 0;
   double total_ms = 0;
   bool was_binding_refused = false;

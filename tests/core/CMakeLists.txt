@@ -7,6 +7,7 @@ tenon_add_test(core
   attention_passes_test.cpp
   binding_test.cpp
   builder_test.cpp
+  device_tensor_test.cpp
   dim_test.cpp
   fake_system.cpp
   memory_test.cpp

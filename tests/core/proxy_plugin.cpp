@@ -32,7 +32,9 @@ tenon_status list_devices(const tenon_host* host, void (*add)(void*, const tenon
   device.layout = current->layout;
   device.precisions = current->precisions;
   device.name = "pretend";
-  add(context, &device);
+  for (uint32_t i = 0; i < current->devices; ++i) {
+    add(context, &device);
+  }
   return TENON_OK;
 }
 
@@ -65,16 +67,40 @@ tenon_status compile(const tenon_host* host, tenon_backend* backend,
       return refuse(host, "the weights are not on the device");
     }
   }
-  return current->reference.compile(host, backend, partition, result);
+  return current->make_program(host, backend, partition, result);
+}
+
+std::byte* data_of(tenon_buffer* buffer) {
+  return reinterpret_cast<Buffer*>(buffer)->data();
+}
+
+std::vector<tenon_memory> map_operands(const tenon_memory* operands, uint32_t count) {
+  std::vector<tenon_memory> mapped(operands, operands + count);
+  for (tenon_memory& memory : mapped) {
+    if (memory.buffer == nullptr) {
+      ++current->host_operands;
+    } else {
+      memory = {data_of(memory.buffer) + memory.offset, nullptr, 0};
+    }
+  }
+  return mapped;
 }
 
 tenon_status run_on_device(const tenon_host* host, const tenon_run* run) {
   if (run->runner == nullptr || run->workspace.buffer == nullptr) {
     return refuse(host, "a runner or the device's workspace is missing");
   }
+  if (const tenon_status status = current->before_run ? current->before_run(*host) : TENON_OK) {
+    return status;
+  }
   ++current->runs_on_own_memory;
+  const auto [input_count, output_count] = current->operand_counts.at(run->program);
+  const std::vector<tenon_memory> inputs = map_operands(run->inputs, input_count);
+  const std::vector<tenon_memory> outputs = map_operands(run->outputs, output_count);
   tenon_run mapped = *run;
-  mapped.workspace.data = reinterpret_cast<Buffer*>(run->workspace.buffer)->data();
+  mapped.inputs = inputs.data();
+  mapped.outputs = outputs.data();
+  mapped.workspace.data = data_of(run->workspace.buffer);
   return current->reference.run(host, &mapped);
 }
 
@@ -103,12 +129,32 @@ Options Proxy::options(Settings settings) {
   return options;
 }
 
+tenon_status Proxy::make_program(const tenon_host* host, tenon_backend* backend,
+                                 const tenon_partition* partition, tenon_compiled* result) {
+  const tenon_status status = reference.compile(host, backend, partition, result);
+  const tenon_graph& graph = *partition->graph;
+  operand_counts[result->program] = {graph.input_count, graph.output_count};
+  // A device's runs are checked for a workspace, which even one node must therefore ask for.
+  if (table.create_buffer != nullptr && result->workspace_bytes == 0) {
+    result->workspace_bytes = 1;
+  }
+  return status;
+}
+
 void Proxy::act_as_device() {
   table.run = run_on_device;
   table.reshape = [](const tenon_host* host, tenon_backend* backend, const tenon_program*,
                      const tenon_partition* partition, tenon_compiled* result) {
     ++current->reshapes;
-    return current->reference.compile(host, backend, partition, result);
+    return current->make_program(host, backend, partition, result);
+  };
+  table.open = [](const tenon_host* host, const tenon_config* config, tenon_backend** backend) {
+    ++current->live_backends;
+    return current->reference.open(host, config, backend);
+  };
+  table.close = [](tenon_backend* backend) {
+    --current->live_backends;
+    current->reference.close(backend);
   };
   table.create_runner = [](const tenon_host*, const tenon_program*,
                            tenon_runner** runner) -> tenon_status {
@@ -119,6 +165,7 @@ void Proxy::act_as_device() {
   table.create_buffer = [](const tenon_host*, tenon_backend*, uint64_t bytes,
                            tenon_buffer** buffer) -> tenon_status {
     ++current->live_buffers;
+    ++current->buffers_made;
     *buffer = reinterpret_cast<tenon_buffer*>(new Buffer(bytes));
     return TENON_OK;
   };
@@ -126,14 +173,18 @@ void Proxy::act_as_device() {
     --current->live_buffers;
     delete reinterpret_cast<Buffer*>(buffer);
   };
-  table.write_buffer = [](const tenon_host*, tenon_buffer*, uint64_t, const void* source,
-                          uint64_t bytes) -> tenon_status {
+  table.write_buffer = [](const tenon_host*, tenon_buffer* buffer, uint64_t offset,
+                          const void* source, uint64_t bytes) -> tenon_status {
     const auto* begin = static_cast<const char*>(source);
     current->uploaded.insert(current->uploaded.end(), begin, begin + bytes);
+    std::memcpy(data_of(buffer) + offset, source, bytes);
     return TENON_OK;
   };
-  table.read_buffer = [](const tenon_host* host, tenon_buffer*, uint64_t, void*, uint64_t) {
-    return refuse(host, "nothing is left on this device to be read");
+  table.read_buffer = [](const tenon_host*, tenon_buffer* buffer, uint64_t offset,
+                         void* destination, uint64_t bytes) -> tenon_status {
+    ++current->buffer_reads;
+    std::memcpy(destination, data_of(buffer) + offset, bytes);
+    return TENON_OK;
   };
 }
 

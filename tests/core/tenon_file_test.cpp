@@ -89,7 +89,7 @@ struct SavingProxy : Proxy {
         return TENON_STALE_BLOB;
       }
       ++self->imports;
-      return self->reference.compile(host, backend, partition, result);
+      return self->make_program(host, backend, partition, result);
     };
   }
 

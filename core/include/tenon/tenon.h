@@ -2,7 +2,8 @@
  *
  * A model is a loaded graph with its weights and backends; any number of threads may share it. A
  * session holds the memory for one run at a time; it may move between threads, but not be used by
- * two at once. Objects may be destroyed in any order, and every destroy function accepts null.
+ * two at once. Objects may be destroyed in any order and on any thread, and every destroy function
+ * accepts null. Where a comment says "the model lives", its sessions and device tensors count too.
  *
  * A function that can fail returns null on success, and otherwise an error that the caller frees.
  * Strings are UTF-8. */
@@ -24,6 +25,8 @@ typedef struct tenon_options tenon_options;
 typedef struct tenon_model tenon_model;
 typedef struct tenon_session tenon_session;
 typedef struct tenon_report tenon_report;
+typedef struct tenon_device_tensor tenon_device_tensor;
+typedef struct tenon_future tenon_future;
 
 TENON_EXPORT const char* tenon_version(void);
 
@@ -141,6 +144,8 @@ TENON_EXPORT tenon_error* tenon_model_save(const tenon_model* model, const char*
 /* Sessions. */
 
 TENON_EXPORT tenon_error* tenon_session_create(const tenon_model* model, tenon_session** session);
+
+/* Waits for a run in flight. */
 TENON_EXPORT void tenon_session_destroy(tenon_session* session);
 
 /* Runs the model, and returns when the outputs are ready. Inputs are matched by name; those whose
@@ -150,8 +155,8 @@ TENON_EXPORT void tenon_session_destroy(tenon_session* session);
 TENON_EXPORT tenon_error* tenon_session_run(tenon_session* session, const tenon_tensor* inputs,
                                             size_t count);
 
-/* An output of the last run, valid until the next run of this session. Null past the last, and if
- * that run failed. */
+/* An output of the last run, valid until the next run of this session. Null past the last, if
+ * that run failed, and while one is in flight. One that is kept on its device has null `data`. */
 TENON_EXPORT const tenon_tensor* tenon_session_output(const tenon_session* session, size_t index);
 
 /* Makes the run in progress, if there is one, return TENON_CANCELLED. Any thread may call it. */
@@ -161,6 +166,90 @@ TENON_EXPORT void tenon_session_cancel(tenon_session* session);
  * elsewhere, and for how long. */
 TENON_EXPORT tenon_error* tenon_session_trace(tenon_session* session, const tenon_tensor* inputs,
                                               size_t count, tenon_report** report);
+
+/* Device tensors: values that stay where a backend computes, between runs and between models.
+ *
+ * One never changes, whatever becomes of its session or model, and any number of threads and runs
+ * may read it at once. It keeps its backend open, but not the model's weights. If the backend has
+ * no memory of its own, it is in host memory, and works all the same. */
+
+/* With nonzero `keep`, later runs leave this output with the backend that computes it. */
+TENON_EXPORT tenon_error* tenon_session_keep_on_device(tenon_session* session, size_t output,
+                                                       uint32_t keep);
+
+/* A kept output of the last run, for the caller to release. The session uses the memory of released
+ * tensors again, so a loop that releases them allocates nothing. */
+TENON_EXPORT tenon_error* tenon_session_device_output(const tenon_session* session, size_t index,
+                                                      const tenon_device_tensor** tensor);
+
+/* Copies `source` to the model's first backend. The caller releases the result. */
+TENON_EXPORT tenon_error* tenon_model_upload(const tenon_model* model, const tenon_tensor* source,
+                                             const tenon_device_tensor** tensor);
+
+/* They count references, and accept null. */
+TENON_EXPORT void tenon_device_tensor_retain(const tenon_device_tensor* tensor);
+TENON_EXPORT void tenon_device_tensor_release(const tenon_device_tensor* tensor);
+
+/* Its type and shape (`name` and `data` are null), and the names of its plugin and device. The
+ * pointers live as long as the tensor. */
+TENON_EXPORT const tenon_tensor* tenon_device_tensor_describe(const tenon_device_tensor* tensor);
+TENON_EXPORT const char* tenon_device_tensor_backend(const tenon_device_tensor* tensor);
+TENON_EXPORT const char* tenon_device_tensor_device(const tenon_device_tensor* tensor);
+
+/* Zero if it is in host memory. */
+TENON_EXPORT uint32_t tenon_device_tensor_is_on_device(const tenon_device_tensor* tensor);
+
+/* Copies its elements, which must be exactly `bytes` long, to the host. */
+TENON_EXPORT tenon_error* tenon_device_tensor_read(const tenon_device_tensor* tensor,
+                                                   void* destination, size_t bytes);
+
+/* An input of either kind. With a `device_tensor`, only the name of `tensor` is read. This struct
+ * never changes. */
+typedef struct tenon_input {
+  tenon_tensor tensor;
+  const tenon_device_tensor* device_tensor;
+} tenon_input;
+
+/* Like tenon_session_run and tenon_session_trace. A backend reads a device tensor in place if it is
+ * its own, or is on the same device of a plugin that shares buffers between models. For any other
+ * reader, it is copied to the host once in the run. */
+TENON_EXPORT tenon_error* tenon_session_run_inputs(tenon_session* session,
+                                                   const tenon_input* inputs, size_t count);
+TENON_EXPORT tenon_error* tenon_session_trace_inputs(tenon_session* session,
+                                                     const tenon_input* inputs, size_t count,
+                                                     tenon_report** report);
+
+/* The bytes of inputs, outputs and inner values that a run passed between host memory and backends
+ * with memory of their own. Weights do not count. This struct never changes. */
+typedef struct tenon_traffic {
+  uint64_t to_device_bytes;
+  uint64_t to_host_bytes;
+} tenon_traffic;
+
+/* Of the last run; zeros while one is in flight. */
+TENON_EXPORT tenon_traffic tenon_session_traffic(const tenon_session* session);
+
+/* Futures. */
+
+/* Checks the inputs, starts a run on the session's own thread, and returns at once. The elements of
+ * host inputs must stay valid and unchanged until it ends; nothing else need. Until then, the
+ * session has no outputs, and refuses to run or submit. */
+TENON_EXPORT tenon_error* tenon_session_submit(tenon_session* session, const tenon_input* inputs,
+                                               size_t count, tenon_future** future);
+
+/* Nonzero once the run has ended, on the device too. Any thread may call this and the next two, as
+ * often as it likes, even after the session has run again or is gone. */
+TENON_EXPORT uint32_t tenon_future_is_ready(const tenon_future* future);
+
+/* Waits until then, and returns the run's error if it failed or was cancelled. */
+TENON_EXPORT tenon_error* tenon_future_wait(const tenon_future* future);
+
+/* Waits likewise, and returns the milliseconds from submitting to the run's end, however much later
+ * this is asked. */
+TENON_EXPORT double tenon_future_ms(const tenon_future* future);
+
+/* Waits likewise. */
+TENON_EXPORT void tenon_future_destroy(tenon_future* future);
 
 /* Reads a file that holds one ONNX TensorProto. The tensor is valid until tenon_tensor_destroy. */
 TENON_EXPORT tenon_error* tenon_tensor_load_onnx(const char* path, const tenon_tensor** tensor);

@@ -3,9 +3,12 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <initializer_list>
 #include <memory>
 #include <span>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include <tenon/sdk/dtype.hpp>
 #include <tenon/sdk/error.hpp>
@@ -78,16 +81,95 @@ struct TensorView : tenon_tensor {
 
   size_t bytes() const { return count() * size_of(type()); }
 
+  /// Throws unless its elements are of this type.
   template <typename T>
-  std::span<const T> elements() const {
+  void require() const {
     if (type() != dtype_of<T>()) {
       throw Error(TENON_INVALID, "the tensor holds " + std::string(name_of(type())) + ", not " +
                                      std::string(name_of(dtype_of<T>())));
+    }
+  }
+
+  template <typename T>
+  std::span<const T> elements() const {
+    require<T>();
+    if (data == nullptr && count() != 0) {
+      throw Error(TENON_INVALID, "the tensor's elements are not on the host");
     }
     return {static_cast<const T*>(data), count()};
   }
 };
 static_assert(sizeof(TensorView) == sizeof(tenon_tensor), "arrays of views are passed to C");
+
+/// Copies share the elements, which never change.
+class DeviceTensor {
+ public:
+  /// Takes over one reference.
+  explicit DeviceTensor(const tenon_device_tensor* tensor) : handle_(tensor) {}
+
+  DeviceTensor(const DeviceTensor& other) : handle_(other.get()) {
+    tenon_device_tensor_retain(get());
+  }
+
+  DeviceTensor(DeviceTensor&&) noexcept = default;
+
+  DeviceTensor& operator=(DeviceTensor other) noexcept {
+    handle_ = std::move(other.handle_);
+    return *this;
+  }
+
+  /// Its type and shape, with no elements.
+  TensorView description() const { return *tenon_device_tensor_describe(get()); }
+
+  const char* backend() const { return tenon_device_tensor_backend(get()); }
+  const char* device() const { return tenon_device_tensor_device(get()); }
+  bool is_on_device() const { return tenon_device_tensor_is_on_device(get()) != 0; }
+
+  void read(std::span<std::byte> destination) const {
+    detail::check(tenon_device_tensor_read(get(), destination.data(), destination.size()));
+  }
+
+  template <typename T>
+  std::vector<T> read() const {
+    description().require<T>();
+    std::vector<T> elements(description().count());
+    read(std::as_writable_bytes(std::span(elements)));
+    return elements;
+  }
+
+  const tenon_device_tensor* get() const { return handle_.get(); }
+
+ private:
+  detail::Handle<const tenon_device_tensor, tenon_device_tensor_release> handle_;
+};
+
+/// Borrows an input of either kind.
+struct InputView : tenon_input {
+  InputView(const TensorView& source) : tenon_input{source, nullptr} {}
+
+  InputView(const DeviceTensor& source, const char* input_name = nullptr)
+      : tenon_input{{input_name, nullptr, nullptr, 0, 0}, source.get()} {}
+};
+static_assert(sizeof(InputView) == sizeof(tenon_input), "arrays of views are passed to C");
+
+/// Destroying it, or assigning to it, waits for its run.
+class Future {
+ public:
+  explicit Future(tenon_future* future) : handle_(future) {}
+
+  bool is_ready() const { return tenon_future_is_ready(get()) != 0; }
+
+  /// Throws if the run failed or was cancelled.
+  void wait() const { detail::check(tenon_future_wait(get())); }
+
+  /// From submitting to the run's end, for which it waits.
+  double ms() const { return tenon_future_ms(get()); }
+
+  const tenon_future* get() const { return handle_.get(); }
+
+ private:
+  detail::Handle<tenon_future, tenon_future_destroy> handle_;
+};
 
 class Options {
  public:
@@ -174,6 +256,13 @@ class Model {
     return detail::take_json(report);
   }
 
+  /// Copies `source` to the first backend.
+  DeviceTensor upload(const TensorView& source) const {
+    const tenon_device_tensor* tensor = nullptr;
+    detail::check(tenon_model_upload(get(), &source, &tensor));
+    return DeviceTensor(tensor);
+  }
+
   const tenon_model* get() const { return handle_.get(); }
 
  private:
@@ -192,7 +281,23 @@ class Session {
     detail::check(tenon_session_run(get(), inputs.data(), inputs.size()));
   }
 
-  void run(const TensorView& input) { run({&input, 1}); }
+  void run(const TensorView& input) { run(std::span(&input, 1)); }
+
+  void run(std::span<const InputView> inputs) {
+    detail::check(tenon_session_run_inputs(get(), inputs.data(), inputs.size()));
+  }
+
+  void run(std::initializer_list<InputView> inputs) { run(std::span(inputs)); }
+
+  [[nodiscard]] Future submit(std::span<const InputView> inputs) {
+    tenon_future* future = nullptr;
+    detail::check(tenon_session_submit(get(), inputs.data(), inputs.size(), &future));
+    return Future(future);
+  }
+
+  [[nodiscard]] Future submit(std::initializer_list<InputView> inputs) {
+    return submit(std::span(inputs));
+  }
 
   /// Runs, and returns the JSON of tenon_session_trace.
   std::string trace(std::span<const TensorView> inputs) {
@@ -201,10 +306,28 @@ class Session {
     return detail::take_json(report);
   }
 
+  std::string trace(std::span<const InputView> inputs) {
+    tenon_report* report = nullptr;
+    detail::check(tenon_session_trace_inputs(get(), inputs.data(), inputs.size(), &report));
+    return detail::take_json(report);
+  }
+
   /// Valid until the next run.
   TensorView output(size_t index) const {
     return detail::present(tenon_session_output(get(), index), "no run has produced this output");
   }
+
+  void keep_on_device(size_t output, bool keep = true) {
+    detail::check(tenon_session_keep_on_device(get(), output, keep ? 1 : 0));
+  }
+
+  DeviceTensor device_output(size_t index) const {
+    const tenon_device_tensor* tensor = nullptr;
+    detail::check(tenon_session_device_output(get(), index, &tensor));
+    return DeviceTensor(tensor);
+  }
+
+  tenon_traffic traffic() const { return tenon_session_traffic(get()); }
 
   void cancel() { tenon_session_cancel(get()); }
 

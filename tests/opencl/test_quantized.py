@@ -10,7 +10,7 @@ from qdq_graphs import Levels, Qdq, kernels_of
 from test_int8_kernels import add_ending, draw_convolution, exact_convolution, step_for
 
 SEEDS = range(*map(int, os.environ.get("TENON_SEEDS", "0:40").split(":")))
-SPLITS = ["_k1", "_k2", "_k4", "_k8", "_k16", "_k32"]
+SPLITS = [f"_k{slices}_" for slices in (1, 2, 4, 8, 16, 32)]
 
 
 def check(library, graph, *outputs, expected=None, prefer="", **options):
@@ -135,7 +135,9 @@ def test_products_may_have_float_results(library):
     conv = graph.add("Conv", graph.input(1, 5, 6, 6), graph.weights(10, 5, 3, 3), graph.bias(10))
     product = graph.add("MatMul", graph.input(7, 33), graph.weights(33, 40, axis=1))
     scaled = graph.add("Relu", graph.add("Mul", product, graph.constant(np.float32(0.5))))
-    fused = [step["ops"] for step in products_of(check(library, graph, graph.add("Abs", conv), scaled))]
+    fused = [
+        step["ops"] for step in products_of(check(library, graph, graph.add("Abs", conv), scaled))
+    ]
     assert sorted(fused) == [["Conv", "Abs"], ["MatMul", "Mul", "Relu"]]
 
 

@@ -26,7 +26,10 @@ std::optional<Operation> find_operation(const sdk::Node& node, const sdk::Value&
     return std::nullopt;
   }
   std::optional<Operation> operation = find_function(node, node.input(0) == running);
-  if (!operation || !(operation->other = sdk::side_operand(node, running))) {
+  if (operation) {
+    operation->other = sdk::side_operand(node, running);
+  }
+  if (!operation || !operation->other) {
     return operation;
   }
   const sdk::Value& other = *operation->other;

@@ -1,6 +1,7 @@
 #include "integer_tiling.hpp"
 
 #include <algorithm>
+#include <tuple>
 
 namespace tenon::gpu {
 namespace {
@@ -37,7 +38,7 @@ int64_t IntegerTiling::slice_depth(const ProductShape& shape) const {
 }
 
 std::string IntegerTiling::name() const {
-  return std::to_string(rows) + "x" + std::to_string(columns) + "_k" + std::to_string(slices);
+  return "k" + std::to_string(slices) + "_" + std::to_string(rows) + "x" + std::to_string(columns);
 }
 
 std::vector<IntegerTiling> rank_integer_tilings(const ProductShape& shape, const Traits& traits) {
@@ -46,7 +47,10 @@ std::vector<IntegerTiling> rank_integer_tilings(const ProductShape& shape, const
   // A work-item has 64 bytes of local memory, of which a group takes at most half.
   const bool is_roomy = traits.prefers_local_memory && traits.local_bytes >= 32768;
   const uint32_t group_size = is_roomy ? 256 : 128;
-  const auto time = [&](const IntegerTiling& tiling) { return guess_time(tiling, shape, traits); };
+  // Of two that tie, the wider stores longer runs.
+  const auto rank = [&](const IntegerTiling& tiling) {
+    return std::tuple(guess_time(tiling, shape, traits), tiling.slices, tiling.rows);
+  };
 
   std::vector<IntegerTiling> ranked;
   for (uint32_t slices = 1; slices <= kMostSlices; slices *= 2) {
@@ -55,15 +59,13 @@ std::vector<IntegerTiling> rank_integer_tilings(const ProductShape& shape, const
     for (uint32_t columns = 4; columns <= results / 4; columns *= 2) {
       tiles.push_back({results / columns, columns, slices});
     }
-    // Of two that tie, the wider stores longer runs.
-    std::ranges::reverse(tiles);
-    std::ranges::stable_sort(tiles, {}, time);
+    std::ranges::sort(tiles, {}, rank);
     ranked.insert(ranked.end(), tiles.begin(), tiles.begin() + kTilesOfEachSplit);
     if (16 * int64_t{slices} >= shape.depth) {
       break;
     }
   }
-  std::ranges::stable_sort(ranked, {}, time);
+  std::ranges::sort(ranked, {}, rank);
   return ranked;
 }
 

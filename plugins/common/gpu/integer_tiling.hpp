@@ -10,8 +10,8 @@
 
 namespace tenon::gpu {
 
-/// A group takes `rows` by `columns` results, whose terms its `slices` share. A work-item takes 4 by
-/// 4 of them in one slice. All three are powers of two.
+/// A group takes `rows` by `columns` results, whose terms its `slices` share. A work-item takes 4
+/// by 4 of them in one slice. All three are powers of two.
 struct IntegerTiling {
   uint32_t rows;
   uint32_t columns;

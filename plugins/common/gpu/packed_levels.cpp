@@ -147,7 +147,8 @@ Slot pack_depthwise_levels(Builder& builder, const sdk::Node& product) {
   const int64_t taps = weights.count() / channels;
   const int64_t width = round_up(channels, 4);
   const std::string format = "centered taps of " + short_name(weights.dtype()) + " " +
-                             std::to_string(taps) + " " + spell_out(std::as_bytes(std::span(zeros)));
+                             std::to_string(taps) + " " +
+                             spell_out(std::as_bytes(std::span(zeros)));
   return builder.pack({&weights, 1}, format, DType::Int16, taps * width, [&](void* packed) {
     for (int64_t i = 0; i < weights.count(); ++i) {
       const int64_t channel = i / taps;

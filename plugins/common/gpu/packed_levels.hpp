@@ -27,9 +27,9 @@ struct ZeroPoint {
 /// One for the whole factor or one for each channel. None if they are computed at run time.
 std::vector<int32_t> known_zero_points(const sdk::Node& product, size_t factor);
 
-/// The second factor as int8, so less 128 if it is uint8. Each matrix is rows of 32-bit words, padded
-/// with zeros to a multiple of 4 columns. A word holds four terms of a column, and a last row holds
-/// the columns' sums.
+/// The second factor as int8, so less 128 if it is uint8. Each matrix is rows of 32-bit words,
+/// padded with zeros to a multiple of 4 columns. A word holds four terms of a column, and a last
+/// row holds the columns' sums.
 struct PackedLevels {
   static double bytes(const sdk::Node& product, const ProductShape& shape);
 

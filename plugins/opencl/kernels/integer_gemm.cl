@@ -119,7 +119,8 @@ __kernel void integer_gemm(TENSOR_PARAMETERS(a), TENSOR_PARAMETERS(b), ZERO_PARA
         LOAD_ZEROS(b_zero, entry * channel_step + 4 * quad, min(COLUMNS - 4 * quad, 4));
     FOR_EACH_ROW(i) {
       const uint centered = row_sums[i] - zero * (k - begin);
-      parts[i * GROUP + item] = sums[i] - as_uint4(b_zeros) * centered - WEIGHT_EXCESS * row_sums[i];
+      const uint excess = WEIGHT_EXCESS * row_sums[i];
+      parts[i * GROUP + item] = sums[i] - as_uint4(b_zeros) * centered - excess;
     }
   }
   barrier(CLK_LOCAL_MEM_FENCE);
@@ -138,6 +139,7 @@ __kernel void integer_gemm(TENSOR_PARAMETERS(a), TENSOR_PARAMETERS(b), ZERO_PARA
     }
     const int column = 4 * quad;
     const int count = min(COLUMNS - column, 4);
-    FINISH_SUMS(as_int4(sums), entry * channel_step + column, RESULT_INDEX(entry, row, column), count)
+    const int index = RESULT_INDEX(entry, row, column);
+    FINISH_SUMS(as_int4(sums), entry * channel_step + column, index, count)
   }
 }

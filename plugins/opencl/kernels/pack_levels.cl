@@ -14,7 +14,8 @@ __kernel void pack_levels(TENSOR_PARAMETERS(b), TENSOR_PARAMETERS(packed), int4 
   const int column = item % width;
   const int origin = item / width * sizes.x * sizes.y + column * steps.x;
   const int depth = column < sizes.y ? sizes.x : 0;
-  __global uint* target = ELEMENTS(uint, TENSOR(packed)) + item / width * (words + 1) * width + column;
+  __global uint* target =
+      ELEMENTS(uint, TENSOR(packed)) + item / width * (words + 1) * width + column;
   uint sum = 0;
   for (int word = 0; word < words; ++word) {
     uint bits = 0;

@@ -3,11 +3,15 @@
 
 // For gpu::ZeroPoint. The zero point of a channel is x, plus element y * channel of the tensor.
 #define ZERO_PARAMETERS(name) TENSOR_PARAMETERS(name), int2 name##_terms
-#define LOAD_ZERO(name) (name##_terms.x + (TENSOR(name).type != 0 ? load_level(TENSOR(name), 0) : 0))
-#define LOAD_ZEROS(name, channel, count)                                                      \
-  (name##_terms.x + (TENSOR(name).type != 0 ? load_levels(TENSOR(name), (channel) * name##_terms.y, \
-                                                          name##_terms.y, count)              \
-                                            : (int4)(0)))
+#define LOAD_ZERO(name) load_zeros(TENSOR(name), name##_terms, 0, 1).x
+#define LOAD_ZEROS(name, channel, count) load_zeros(TENSOR(name), name##_terms, channel, count)
+
+INLINE int4 load_zeros(Tensor zeros, int2 terms, int channel, int count) {
+  if (zeros.type == 0) {
+    return (int4)(terms.x);
+  }
+  return terms.x + load_levels(zeros, channel * terms.y, terms.y, count);
+}
 
 // `scaling` holds each channel's factor, and from `rounding.x` on its bias. If `rounding.y`, they
 // give steps from the zero point `rounding.z`, among the levels from `rounding.w` up.
@@ -41,5 +45,6 @@ INLINE float4 rescale(int4 sums, Tensor scaling, int4 rounding, int channel, int
   // This is fused, as on the CPU, wherever the device can. Elsewhere fma would be emulated.
   const float4 x = convert_float4(sums) * load_reals(scaling, channel, count) +
                    load_reals(scaling, rounding.x + channel, count);
-  return rounding.y ? nearest_levels(x, (float4)((float)rounding.z), rounding.w, rounding.w + 255) : x;
+  const float4 bounds = convert_float4(rounding);
+  return rounding.y ? nearest_levels(x, bounds.zzzz, bounds.w, bounds.w + 255.0f) : x;
 }

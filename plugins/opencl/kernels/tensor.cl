@@ -17,8 +17,8 @@
 
 #define INLINE static inline __attribute__((always_inline))
 
-// For a value to branch on. The `min` changes nothing, but keeps a compiler from narrowing the value
-// to an integer of a few bits, which Oclgrind compares wrongly.
+// For a value to branch on. The `min` changes nothing, but keeps a compiler from narrowing the
+// value to an integer of a few bits, which Oclgrind compares wrongly.
 INLINE int low_bits(uint word, uint mask) {
   return (int)min(word & mask, mask);
 }

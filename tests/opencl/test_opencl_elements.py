@@ -12,15 +12,15 @@ def load(library, model, **settings):
     return library.load(model.SerializeToString(), backend="opencl,reference", **settings).session()
 
 
-def check(library, nodes, feeds, kernels, constants=None, *, expected=None, rtol=0, **settings):
+def check(library, nodes, feeds, kernels, constants=None, *, expected=None):
     """Compares with `expected`, or else ONNX Runtime. `kernels` are those of all the steps."""
     model = make_model(nodes, feeds, "y", constants, opset=19)
-    session = load(library, model, **settings)
+    session = load(library, model)
     steps = session.trace(feeds)["steps"]
     ran = [(step["backend"], step["kernel"]) for step in steps]
     assert ran == [("opencl", kernel) for kernel in kernels.split()]
     wanted = run_oracle(model, feeds) if expected is None else [expected]
-    assert_same(session.outputs(), wanted, rtol=rtol, atol=rtol)
+    assert_same(session.outputs(), wanted, rtol=0, atol=0)
 
 
 def ramp(dtype, *shape):
@@ -142,6 +142,16 @@ def test_an_integer_is_rounded_once_on_its_way_to_bfloat16(library):
     nodes = [node("Cast", "x", "short", to=TensorProto.BFLOAT16), node("Cast", "short", to=1)]
     expected = f32(2**40 + 2**33, -(2**40 + 2**33), 2**40)
     check(library, nodes, {"x": x}, "exact_i64 chain_bf16", expected=expected)
+
+
+@pytest.mark.parametrize("dtype", [np.int64, np.float32])
+def test_a_range_whose_length_is_an_input(library, dtype):
+    feeds = {"limit": np.array(3000, dtype)}
+    constants = {"zero": dtype(0), "one": dtype(1)}
+    session = load(library, make_model([node("Range", "zero limit one")], feeds, "y", constants))
+    steps = session.trace(feeds)["steps"]
+    assert [step["backend"] for step in steps if "Iota" in step["ops"]] == ["opencl"]
+    assert_same(session.outputs(), [np.arange(3000, dtype=dtype)], rtol=0, atol=0)
 
 
 @pytest.mark.parametrize("width", [12, 13])

@@ -13,12 +13,12 @@ namespace {
 /// A function's number in the kernels is its place here, as in functions.cl. Those after the
 /// operators are forms of them.
 constexpr std::array kOperators{
-    Op::Cast,  Op::Sign,  Op::Floor, Op::Ceil,  Op::Round,       Op::Add,   Op::Sub,
-    Op::Mul,   Op::Div,   Op::Max,   Op::Min,   Op::PRelu,       Op::Where, Op::Pow,
-    Op::Mod,   Op::Log,   Op::Erf,   Op::Sin,   Op::Cos,         Op::Tan,   Op::Asin,
-    Op::Acos,  Op::Atan,  Op::Sinh,  Op::Cosh,  Op::Asinh,       Op::Acosh, Op::Atanh,
-    Op::Softplus, Op::Abs, Op::Neg,  Op::Relu,  Op::Not,         Op::And,   Op::Or,
-    Op::Xor,   Op::Shift, Op::Equal, Op::Less,  Op::LessOrEqual, Op::Iota,  Op::BitCast,
+    Op::Cast,     Op::Sign,  Op::Floor, Op::Ceil, Op::Round,       Op::Add,   Op::Sub,
+    Op::Mul,      Op::Div,   Op::Max,   Op::Min,  Op::PRelu,       Op::Where, Op::Pow,
+    Op::Mod,      Op::Log,   Op::Erf,   Op::Sin,  Op::Cos,         Op::Tan,   Op::Asin,
+    Op::Acos,     Op::Atan,  Op::Sinh,  Op::Cosh, Op::Asinh,       Op::Acosh, Op::Atanh,
+    Op::Softplus, Op::Abs,   Op::Neg,   Op::Relu, Op::Not,         Op::And,   Op::Or,
+    Op::Xor,      Op::Shift, Op::Equal, Op::Less, Op::LessOrEqual, Op::Iota,  Op::BitCast,
 };
 constexpr int64_t kSquare = kOperators.size();
 constexpr int64_t kModLikeDivisor = kSquare + 1;
@@ -63,8 +63,8 @@ Walk walk_of(const sdk::Node& node) {
 }
 
 bool fits_half(Builder& builder, const sdk::Node& node) {
-  constexpr std::array kKeepRange{Op::Sign, Op::Floor, Op::Ceil, Op::Round, Op::Add,     Op::Sub,
-                                  Op::Max,  Op::Min,   Op::Where, Op::Erf,  Op::Softplus};
+  constexpr std::array kKeepRange{Op::Sign, Op::Floor, Op::Ceil,  Op::Round, Op::Add,     Op::Sub,
+                                  Op::Max,  Op::Min,   Op::Where, Op::Erf,   Op::Softplus};
   if (std::ranges::count(kKeepRange, node.op()) == 0) {
     return false;
   }
@@ -90,9 +90,8 @@ void lower_reals(Builder& builder, const Work& work) {
   const sdk::Node& node = work.head();
   const Walk walk = walk_of(node);
   const int64_t function = function_of(node);
-  const std::string file = function < number_of(Op::Pow) || function == kSquare
-                               ? "broadcast"
-                               : "transcendental";
+  const std::string file =
+      function < number_of(Op::Pow) || function == kSquare ? "broadcast" : "transcendental";
   const Epilogue epilogue = Epilogue::after_head(builder, work.nodes, fits_half(builder, node));
   const int64_t total = node.output().count();
   const int64_t run = walk.extents.size() == 1 || walk.extents[0] % 4 == 0 ? 4 : 1;

@@ -119,7 +119,8 @@ class Problem {
       }
     }
     std::erase_if(tiles, [&](const Tile& tile) { return !tile.fits(traits, depth()); });
-    if (constexpr Tile kRow{1, 128}; (queries_ <= 2 || tiles.empty()) && kRow.fits(traits, depth())) {
+    if (constexpr Tile kRow{1, 128};
+        (queries_ <= 2 || tiles.empty()) && kRow.fits(traits, depth())) {
       tiles.push_back(kRow);
     }
     tiles.push_back(kPlainest);
@@ -128,8 +129,8 @@ class Problem {
 
   Dispatch dispatch(const Tile& tile) const {
     const int64_t fours = divide_up(width(), 4);
-    const int64_t column_bits =
-        std::bit_width(static_cast<uint64_t>(std::clamp<int64_t>(fours, kBatch, tile.group_size) - 1));
+    const int64_t column_bits = std::bit_width(
+        static_cast<uint64_t>(std::clamp<int64_t>(fours, kBatch, tile.group_size) - 1));
     Kernel kernel{"attention", "attention"};
     kernel.define("ROWS", tile.rows).define("GROUP", tile.group_size);
     const int64_t row_blocks = sdk::product(heads_) * divide_up(queries_, tile.rows);

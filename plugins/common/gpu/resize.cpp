@@ -116,8 +116,8 @@ void lower(Builder& builder, const Work& work) {
     }
     operand = result;
   }
-  builder.add(work.nodes, "resize_" + mode + "_" + short_name(x.dtype),
-              precision, std::move(dispatches));
+  builder.add(work.nodes, "resize_" + mode + "_" + short_name(x.dtype), precision,
+              std::move(dispatches));
 }
 
 }  // namespace

@@ -55,7 +55,8 @@ class ResizedAxis {
 
   Taps taps(int64_t position) const {
     const double x = source(static_cast<double>(position));
-    if (from_ == 0 || (crops() && !(x >= 0 && x <= from_ - 1))) {
+    const bool is_inside = x >= 0 && x <= from_ - 1;
+    if (from_ == 0 || (crops() && !is_inside)) {
       return {};
     }
     return mode_ == "nearest" ? Taps{{inside(round(x)), 1}} : blend(x);

@@ -9,7 +9,7 @@ INLINE Partial combine(Partial a, Partial b, int operation) {
 
 #include "team.cl"
 
-// ArgMax or ArgMin along the middle axis of [lines / inner, line_length, inner]. A team takes a line.
+// Along the middle axis of [lines / inner, line_length, inner]. A team takes a line.
 __kernel void arg_reduce(int2 team_shape, int lines, TENSOR_PARAMETERS(x), TENSOR_PARAMETERS(y),
                          int line_length, int inner, int wants_least, int wants_last) {
   __local Partial room[2 * MOST_ITEMS];

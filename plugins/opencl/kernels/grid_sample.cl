@@ -74,8 +74,10 @@ __kernel void grid_sample(TENSOR_PARAMETERS(x), TENSOR_PARAMETERS(grid), TENSOR_
   const int axes = extents.w;
   const float4 at = load_spaced(TENSOR(grid), (image * points + point) * axes, 1, axes, 0.0f);
   const Taps along_x = find_taps(at.x, extents.x, tap_count, padding, aligns_corners);
-  const Taps along_y = find_taps(at.y, extents.y, axes > 1 ? tap_count : 1, padding, aligns_corners);
-  const Taps along_z = find_taps(at.z, extents.z, axes > 2 ? tap_count : 1, padding, aligns_corners);
+  const Taps along_y =
+      find_taps(at.y, extents.y, axes > 1 ? tap_count : 1, padding, aligns_corners);
+  const Taps along_z =
+      find_taps(at.z, extents.z, axes > 2 ? tap_count : 1, padding, aligns_corners);
 
   const int first_plane = image * channels + channel;
   float4 sum = 0.0f;

@@ -13,8 +13,8 @@ INLINE Partial combine(Partial a, Partial b, int operation) {
 
 #include "team.cl"
 
-// Reduces [outer, length, inner] to [outer, parts, inner], where `sizes` is length, inner, parts and
-// a part's length. A team takes four neighbouring results, or one if inner is 1.
+// Reduces [outer, length, inner] to [outer, parts, inner], where `sizes` is length, inner, parts
+// and a part's length. A team takes four neighbouring results, or one if inner is 1.
 __kernel void reduce_reals(int2 team_shape, int lines, TENSOR_PARAMETERS(x), TENSOR_PARAMETERS(y),
                            int4 sizes, int operation, int divisor, float identity) {
   __local Partial room[2 * MOST_ITEMS];
@@ -32,7 +32,8 @@ __kernel void reduce_reals(int2 team_shape, int lines, TENSOR_PARAMETERS(x), TEN
   float4 total = identity;
   for (int i = team.lane * taken; i < length; i += team.size * taken) {
     const int count = inner == 1 ? length - i : inner - column;
-    total = combine(total, load_spaced(TENSOR(x), start + i * inner, 1, count, identity), operation);
+    const float4 values = load_spaced(TENSOR(x), start + i * inner, 1, count, identity);
+    total = combine(total, values, operation);
   }
   total = combine_team(team, total, operation, room);
   if (team.lane == 0 && team.line < lines) {

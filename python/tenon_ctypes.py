@@ -299,7 +299,7 @@ class Session:
         return self.outputs(copy=copy)
 
     def submit(self, inputs: Inputs) -> Future:
-        """Starts a run. Its arrays must not change until it ends; then `outputs` has the results."""
+        """Starts a run. Leave its arrays alone until it ends; then `outputs` has the results."""
         future = Future(self._api, self._handle, inputs)
         self._kept_in_last_run = self._kept
         return future

@@ -26,9 +26,10 @@ uint64_t parse_bytes(std::string_view key, std::string_view value) {
   const size_t unit = value.empty() ? std::string_view::npos : kUnits.find(value.back());
   const bool has_unit = unit != std::string_view::npos;
   const size_t shift = has_unit ? 10 * (unit + 1) : 0;
-  const char* last = value.data() + value.size() - (has_unit ? 1 : 0);
+  const std::string digits(value.substr(0, value.size() - (has_unit ? 1 : 0)));
+  const char* last = digits.data() + digits.size();
   uint64_t count = 0;
-  const auto [end, error] = std::from_chars(value.data(), last, count);
+  const auto [end, error] = std::from_chars(digits.data(), last, count);
   if (error != std::errc() || end != last || count == 0 || count > UINT64_MAX >> shift) {
     throw invalid("the option {} is \"{}\", but must be a size above 0, such as 4096, 64M or 1G",
                   key, value);

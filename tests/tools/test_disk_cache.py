@@ -62,7 +62,9 @@ def load(library, model, faulty, cache):
 
     def run(flavour="plain", **settings):
         options = {"pretend.flavour": flavour, "plugin_dir": faulty("pretend")[1]}
-        loaded = library.load(model, backend="pretend", cache_dir=cache, options=options, **settings)
+        loaded = library.load(
+            model, backend="pretend", cache_dir=cache, options=options, **settings
+        )
         session = loaded.session()
         report = session.trace([np.float32([1, -2])])
         assert session.outputs()[0].tolist() == [-1, -2]

@@ -26,43 +26,43 @@ uint64_t local_bytes(const Tiling& tiling) {
   return sizeof(float) * std::max(tiles, 4 * tiling.item_rows * tiling.group_size());
 }
 
-// The estimates are in cycles of a compute unit with 128 lanes. They only have to rank.
+// The estimates only have to rank. They are in cycles of a compute unit with 128 lanes, and their
+// constants are fitted to the times of about 50 shapes on an H100.
 constexpr double kLanes = 128;
-constexpr double kLoadLatency = 900;
 
 double estimate_tiled(const Tiling& tiling, const ProductShape& shape, const Traits& traits) {
   const double groups = static_cast<double>(tiling.tasks(shape)) * tiling.parts;
   const double rounds = std::ceil(groups / traits.compute_units);
   const int sums = tiling.item_rows * tiling.item_columns;
+  // Groups that share a unit's registers hide each other's latency.
   const double resident = std::min(rounds, 32768.0 / (tiling.group_size() * (sums + 24)));
-  const double arithmetic = tiling.tile_rows * tiling.tile_columns * tiling.chunk / kLanes *
-                            (1 + 2.0 * (tiling.item_rows + tiling.item_columns) / sums);
-  const double loads = (tiling.tile_rows + tiling.tile_columns) * tiling.chunk / 16.0;
+  const double results = tiling.tile_rows * tiling.tile_columns;
+  const double arithmetic = results * tiling.chunk / kLanes *
+                            (0.44 + 1.0 * (tiling.item_rows + tiling.item_columns) / sums);
+  const double loads = 0.105 * (tiling.tile_rows + tiling.tile_columns) * tiling.chunk;
   const auto chunks = static_cast<double>(divide_up(tiling.part_depth(shape), tiling.chunk));
-  const double work = arithmetic + loads;
-  const double ending = tiling.tile_rows * tiling.tile_columns * (0.4 + 0.05 * tiling.slices);
-  return rounds * (chunks * std::max(work, kLoadLatency / resident) + ending +
-                   2 * kLoadLatency / resident);
+  const double waiting = 260 * chunks + 900 * std::max(results / 4 / tiling.group_size(), 1.0);
+  return rounds * (chunks * (arithmetic + loads) + 0.2 * results + waiting / resident);
 }
 
 double estimate_direct(const Tiling& tiling, const ProductShape& shape, const Traits& traits) {
   const double items = static_cast<double>(tiling.tasks(shape)) * tiling.parts;
   const auto steps = static_cast<double>(divide_up(tiling.part_depth(shape), 4));
-  const double loads = tiling.item_rows + tiling.item_columns;
-  const double per_step = 4.0 * tiling.item_rows * tiling.item_columns + 16 * loads;
-  const double busy = items / traits.compute_units / kLanes * (steps * per_step + 64 * loads);
+  const double sums = tiling.item_rows * tiling.item_columns;
+  const double work = steps * (4 * sums + 8 * (tiling.item_rows + tiling.item_columns)) + 38 * sums;
+  const double busy = items / traits.compute_units * work;
   // A CPU has no need of many work-items to hide its latency.
-  const double time = traits.is_cpu ? busy * kLanes : std::max(busy, steps * kLoadLatency / 2);
-  const double untried = tiling.direct_group == kDirectGroups[0] ? 1 : 1.5;
-  return time * untried * (tiling.reads_images == traits.prefers_images ? 1 : 1.3);
+  const double time = traits.is_cpu ? busy : busy / kLanes + 380 * steps + 70 * sums;
+  const double unusual = tiling.direct_group == kDirectGroups[0] ? 1 : 1.2;
+  return time * unusual * (tiling.reads_images == traits.prefers_images ? 1 : 1.3);
 }
 
 double estimate(const Tiling& tiling, const ProductShape& shape, const Traits& traits) {
-  constexpr double kSecondLaunch = 5000;
-  const double adding = tiling.parts == 1
-                            ? 0
-                            : kSecondLaunch + static_cast<double>(shape.results()) * tiling.parts /
-                                                  (4.0 * traits.compute_units);
+  constexpr double kSecondLaunch = 14000;
+  const double partial_sums = static_cast<double>(shape.results()) * tiling.parts;
+  const double adding = tiling.parts == 1 ? 0
+                                          : kSecondLaunch + partial_sums / traits.compute_units *
+                                                                (traits.is_cpu ? 4 : 0.01);
   if (!tiling.is_tiled()) {
     return estimate_direct(tiling, shape, traits) + adding;
   }

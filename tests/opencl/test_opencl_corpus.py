@@ -1,0 +1,39 @@
+"""Public models, and graphs that other runtimes have got wrong, on the OpenCL plugin."""
+
+import pytest
+
+import catalog
+from recorded import assert_near, onnx_models, read_about, read_arrays
+
+# There are no kernels for these, which run on the CPU.
+LEFT_TO_THE_CPU = {"Lstm", "Gru", "Rnn"}
+
+
+@pytest.mark.parametrize("name", onnx_models())
+def test_agrees_with_the_recorded_outputs(library, shared, name):
+    about = read_about(name)
+    cases = sorted((shared / name).glob("case_*"))
+    assert cases
+    for precision in {"fp32", about.get("precision") or "fp32"}:
+        model = library.load(shared / name / about["model"], backend="opencl", precision=precision)
+        session = model.session()
+        steps = []
+        for case in cases:
+            steps += session.trace(read_arrays(case, "input"))["steps"]
+            expected = read_arrays(case, "output")
+            assert_near(session.outputs(), expected, about["tolerance"], f"{case} in {precision}")
+        assert any(step["backend"] == "opencl" for step in steps)
+        elsewhere = {step["ops"][0] for step in steps if step["backend"] != "opencl"}
+        assert elsewhere <= LEFT_TO_THE_CPU
+
+
+@pytest.mark.large
+@pytest.mark.parametrize("name", ["resnet50", "mobilenetv2", "roberta", "gpt2", "vit"])
+def test_a_pretrained_model_is_one_partition_that_agrees_with_the_cpu(library, name):
+    model = catalog.resolve(name)
+    session = library.load(model.path, backend="opencl", strict=True).session()
+    on_cpu = library.load(model.path).session()
+    for folder in model.case_folders():
+        inputs = catalog.load_inputs(folder)
+        assert session.trace(inputs)["partitions"] == 1
+        assert_near(session.outputs(), on_cpu.run(inputs), 1e-4, str(folder))

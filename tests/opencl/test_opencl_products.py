@@ -1,0 +1,118 @@
+"""Each variant of the float MatMul and convolution kernels, at sizes that leave remainders."""
+
+import numpy as np
+import pytest
+
+from onnx_graphs import floats, make_model, node, run_oracle
+from recorded import assert_near
+
+# PoCL takes seconds to build each, so these stand for the rest unless --large is given.
+USUAL_TILINGS = ["direct_4x8", "image_4x8", "tiled_64x64x32_8x8"]
+OTHER_TILINGS = [
+    *(f"{kind}_{item}" for kind in ("direct", "image") for item in ("4x4", "2x4", "1x4")),
+    *(f"tiled_128x{rest}" for rest in ("128x16", "64x32", "64x16")),
+    *(f"tiled_64x{rest}" for rest in ("64x64", "64x32_8x4", "64x16", "32x32", "32x64")),
+    *(f"tiled_32x{rest}" for rest in ("64x64", "32x16", "32x64", "32x128", "16x128")),
+    *(f"tiled_{tile}" for tile in ("16x32x128", "16x16x128", "16x16x256", "4x16x256", "1x16x256")),
+]
+TILINGS = USUAL_TILINGS + [pytest.param(name, marks=pytest.mark.large) for name in OTHER_TILINGS]
+TOLERANCES = {"fp32": 2e-6, "fp16": 3e-3}
+
+
+def kernels_that_agree(library, nodes, feeds, constants, prefer, precision="fp32"):
+    """Compares every node's result that nothing reads, and returns the products' kernels."""
+    read = {name for each in nodes for name in each.input}
+    outputs = " ".join(each.output[0] for each in nodes if each.output[0] not in read)
+    model = make_model(nodes, feeds, outputs, constants)
+    options = {"opencl.prefer": prefer, "opencl.buffers": "separate", "precision": precision}
+    loaded = library.load(model.SerializeToString(), backend="opencl", strict=True, options=options)
+    session = loaded.session()
+    steps = session.trace(feeds)["steps"]
+    assert_near(session.outputs(), run_oracle(model, feeds), TOLERANCES[precision], prefer)
+    return [x["kernel"] for x in steps if {"Conv", "ConvTranspose", "MatMul"} & set(x["ops"])]
+
+
+def dense_layers():
+    nodes = [
+        node("MatMul", "x w", "product"),
+        node("Add", "product bias", "biased"),
+        node("Relu", "biased", "y"),
+        node("MatMul", "batch right", "broadcast"),
+    ]
+    feeds = {"x": floats(37, 276), "batch": floats(2, 1, 3, 8), "right": floats(1, 2, 8, 5)}
+    return nodes, feeds, {"w": floats(276, 22), "bias": floats(22)}
+
+
+def convolutions():
+    nodes = [
+        node("Conv", "x w bias", "first", pads=[1, 0, 1, 2]),
+        node("Conv", "first grouped", "y", group=2, strides=[2, 1], dilations=[1, 2], pads=[1] * 4),
+    ]
+    constants = {"w": floats(8, 16, 3, 3) / 12, "bias": floats(8), "grouped": floats(6, 4, 2, 3)}
+    return nodes, {"x": floats(2, 16, 5, 6)}, constants
+
+
+def skip_unless_it_ran(kernels, tiling):
+    if not all(tiling in kernel for kernel in kernels):
+        assert tiling not in USUAL_TILINGS[:1]
+        pytest.skip(f"the device's limits rule out {tiling}")
+
+
+@pytest.mark.parametrize("tiling", TILINGS)
+@pytest.mark.parametrize("graph", [dense_layers, convolutions])
+def test_every_tiling_gives_the_same_product(library, graph, tiling):
+    skip_unless_it_ran(kernels_that_agree(library, *graph(), tiling), tiling)
+
+
+@pytest.mark.parametrize("tiling", TILINGS)
+def test_every_tiling_holds_with_half_weights_and_results(library, opencl_device, tiling):
+    kernels = kernels_that_agree(library, *convolutions(), tiling, "fp16")
+    skip_unless_it_ran(kernels, tiling)
+    types = "conv_f16_" if "fp16" in opencl_device["precisions"] else "conv_f32_f16w_"
+    assert all(kernel.startswith(types) for kernel in kernels)
+
+
+@pytest.mark.parametrize("tiling", ["direct_4x8_g64_split4", "tiled_64x64x32_8x8_g128_split2"])
+def test_a_split_sum_gets_its_bias_and_epilogue_once(library, tiling):
+    assert tiling in kernels_that_agree(library, *dense_layers(), tiling)[0]
+    split = tiling[:-1] + "2"
+    assert split in kernels_that_agree(library, *convolutions(), split)[0]
+
+
+@pytest.mark.parametrize("tiling", ["direct_4x8", "tiled_32x32x64"])
+def test_operands_that_are_no_vectors_are_read_one_by_one(library, tiling):
+    nodes = [
+        node("Conv", "volume w", "y", pads=[1, 0, 1, 0, 1, 1], strides=[1, 2, 1]),
+        node("ConvTranspose", "image spread bias", "z", group=2, strides=[2, 3], pads=[1, 0, 0, 2]),
+    ]
+    feeds = {"volume": floats(2, 3, 3, 5, 4), "image": floats(1, 6, 4, 3)}
+    constants = {"w": floats(5, 3, 2, 3, 2), "spread": floats(6, 5, 3, 4), "bias": floats(10)}
+    kernels = kernels_that_agree(library, nodes, feeds, constants, tiling)
+    assert len(kernels) == 2
+    assert all(tiling in kernel for kernel in kernels)
+
+
+@pytest.mark.parametrize("precision", ["fp32", pytest.param("fp16", marks=pytest.mark.large)])
+@pytest.mark.parametrize(
+    ("variant", "size", "stride"),
+    [("direct_x4", 3, 1), ("image_x2", 5, 2), ("direct_x1", 3, 2), ("any", 4, 3)],
+)
+def test_depthwise_variants_handle_the_edges(library, variant, size, stride, precision):
+    settings = {"group": 12, "strides": [stride] * 2, "pads": [2, 1, 0, 2]}
+    nodes = [
+        node("Conv", "x w bias", "first", **settings),
+        node("Conv", "first w", "second", **settings),
+        node("HardSwish", "second", "y"),
+    ]
+    constants = {"w": floats(12, 1, size, size) / size, "bias": floats(12)}
+    feeds = {"x": floats(2, 12, 13, 15)}
+    kernels = kernels_that_agree(library, nodes, feeds, constants, variant, precision)
+    assert len(kernels) == 2
+    assert all(kernel.startswith("depthwise") and variant in kernel for kernel in kernels)
+
+
+def test_a_long_sum_of_equal_terms_keeps_its_precision_in_fp16(library):
+    feeds = {"x": np.full((4, 8192), 0.37, np.float32)}
+    constants = {"w": np.full((8192, 8), 0.91, np.float32)}
+    kernels = kernels_that_agree(library, [node("MatMul", "x w")], feeds, constants, "", "fp16")
+    assert "f16" in kernels[0]

@@ -1,0 +1,125 @@
+"""The tuner, tuning files and saved programs, through the command."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from onnx_graphs import floats, make_model, node
+from recorded import assert_near
+
+X, W = floats(24, 136), floats(136, 40)
+SAMPLE = Path(__file__).with_name("tuning_format1.txt")
+SAMPLE_KERNEL = "gemm_f32_direct_4x8_g32_split2"
+
+
+@pytest.fixture
+def start(tenon, tmp_path):
+    """Runs a MatMul, checks its result, and returns its kernel and the log."""
+    model = make_model([node("MatMul", "x w")], {"x": X}, constants={"w": W})
+    (tmp_path / "model.onnx").write_bytes(model.SerializeToString())
+    np.save(tmp_path / "x.npy", X)
+
+    def run(*words, model="model.onnx", status=0, **options):
+        settings = [f"-Oopencl.{key}={value}" for key, value in options.items()]
+        arguments = [model, "-i", "x.npy", "--backend=opencl", "--strict", *words, *settings]
+        log = tenon("run", *arguments, "-vv", "-o", ".", cwd=tmp_path, status=status).stderr
+        if status != 0:
+            return log
+        assert_near([np.load(tmp_path / "output_0.npy")], [X @ W], 2e-6)
+        return tenon.json("explain", *arguments, cwd=tmp_path)["steps"][0]["kernel"], log
+
+    return run
+
+
+def test_the_fastest_candidate_is_kept_and_the_second_start_only_reads(start, tmp_path):
+    kernel, log = start("--cache-dir=cache", tune="rapid")
+    times = {name: float(us) for name, us in re.findall(r": (\S+) takes ([\d.]+) us", log)}
+    assert len(times) == 6
+    assert 0.98 * times[kernel] <= min(times.values())
+    assert "compiling" in log
+    assert "warning" not in log
+
+    def contents():
+        files = [file for file in (tmp_path / "cache").rglob("*") if file.is_file()]
+        return {file: (file.read_bytes(), file.stat().st_mtime_ns) for file in files}
+
+    before = contents()
+    again, log = start("--cache-dir=cache", tune="rapid", export_tuning="found.txt")
+    assert again == kernel
+    assert not re.search("compiling|tuned|takes", log)
+    assert contents() == before
+
+    again, log = start(tune="rapid", import_tuning="found.txt")
+    assert again == kernel
+    assert "tuned" not in log
+
+
+def test_without_tuning_nothing_is_timed(start):
+    assert not re.search("tuned|takes", start()[1])
+
+
+def test_a_search_that_ran_out_of_time_is_resumed_only_with_more(start, opencl_device, tmp_path):
+    line = SAMPLE.read_text().replace("another GPU", opencl_device["name"])
+    (tmp_path / "cut.txt").write_text(line)
+    options = {"tune": "rapid", "import_tuning": "cut.txt"}
+    assert "tuned" not in start("--cache-dir=cache", tune_seconds=30, **options)[1]
+    assert "tuned" in start("--cache-dir=cache", tune_seconds=31, **options)[1]
+
+
+@pytest.mark.parametrize(("mark", "ending"), [("", "\n"), ("\ufeff", "\r\n")])
+def test_a_file_of_format_1_chooses_the_kernel(start, opencl_device, tmp_path, mark, ending):
+    text = SAMPLE.read_text().replace("DEVICE", opencl_device["name"])
+    (tmp_path / "given.txt").write_bytes((mark + text.rstrip().replace("\n", ending)).encode())
+    kernel, log = start(import_tuning="given.txt", export_tuning="given.txt", tune="normal")
+    assert kernel == SAMPLE_KERNEL
+    assert "tuned" not in log
+    assert "another GPU" in (tmp_path / "given.txt").read_text()
+
+
+def test_exporting_keeps_what_the_file_held(start, opencl_device, tmp_path):
+    (tmp_path / "ours.txt").write_text(SAMPLE.read_text().replace("DEVICE", opencl_device["name"]))
+    (tmp_path / "all.txt").write_text(SAMPLE.read_text())
+    start(import_tuning="ours.txt", export_tuning="all.txt")
+    lines = {*SAMPLE.read_text().splitlines(), *(tmp_path / "ours.txt").read_text().splitlines()}
+    assert set((tmp_path / "all.txt").read_text().splitlines()) == lines
+
+
+def test_results_that_do_not_apply_cost_only_speed(start, opencl_device, tmp_path):
+    kernel, log = start(import_tuning=SAMPLE)
+    assert "has no results for" in log
+    text = SAMPLE.read_text().replace("DEVICE", opencl_device["name"])
+    (tmp_path / "newer.txt").write_text(text.replace(SAMPLE_KERNEL, "gemm_of_the_future"))
+    assert start(import_tuning="newer.txt")[0] == kernel != SAMPLE_KERNEL
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"tune": "fast"}, "must be none, rapid, normal or exhaustive"),
+        ({"tune_seconds": "-1"}, "whole number of seconds"),
+        ({"buffers": "many"}, "shared or separate"),
+        ({"import_tuning": "absent.txt"}, "there is no tuning file"),
+        ({"import_tuning": "."}, "cannot read"),
+        ({"import_tuning": "cut.txt"}, 'line 3 of the tuning file "cut.txt" is damaged'),
+        ({"import_tuning": "future.txt"}, "newer format"),
+        ({"export_tuning": "model.onnx"}, "is no tuning file"),
+        ({"export_tuning": "absent/found.txt"}, "cannot write"),
+    ],
+)
+def test_a_wrong_setting_is_an_error_that_changes_no_file(start, tmp_path, options, message):
+    (tmp_path / "cut.txt").write_text(SAMPLE.read_text()[:-20])
+    (tmp_path / "future.txt").write_text("tenon tuning 2\n")
+    before = {file: file.read_bytes() for file in tmp_path.iterdir()}
+    assert message in start(status=1, **options)
+    assert {file: file.read_bytes() for file in tmp_path.iterdir()} == before
+
+
+def test_a_compiled_model_brings_its_binaries_and_its_tuning(tenon, start, opencl_device, tmp_path):
+    (tmp_path / "given.txt").write_text(SAMPLE.read_text().replace("DEVICE", opencl_device["name"]))
+    words = ["--backend=opencl", "-Oopencl.import_tuning=given.txt", "-o", "model.tenon"]
+    tenon("compile", "model.onnx", *words, cwd=tmp_path)
+    kernel, log = start("--no-cache", model="model.tenon")
+    assert kernel == SAMPLE_KERNEL
+    assert "compiling" not in log

@@ -25,7 +25,7 @@ std::string build_log(cl_program program, cl_device_id device) {
   cl().GetProgramBuildInfo(program, device, CL_PROGRAM_BUILD_LOG, 0, nullptr, &bytes);
   std::string log(bytes, '\0');
   cl().GetProgramBuildInfo(program, device, CL_PROGRAM_BUILD_LOG, bytes, log.data(), nullptr);
-  constexpr size_t kMostBytes = 2000;
+  constexpr size_t kMostBytes = 600;
   log.resize(std::min({log.find('\0'), log.size(), kMostBytes}));
   return log;
 }
@@ -64,14 +64,12 @@ bool Library::adopt(const std::string& key, std::string_view binary) {
   }
   const std::lock_guard lock(mutex_);
   entries_[key].program = std::move(program);
+  failures_.erase(key);
   return true;
 }
 
 void Library::compile(sdk::Host host, const gpu::Kernel& kernel) {
   const std::string key = key_of(kernel);
-  if (const auto failure = failures_.find(key); failure != failures_.end()) {
-    throw Error(TENON_UNSUPPORTED, failure->second);
-  }
   host.log(TENON_LOG_INFO, "compiling " + kernel.file + ".cl" + kernel.defines);
   const Device& device = context_->device();
   const std::string source = expand_source(kernel.file + ".cl");
@@ -82,9 +80,11 @@ void Library::compile(sdk::Host host, const gpu::Kernel& kernel) {
       cl().BuildProgram(program.get(), 1, &device.id, build_options(device, kernel.defines).c_str(),
                         nullptr, nullptr);
   if (code != CL_SUCCESS) {
-    failures_[key] = "the driver cannot build " + kernel.file + ".cl (OpenCL error " +
-                     std::to_string(code) + "): " + build_log(program.get(), device.id);
-    throw Error(TENON_UNSUPPORTED, failures_[key]);
+    host.log(TENON_LOG_WARNING, "the driver cannot build " + kernel.file + ".cl" + kernel.defines +
+                                    " (OpenCL error " + std::to_string(code) +
+                                    "): " + build_log(program.get(), device.id));
+    failures_.insert(key);
+    return;
   }
   {
     const std::lock_guard lock(mutex_);
@@ -99,11 +99,14 @@ void Library::compile(sdk::Host host, const gpu::Kernel& kernel) {
 
 uint32_t Library::prepare(sdk::Host host, const gpu::Kernel& kernel) {
   const std::string key = key_of(kernel);
-  if (find(key) == nullptr) {
+  if (find(key) == nullptr && !failures_.contains(key)) {
     const std::optional<std::string_view> cached = host.load_from_cache(key);
     if (!cached || !adopt(key, *cached)) {
       compile(host, kernel);
     }
+  }
+  if (failures_.contains(key)) {
+    return 0;
   }
   std::map<std::string, uint32_t>& limits = find(key)->group_limits;
   if (const auto known = limits.find(kernel.name); known != limits.end()) {

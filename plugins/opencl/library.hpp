@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -23,7 +24,7 @@ class Library {
   static std::string key_of(const gpu::Kernel& kernel);
 
   /// Builds the kernel's program unless that is done, from the host's cache if it can. Returns the
-  /// largest group that the kernel can be launched with.
+  /// largest group that the kernel can be launched with, which is 0 if the driver cannot build it.
   uint32_t prepare(sdk::Host host, const gpu::Kernel& kernel);
 
   /// A new instance, with arguments of its own, of a kernel that has been prepared.
@@ -49,7 +50,7 @@ class Library {
   /// Runners look programs up while another partition is being compiled.
   mutable std::mutex mutex_;
   std::map<std::string, Entry> entries_;
-  std::map<std::string, std::string> failures_;
+  std::set<std::string> failures_;
 };
 
 }  // namespace tenon::opencl

@@ -8,9 +8,10 @@ from pathlib import Path
 
 from translation_units import Unit, job_count
 
+# Before version 22, the checks also walk the system's headers, which takes most of the time.
 # The commands are g++'s, and may name warnings that clang lacks.
 COMMAND = [
-    "clang-tidy-19",
+    "clang-tidy-22",
     "--quiet",
     "--warnings-as-errors=*",
     "--extra-arg=-Wno-unknown-warning-option",

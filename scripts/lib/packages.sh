@@ -120,6 +120,9 @@ use_private_packages() {
     export PATH=$prefix/usr/bin:$PATH
     export LD_LIBRARY_PATH=$libraries:$prefix/usr/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
     export CMAKE_PREFIX_PATH=$prefix/usr${CMAKE_PREFIX_PATH:+:$CMAKE_PREFIX_PATH}
+    if [[ -d $prefix/etc/OpenCL/vendors ]]; then
+        export OCL_ICD_VENDORS=${OCL_ICD_VENDORS:-$prefix/etc/OpenCL/vendors}
+    fi
     export CFLAGS="$headers ${CFLAGS:-}"
     export CXXFLAGS="$headers ${CXXFLAGS:-}"
     # With this run path, what is built also runs outside these scripts.

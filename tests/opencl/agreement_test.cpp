@@ -18,8 +18,16 @@ bool has_device() {
   return is_usable;
 }
 
+/// That of the Python tests, which lasts, so that kernels are not compiled in each run.
+std::string cache_folder() {
+  const char* caches = std::getenv("XDG_CACHE_HOME");
+  const char* home = std::getenv("HOME");
+  return (caches != nullptr ? caches : std::string(home != nullptr ? home : ".") + "/.cache") +
+         "/tenon/test-backends";
+}
+
 Subject on_opencl(std::vector<std::pair<std::string, std::string>> options) {
-  options.insert(options.end(), {{"backend", "opencl,reference"}, {"threads", "1"}});
+  options.insert(options.end(), {{"backend", "opencl,reference"}, {"threads", "1"}, {"cache_dir", cache_folder()}});
   const char* setting = std::getenv("TENON_OPENCL");
   for (std::string_view rest = setting != nullptr ? setting : ""; !rest.empty();) {
     std::string_view value = take_until(rest, ',');
@@ -35,6 +43,7 @@ struct Coverage {
     const Verdict verdict = judge(subject);
     CHECK_MESSAGE(verdict.failure.empty(), verdict.failure);
     for (const Step& step : verdict.steps) {
+      CHECK_MESSAGE(step.refusals.find("cannot") == std::string::npos, step.refusals);
       if (step.backend == "opencl") {
         kernels += step.kernel + " ";
         longest_fusion = std::max(longest_fusion, step.ops.size());
@@ -45,6 +54,8 @@ struct Coverage {
     }
   }
 
+  /// Keeps the device open, which takes a GPU longer than a case does.
+  Runner keeper{draw_node(reference(), Op::Relu, 0).graph, on_opencl({})};
   std::map<Op, int> taken;
   std::map<Op, int> left;
   std::string kernels;

@@ -31,7 +31,6 @@ def simulate(tmp_path):
         "OCLGRIND_LOCAL_MEM_SIZE": "49152",
         "OCLGRIND_NUM_THREADS": "1",
         "TENON_OPENCL": "buffers=separate",
-        "TENON_CACHE_DIR": str(tmp_path / "tenon"),
         "XDG_CACHE_HOME": str(tmp_path),
     }
 
@@ -54,7 +53,7 @@ def files_built(cache):
 
 def test_no_kernel_races_or_leaves_its_buffers(simulate, build_dir, tmp_path, request):
     assert simulate(build_dir / "tests/opencl_test", TENON_SEEDS="0:4") == ""
-    tests = [sys.executable, "-m", "pytest", "-qsx", "-pno:cacheprovider", f"--build-dir={build_dir}"]
+    tests = [sys.executable, "-m", "pytest", "-qx", "-pno:cacheprovider", f"--build-dir={build_dir}"]
     tests += ["--large"] if request.config.getoption("--large") else []
     assert simulate(*tests, "tests/opencl/test_opencl_products.py") == ""
 

@@ -27,6 +27,7 @@ struct Step {
   std::string backend;
   std::string kernel;
   std::vector<Op> ops;
+  std::string refusals;  ///< Why earlier backends did not run it.
 };
 
 /// A graph loaded as a model, with one session.

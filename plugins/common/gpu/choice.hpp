@@ -31,8 +31,7 @@ class Driver {
  public:
   virtual ~Driver() = default;
 
-  /// The largest group that the kernel can be launched with. It is built if need be, which throws
-  /// Error on failure.
+  /// The largest group that the kernel can be launched with, or 0. It is built if need be.
   virtual uint32_t group_limit(sdk::Host host, const Kernel& kernel) = 0;
 
   virtual std::unique_ptr<Trial> start_trial(sdk::Host host, std::span<const Storage> storage) = 0;

@@ -83,6 +83,10 @@ void add_product(Builder& builder, std::span<const sdk::Node> nodes, Product pro
   for (const Tiling& tiling : std::span(tilings).first(tilings.size() - 1)) {
     offer(tiling, has_halves);
   }
+  if (has_halves) {
+    // In case the driver cannot build half arithmetic after all.
+    offer(tilings.front(), false);
+  }
   offer(tilings.back(), false);
   const size_t plainest = candidates.size() - 1;
   builder.add_tuned(nodes, problem, std::move(candidates), plainest);

@@ -54,7 +54,7 @@
   FOR_EACH(i, ITEM_ROWS) FOR_EACH(j, ITEM_VECTORS) run_sums[i][j] = (Real4)(0)
 #define ADD_TO_RUN(sums, rows, columns) MULTIPLY(run_sums, rows, columns)
 #define END_RUN(sums) \
-  FOR_EACH(i, ITEM_ROWS) FOR_EACH(j, ITEM_VECTORS) sums[i][j] += convert_float4(run_sums[i][j])
+  FOR_EACH(i, ITEM_ROWS) FOR_EACH(j, ITEM_VECTORS) sums[i][j] += to_floats(run_sums[i][j])
 #else
 #define BEGIN_RUN(sums)
 #define ADD_TO_RUN(sums, rows, columns) MULTIPLY(sums, rows, columns)

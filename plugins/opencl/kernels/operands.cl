@@ -8,11 +8,21 @@
 #pragma OPENCL EXTENSION cl_khr_fp16 : enable
 typedef half Real;
 typedef half4 Real4;
-#define TO_REALS convert_half4
+
+// NVIDIA's compiler has half arithmetic, but no convert_ functions for it.
+INLINE half4 to_halves(float4 x) {
+  return (half4)((half)x.x, (half)x.y, (half)x.z, (half)x.w);
+}
+
+INLINE float4 to_floats(half4 x) {
+  return (float4)((float)x.x, (float)x.y, (float)x.z, (float)x.w);
+}
+
+#define TO_REALS to_halves
 #else
 typedef float Real;
 typedef float4 Real4;
-#define TO_REALS convert_float4
+#define TO_REALS
 #endif
 
 #if IMAGES

@@ -1,6 +1,7 @@
 #include "api.hpp"
 
 #include <array>
+#include <cstdlib>
 #include <optional>
 #include <utility>
 
@@ -51,8 +52,24 @@ std::optional<Api> find_calls(void* library) {
   return is_whole ? std::optional(api) : std::nullopt;
 }
 
+/// Khronos's loader splits this list in place as it starts, after which the app's child processes
+/// would find only the first driver.
+class DriverListKeeper {
+ public:
+  ~DriverListKeeper() {
+    if (list_ != nullptr && list_ != whole_) {
+      whole_.copy(list_, whole_.size());
+    }
+  }
+
+ private:
+  char* list_ = std::getenv("OCL_ICD_FILENAMES");
+  std::string whole_ = list_ != nullptr ? list_ : "";
+};
+
 /// A library that has a platform is never closed, since drivers leave threads running.
 Api open_library() {
+  const DriverListKeeper keeper;
   std::string reason = "no OpenCL library was found";
   for (const char* name : kLibraries) {
     void* library = dlopen(name, RTLD_NOW | RTLD_LOCAL);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "graph/errors.hpp"
 #include "loader/catalog.hpp"
 #include "schedule/model.hpp"
 #include "schedule/session.hpp"

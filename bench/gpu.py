@@ -24,7 +24,7 @@ ROUNDS = 3
 REPEATS = 300
 
 
-class Roberta(torch.nn.Module):
+class Roberta(torch.nn.Module):  # type: ignore[misc]
     def __init__(self) -> None:
         import transformers
 

@@ -50,7 +50,7 @@ inline bool differs(const Dim& a, const Dim& b) {
 }
 
 /// Of two extents that must be equal, the one that says more.
-inline const Dim& more_exact(const Dim& a, const Dim& b) {
+inline Dim more_exact(const Dim& a, const Dim& b) {
   return b.is_constant() ? b : a;
 }
 

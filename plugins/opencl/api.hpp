@@ -33,6 +33,7 @@
   CALL(Flush)                    \
   CALL(GetDeviceIDs)             \
   CALL(GetDeviceInfo)            \
+  CALL(GetEventInfo)             \
   CALL(GetEventProfilingInfo)    \
   CALL(GetKernelWorkGroupInfo)   \
   CALL(GetPlatformIDs)           \
@@ -44,8 +45,7 @@
   CALL(ReleaseKernel)            \
   CALL(ReleaseMemObject)         \
   CALL(ReleaseProgram)           \
-  CALL(SetKernelArg)             \
-  CALL(WaitForEvents)
+  CALL(SetKernelArg)
 
 namespace tenon::opencl {
 

@@ -103,8 +103,8 @@ void Runner::clear_status() const {
   lane_.outputs->buffer().write(0, &zero, sizeof zero);
 }
 
-cl_event* Runner::timed(uint32_t kind, uint32_t step) {
-  if (!is_profiled_) {
+cl_event* Runner::timed(uint32_t kind, uint32_t step, bool is_last) {
+  if (!is_profiled_ && !is_last) {
     return nullptr;
   }
   if (events_.empty()) {
@@ -115,17 +115,20 @@ cl_event* Runner::timed(uint32_t kind, uint32_t step) {
 
 void Runner::enqueue(sdk::Host host) {
   if (upload_bytes_ != 0) {
-    const Clock::time_point start = Clock::now();
+    // Mapping waits for the device, which another model may be keeping busy.
+    const Clock::time_point blocked = Clock::now();
     std::byte* staged = lane_.inputs->begin_upload(queue_, upload_bytes_);
+    const Clock::time_point start = report(host, TENON_EVENT_WAIT, blocked);
     for (const Staged& input : inputs_) {
       std::memcpy(staged + input.offset, input.data, input.bytes);
     }
     report(host, TENON_EVENT_TRANSFER, start);
     lane_.inputs->end_upload(queue_, upload_bytes_, timed(TENON_EVENT_TRANSFER, TENON_NO_STEP));
   }
+  const bool downloads = may_fail_ || !outputs_.empty();
   for (size_t i = 0; i < launches_.size(); ++i) {
     launches_[i].bind(regions_, &lane_.outputs->buffer());
-    launches_[i].enqueue(queue_, timed(TENON_EVENT_KERNEL, step_of_launch_[i]));
+    launches_[i].enqueue(queue_, timed(TENON_EVENT_KERNEL, step_of_launch_[i], !downloads && i + 1 == launches_.size()));
     // A driver may hold commands back until a flush, which is costly. So the device gets the first
     // few early, and ever longer batches while it works on those.
     if (i >= 3 && std::has_single_bit(i + 1)) {
@@ -136,9 +139,8 @@ void Runner::enqueue(sdk::Host host) {
     }
   }
   downloaded_ = nullptr;
-  if (may_fail_ || !outputs_.empty()) {
-    downloaded_ = lane_.outputs->begin_download(queue_, download_bytes_,
-                                                timed(TENON_EVENT_TRANSFER, TENON_NO_STEP));
+  if (downloads) {
+    downloaded_ = lane_.outputs->begin_download(queue_, download_bytes_, timed(TENON_EVENT_TRANSFER, TENON_NO_STEP, true));
   }
   check(cl().Flush(queue_), "start the device");
 }
@@ -165,6 +167,7 @@ void Runner::finish(sdk::Host host) {
   try {
     const Clock::time_point blocked = Clock::now();
     check(cl().Finish(queue_), "finish the run");
+    check_last_command();
     report(host, TENON_EVENT_WAIT, blocked);
     if (downloaded_ != nullptr) {
       const Clock::time_point start = Clock::now();
@@ -172,10 +175,13 @@ void Runner::finish(sdk::Host host) {
       for (const Staged& output : outputs_) {
         std::memcpy(output.data, downloaded_ + output.offset, output.bytes);
       }
+      const Clock::time_point copied = report(host, TENON_EVENT_TRANSFER, start);
       lane_.outputs->end_download(queue_);
-      report(host, TENON_EVENT_TRANSFER, start);
+      report(host, TENON_EVENT_WAIT, copied);
     }
-    report_commands(host);
+    if (is_profiled_) {
+      report_commands(host);
+    }
     forget_events();
     if (status != 0) {
       clear_status();
@@ -186,6 +192,17 @@ void Runner::finish(sdk::Host host) {
   }
   if (status != 0) {
     throw Error(TENON_INVALID, program_.steps.at(status - 1).failure);
+  }
+}
+
+/// clFinish may succeed though the device gave up, which only the commands' events tell.
+void Runner::check_last_command() const {
+  cl_int state = CL_COMPLETE;
+  if (!events_.empty()) {
+    cl().GetEventInfo(events_.back().event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state, nullptr);
+  }
+  if (state < 0) {
+    throw Error(TENON_DEVICE_LOST, "the device did not finish the run (OpenCL error " + std::to_string(state) + ")");
   }
 }
 
@@ -204,8 +221,11 @@ void Runner::forget_events() {
   events_.clear();
 }
 
-void Runner::report(sdk::Host host, uint32_t kind, Clock::time_point since) const {
-  host.profile(kind, TENON_NO_STEP, in_ns(since - began_), in_ns(Clock::now() - since));
+/// Reports a span that ends now, and returns its end.
+Runner::Clock::time_point Runner::report(sdk::Host host, uint32_t kind, Clock::time_point since) const {
+  const Clock::time_point now = Clock::now();
+  host.profile(kind, TENON_NO_STEP, in_ns(since - began_), in_ns(now - since));
+  return now;
 }
 
 /// The device has a clock of its own. Its first command is taken to start as it is enqueued.

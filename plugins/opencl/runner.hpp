@@ -33,7 +33,7 @@ class Runner {
     uint64_t bytes;
   };
 
-  /// A command of a profiled run.
+  /// A command of a profiled run, or the last of any.
   struct Timed {
     uint32_t kind;
     uint32_t step;
@@ -44,8 +44,9 @@ class Runner {
                  std::vector<Staged>& staged, std::vector<uint64_t>& offsets) const;
   void bind(const tenon_run& run);
   void enqueue(sdk::Host host);
-  cl_event* timed(uint32_t kind, uint32_t step);
-  void report(sdk::Host host, uint32_t kind, Clock::time_point since) const;
+  cl_event* timed(uint32_t kind, uint32_t step, bool is_last = false);
+  void check_last_command() const;
+  Clock::time_point report(sdk::Host host, uint32_t kind, Clock::time_point since) const;
   void report_commands(sdk::Host host) const;
   void clear_status() const;
   void forget_events();

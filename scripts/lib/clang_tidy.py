@@ -15,6 +15,9 @@ COMMAND = [
     "--quiet",
     "--warnings-as-errors=*",
     "--extra-arg=-Wno-unknown-warning-option",
+    # These come from doctest's macros and libstdc++'s own code. g++ checks for deprecations.
+    "--extra-arg=-Wno-c2y-extensions",
+    "--extra-arg=-Wno-deprecated-declarations",
 ]
 # They may also tune passes of g++ that clang lacks. This has no bearing on a verdict.
 IGNORE_TUNING = "--extra-arg=-Wno-ignored-optimization-argument"

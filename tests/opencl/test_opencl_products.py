@@ -69,7 +69,9 @@ def test_every_tiling_holds_with_half_weights_and_results(library, opencl_device
     kernels = kernels_that_agree(library, *convolutions(), tiling, "fp16")
     skip_unless_it_ran(kernels, tiling)
     types = "conv_f16_" if "fp16" in opencl_device["precisions"] else "conv_f32_f16w_"
-    assert all(kernel.startswith(types) for kernel in kernels)
+    # The model's input is float32, and its range is not known.
+    assert kernels[0].startswith("conv_f32_f16w_")
+    assert kernels[1].startswith(types)
 
 
 @pytest.mark.parametrize("tiling", ["direct_4x8_g64_split4", "tiled_64x64x32_8x8_g128_split2"])
@@ -112,7 +114,25 @@ def test_depthwise_variants_handle_the_edges(library, variant, size, stride, pre
 
 
 def test_a_long_sum_of_equal_terms_keeps_its_precision_in_fp16(library):
-    feeds = {"x": np.full((4, 8192), 0.37, np.float32)}
-    constants = {"w": np.full((8192, 8), 0.91, np.float32)}
-    kernels = kernels_that_agree(library, [node("MatMul", "x w")], feeds, constants, "", "fp16")
-    assert "f16" in kernels[0]
+    nodes = [node("MatMul", "x spread", "wide"), node("MatMul", "wide w")]
+    constants = {"spread": np.full((4, 8192), 0.25), "w": np.full((8192, 8), 0.91)}
+    constants = {name: array.astype(np.float32) for name, array in constants.items()}
+    feeds = {"x": np.full((4, 4), 0.37, np.float32)}
+    assert "f16" in kernels_that_agree(library, nodes, feeds, constants, "", "fp16")[1]
+
+
+@pytest.mark.parametrize(
+    ("scale", "ending"),
+    [
+        (1, [node("Clip", "product tiny", "kept"), node("Div", "product kept")]),
+        (1, [node("Clip", "product tiny", "kept"), node("Log", "kept")]),
+        (10, [node("Sigmoid", "product", "p"), node("Transpose", "p", "q"), node("Log", "q")]),
+        (30000, [node("LayerNormalization", "product ones")]),
+    ],
+)
+def test_fp16_keeps_float32_where_a_tiny_or_huge_value_matters(library, scale, ending):
+    nodes = [node("MatMul", "x w", "product"), *ending]
+    weights = np.sign(floats(8, 8)) * np.float32(scale)
+    constants = {"w": weights, "tiny": np.float32(1e-10), "ones": np.ones(8, np.float32)}
+    feeds = {"x": np.sign(floats(8, 8)) * np.float32(0.5)}
+    kernels_that_agree(library, nodes, feeds, constants, "", "fp16")

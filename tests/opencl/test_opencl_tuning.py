@@ -56,6 +56,35 @@ def test_the_fastest_candidate_is_kept_and_the_second_start_only_reads(start, tm
     assert "tuned" not in log
 
 
+def test_layers_that_got_no_time_are_left_to_other_models_but_not_to_a_second_start(tenon, tmp_path):
+    def tuned(columns):
+        nodes = [node("MatMul", f"x w{n}", f"y{n}") for n in columns]
+        weights = {f"w{n}": floats(256, n) for n in columns}
+        outputs = " ".join(f"y{n}" for n in columns)
+        model = make_model(nodes, {"x": floats(512, 256)}, outputs, weights)
+        (tmp_path / "model.onnx").write_bytes(model.SerializeToString())
+        options = ["-Oopencl.tune=exhaustive", "-Oopencl.tune_seconds=1", "--cache-dir=cache"]
+        log = tenon("explain", "model.onnx", "--backend=opencl", "-v", *options, cwd=tmp_path).stderr
+        return {int(n) for n in re.findall(r"tuned gemm .* n=(\d+)", log)}
+
+    columns = range(4, 160, 4)
+    first = tuned(columns)
+    assert first
+    assert not tuned(columns)
+    if untouched := set(columns) - first:
+        assert tuned([max(untouched)]) == {max(untouched)}
+
+
+def test_an_epilogue_that_magnifies_rounding_rules_out_no_kernel(tenon, tmp_path):
+    nodes = [node("MatMul", "x w", "product"), node("Div", "one product")]
+    model = make_model(nodes, {"x": X}, constants={"w": W, "one": np.float32(1)})
+    (tmp_path / "model.onnx").write_bytes(model.SerializeToString())
+    options = ["--backend=opencl", "-Oopencl.tune=rapid", "--no-cache", "-vv"]
+    log = tenon("explain", tmp_path / "model.onnx", *options).stderr
+    assert log.count(" takes ") == 6
+    assert "warning" not in log
+
+
 def test_without_tuning_nothing_is_timed(start):
     assert not re.search("tuned|takes", start()[1])
 
@@ -66,6 +95,15 @@ def test_a_search_that_ran_out_of_time_is_resumed_only_with_more(start, opencl_d
     options = {"tune": "rapid", "import_tuning": "cut.txt"}
     assert "tuned" not in start("--cache-dir=cache", tune_seconds=30, **options)[1]
     assert "tuned" in start("--cache-dir=cache", tune_seconds=31, **options)[1]
+
+
+def test_searches_at_two_levels_do_not_undo_each_other(start, opencl_device, tmp_path):
+    cut = SAMPLE.read_text().replace("another GPU", opencl_device["name"]).replace("rapid", "normal")
+    (tmp_path / "both.txt").write_text(cut)
+    options = {"import_tuning": "both.txt", "export_tuning": "both.txt"}
+    assert "tuned" in start("--cache-dir=cache", tune="rapid", **options)[1]
+    assert "tuned" not in start("--no-cache", tune="normal", tune_seconds=30, **options)[1]
+    assert "tuned" not in start("--no-cache", tune="rapid", **options)[1]
 
 
 @pytest.mark.parametrize(("mark", "ending"), [("", "\n"), ("\ufeff", "\r\n")])
@@ -81,7 +119,8 @@ def test_a_file_of_format_1_chooses_the_kernel(start, opencl_device, tmp_path, m
 def test_exporting_keeps_what_the_file_held(start, opencl_device, tmp_path):
     (tmp_path / "ours.txt").write_text(SAMPLE.read_text().replace("DEVICE", opencl_device["name"]))
     (tmp_path / "all.txt").write_text(SAMPLE.read_text())
-    start(import_tuning="ours.txt", export_tuning="all.txt")
+    (tmp_path / "link.txt").symlink_to("all.txt")
+    start(import_tuning="ours.txt", export_tuning="link.txt")
     lines = {*SAMPLE.read_text().splitlines(), *(tmp_path / "ours.txt").read_text().splitlines()}
     assert set((tmp_path / "all.txt").read_text().splitlines()) == lines
 
@@ -105,6 +144,7 @@ def test_results_that_do_not_apply_cost_only_speed(start, opencl_device, tmp_pat
         ({"import_tuning": "cut.txt"}, 'line 3 of the tuning file "cut.txt" is damaged'),
         ({"import_tuning": "future.txt"}, "newer format"),
         ({"export_tuning": "model.onnx"}, "is no tuning file"),
+        ({"export_tuning": "."}, "no ordinary file"),
         ({"export_tuning": "absent/found.txt"}, "cannot write"),
     ],
 )

@@ -31,6 +31,7 @@ add_library(tenon_gpu STATIC
   resize.cpp
   resize_taps.cpp
   sum_ending.cpp
+  search.cpp
   tiling.cpp
   tuner.cpp
   tuning_table.cpp

@@ -13,7 +13,7 @@ Builder::Builder(sdk::Host host, sdk::Graph graph, const Traits& traits, bool pe
       traits_(traits),
       permits_half_(permits_half),
       is_pinned_(graph.value_count()),
-      is_exported_(graph.value_count()),
+      is_stored_in_full_(graph.value_count()),
       slot_of_value_(graph.value_count()) {
   program_.storage.emplace_back();
   for (const uint32_t index : graph.inputs()) {
@@ -38,12 +38,20 @@ void Builder::find_full_precision_values() {
     is_computed[node.output().index()] = true;
   }
   for (const uint32_t index : graph_.outputs()) {
-    is_exported_[index] = true;
+    is_stored_in_full_[index] = true;
   }
   for (uint32_t i = graph_.node_count(); i-- > 0;) {
     const sdk::Node node = graph_.node(i);
-    if (node.op() == Op::Reshape && is_exported_[node.output().index()]) {
-      is_exported_[node.input(0).index()] = true;
+    const Op op = node.op();
+    const bool moves = op == Op::Reshape || op == Op::Transpose || op == Op::Slice ||
+                       op == Op::Expand || op == Op::Concat || op == Op::Gather;
+    // These tell tiny numbers apart, which float16 makes 0.
+    const bool magnifies = op == Op::Log || op == Op::Sqrt || op == Op::Pow;
+    for (size_t input = 0; input < node.input_count(); ++input) {
+      if (magnifies || (op == Op::Div && input == 1) ||
+          (moves && is_stored_in_full_[node.output().index()])) {
+        is_stored_in_full_[node.input(input).index()] = true;
+      }
     }
   }
 }
@@ -77,7 +85,8 @@ Slot Builder::read_optional(const sdk::Node& node, size_t input) {
 
 Slot Builder::write(const sdk::Value& value, bool fits_half) {
   const bool is_narrowed = fits_half && value.dtype() == DType::Float32 && permits_half(value) &&
-                           !is_exported_[value.index()];
+                           !is_stored_in_full_[value.index()];
+  step_rounds_to_half_ = step_rounds_to_half_ || is_narrowed;
   slot_of_value_[value.index()] =
       scratch(is_narrowed ? DType::Float16 : value.dtype(), value.count());
   return slot_of_value_[value.index()];
@@ -126,6 +135,11 @@ void Builder::add_tuned(std::span<const sdk::Node> nodes, std::string problem,
   }
   step.problem = std::move(problem);
   step.candidates = std::move(candidates);
+  if (std::exchange(step_rounds_to_half_, false)) {
+    for (Candidate& candidate : step.candidates) {
+      candidate.precision = is_float(candidate.precision) ? DType::Float16 : candidate.precision;
+    }
+  }
   step.plainest = plainest;
   step.variable_scratch = std::exchange(variable_scratch_, {});
 }

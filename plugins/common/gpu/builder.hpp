@@ -35,6 +35,10 @@ class Builder {
   /// operands, and the slot is float16 where that is permitted.
   Slot write(const sdk::Value& value, bool fits_half = false);
 
+  /// Says that the next step rounds float32 weights to float16. Like a step that rounds its result,
+  /// it is reported as fp16.
+  void note_half_weights() { step_rounds_to_half_ = true; }
+
   /// Memory for the dispatches of one step.
   Slot scratch(DType dtype, int64_t count);
 
@@ -71,7 +75,8 @@ class Builder {
   const Traits& traits_;
   bool permits_half_;
   std::vector<bool> is_pinned_;    ///< By value: it follows from the model's own upcast.
-  std::vector<bool> is_exported_;  ///< By value: its bytes are those of an output.
+  std::vector<bool> is_stored_in_full_;  ///< By value: for an output, or a reader's sake.
+  bool step_rounds_to_half_ = false;
   std::vector<Slot> slot_of_value_;
   std::vector<sdk::Node> aliases_;
   Slot variable_scratch_;

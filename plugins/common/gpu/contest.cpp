@@ -114,7 +114,16 @@ std::vector<Bytes> Contest::run_once(const Recipe& recipe) {
       is_filled_[slot.index] = true;
     }
   }
-  trial_->run(recipe.dispatches, 1);
+  // An epilogue is the same code in every candidate, and could hide an error or magnify rounding.
+  std::vector<Dispatch> bare = recipe.dispatches;
+  for (Dispatch& dispatch : bare) {
+    for (Argument& argument : dispatch.arguments) {
+      if (argument.kind == Argument::Kind::Operations) {
+        argument.words = {};
+      }
+    }
+  }
+  trial_->run(bare, 1);
   std::vector<Bytes> results;
   for (const Slot slot : results_) {
     trial_->read(slot, results.emplace_back(program_.storage[slot.index].bytes));

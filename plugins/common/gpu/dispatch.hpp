@@ -32,7 +32,8 @@ struct Kernel {
 };
 
 struct Argument {
-  enum class Kind : uint8_t { Read, Write, Image, Status, Words };
+  /// Operations are the words of an epilogue, which does nothing if they are zeros.
+  enum class Kind : uint8_t { Read, Write, Image, Status, Words, Operations };
 
   Kind kind;
   Slot slot = {};

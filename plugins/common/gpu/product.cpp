@@ -59,7 +59,8 @@ bool fits_image(Slot slot, const Traits& traits) {
 
 void add_product(Builder& builder, std::span<const sdk::Node> nodes, Product product) {
   const Traits& traits = builder.traits();
-  const bool has_halves = product.b.is_narrowed && traits.has_half_arithmetic;
+  // An operand that is stored in float32 may not fit.
+  const bool has_halves = product.b.is_narrowed && product.a.dtype == DType::Float16 && traits.has_half_arithmetic;
   const std::vector<Tiling> tilings =
       rank_tilings(product.shape, traits,
                    product.shape.has_vectors() && fits_image(product.a, traits) &&

@@ -2,18 +2,14 @@
 
 #include <algorithm>
 #include <charconv>
-#include <chrono>
-#include <limits>
 #include <utility>
 
 #include <tenon/sdk/backend.hpp>
 
-#include "contest.hpp"
+#include "search.hpp"
 
 namespace tenon::gpu {
 namespace {
-
-constexpr double kForever = std::numeric_limits<double>::infinity();
 
 TuningLevel parse_level(std::string_view text) {
   if (const std::optional<TuningLevel> level = tuning_level_named(text)) {
@@ -33,18 +29,13 @@ uint32_t parse_seconds(std::string_view text) {
   return seconds;
 }
 
-size_t candidates_to_try(TuningLevel level) {
-  return level == TuningLevel::Rapid    ? 6
-         : level == TuningLevel::Normal ? 24
-                                        : std::numeric_limits<size_t>::max();
-}
-
-double now_seconds() {
-  return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
-}
-
-std::string cache_key(const Step& step) {
-  return "tuning " + step.problem;
+/// Names the search of these steps with these settings.
+std::string key_of_search(std::span<const Step* const> steps, TuningLevel level, uint32_t budget) {
+  std::string key = "search " + std::to_string(static_cast<int>(level)) + " " + std::to_string(budget);
+  for (const Step* step : steps) {
+    key += "; " + step->problem;
+  }
+  return key;
 }
 
 const Candidate* find_containing(const Step& step, const std::string& text) {
@@ -52,19 +43,6 @@ const Candidate* find_containing(const Step& step, const std::string& text) {
     return candidate.name.find(text) != std::string::npos;
   });
   return !text.empty() && found != step.candidates.end() ? &*found : nullptr;
-}
-
-/// Fails only for what ends all tuning.
-template <typename Body>
-void attempt(sdk::Host host, const std::string& subject, const Body& body) {
-  try {
-    body();
-  } catch (const Error& error) {
-    if (error.status() == TENON_CANCELLED || error.status() == TENON_DEVICE_LOST) {
-      throw;
-    }
-    host.log(TENON_LOG_WARNING, subject + ": " + error.what());
-  }
 }
 
 }  // namespace
@@ -80,6 +58,9 @@ Tuner::Tuner(sdk::Host host, const sdk::Config& config, std::string device)
   }
   const std::string path(config.setting("import_tuning"));
   if (path.empty()) {
+    if (!export_path_.empty() && level_ == TuningLevel::None) {
+      host.log(TENON_LOG_WARNING, "there is nothing to export while tune is none; set a level");
+    }
     return;
   }
   // An app may keep one file up to date, which does not exist at its first start.
@@ -104,115 +85,89 @@ const TuningResult* Tuner::find(const Step& step) const {
   return applies ? &found->second : nullptr;
 }
 
-bool Tuner::needs_search(sdk::Host host, const Step& step) {
-  const auto is_settled = [&] {
-    const TuningResult* result = find(step);
-    return result != nullptr && result->covers(level_, budget_seconds_);
-  };
-  if (step.problem.empty() || find_containing(step, preferred_) != nullptr || is_settled()) {
-    return false;
-  }
-  // Without tuning, a lookup would count as a miss at every start.
-  if (level_ == TuningLevel::None) {
-    return false;
-  }
-  if (const std::optional<std::string_view> cached = host.load_from_cache(cache_key(step))) {
-    attempt(host, "a cached tuning result is not used", [&] {
-      for (auto& [key, result] : parse_tuning(*cached, "the cache")) {
-        known_[key] = std::move(result);
-      }
-    });
-  }
-  return !is_settled();
+bool Tuner::is_settled(const Step& step) const {
+  const TuningResult* result = find(step);
+  return step.problem.empty() || find_containing(step, preferred_) != nullptr ||
+         (result != nullptr && result->covers(level_, budget_seconds_));
 }
 
-TuningResult Tuner::search(sdk::Host host, Driver& driver, const Program& program, const Step& step,
-                           size_t steps_left) {
+double Tuner::seconds_left() const {
+  return budget_seconds_ == 0 ? kForever : budget_seconds_ - 1e-3 * static_cast<double>(spent_ms_);
+}
+
+void Tuner::learn_from_cache(sdk::Host host, std::string_view text) {
+  attempt(host, "a cached tuning result is not used",
+          [&] { learn(parse_tuning(text, "the cache")); });
+}
+
+/// Each result has an entry of its own in the cache, so models share those of their common layers.
+void Tuner::tune(sdk::Host host, Driver& driver, const Program& program, const Step& step,
+                 size_t steps_left) {
+  const std::string key = "tuning " + step.problem;
+  if (const std::optional<std::string_view> cached = host.load_from_cache(key)) {
+    learn_from_cache(host, *cached);
+  }
+  if (is_settled(step) || seconds_left() <= 0) {
+    return;
+  }
   const TuningResult* earlier = find(step);
-  TuningResult result{earlier != nullptr ? earlier->kernel : step.candidates.front().name, level_};
-  const double left = budget_seconds_ == 0 ? kForever : budget_seconds_ - spent_seconds_;
-  const double deadline = now_seconds() + left;
-  // Building a kernel serves the later steps too, so it does not come out of this one's share.
-  double share = left / static_cast<double>(steps_left);
-
-  std::vector<const Candidate*> entrants;
-  for (const Candidate& candidate : step.candidates) {
-    if (candidate.name == result.kernel) {
-      entrants.insert(entrants.begin(), &candidate);
-    } else if (entrants.size() < candidates_to_try(level_)) {
-      entrants.push_back(&candidate);
-    }
-  }
-  std::optional<Contest> contest;
-  double best_us = kForever;
-  for (const Candidate* candidate : entrants) {
-    if (host.cancelled()) {
-      throw Error(TENON_CANCELLED, "tuning was cancelled");
-    }
-    if (share <= 0 || now_seconds() >= deadline) {
-      result.exhausted_budget = budget_seconds_;
-      break;
-    }
-    if (!contest) {
-      const Candidate& plainest = step.candidates[step.plainest];
-      const std::optional<Recipe> recipe = try_candidate(host, driver, plainest);
-      if (!recipe) {
-        break;
-      }
-      contest.emplace(driver.start_trial(host, program.storage), program, step, *recipe);
-      result.kernel = plainest.name;
-    }
-    const std::optional<Recipe> recipe = try_candidate(host, driver, *candidate);
-    if (!recipe) {
-      continue;
-    }
-    const double start = now_seconds();
-    attempt(host, "the kernel " + candidate->name + " is not used for " + step.problem, [&] {
-      const std::optional<double> us = contest->enter(*recipe, candidate->precision, best_us);
-      if (!us) {
-        throw Error(TENON_FAILED, "its results differ from those of the plainest kernel");
-      }
-      host.log(TENON_LOG_DEBUG,
-               step.problem + ": " + candidate->name + " takes " + std::to_string(*us) + " us");
-      // Within the noise, the more promising one stays, as other steps are likely to share it.
-      if (*us < 0.98 * best_us) {
-        best_us = *us;
-        result.kernel = candidate->name;
-      }
-    });
-    share -= now_seconds() - start;
-  }
-  return result;
+  TuningResult result = earlier != nullptr ? *earlier : TuningResult();
+  const double start = now_seconds();
+  attempt(host, step.problem + " is not tuned", [&] {
+    const Search search{level_, result.kernel, seconds_left(),
+                        seconds_left() / static_cast<double>(steps_left)};
+    const Winner winner = find_fastest(host, driver, program, step, search);
+    host.log(TENON_LOG_INFO, "tuned " + step.problem + ": " + winner.kernel +
+                                 (winner.is_cut_short ? " (out of time)" : ""));
+    result.kernel = winner.kernel;
+    result.add_search(level_, winner.is_cut_short ? budget_seconds_ : 0);
+    known_[{device_, step.problem}] = result;
+    host.store_in_cache(key, format_tuning({{{device_, step.problem}, result}}));
+  });
+  spent_ms_ += static_cast<uint64_t>(1e3 * (now_seconds() - start));
 }
 
-void Tuner::search_all(sdk::Host host, Driver& driver, const Program& program,
-                       const std::vector<const Step*>& steps) {
+/// The whole search is cached too, with the time that it took. A second start then leaves untuned
+/// what the first had no time for, though another model may still tune those layers.
+void Tuner::tune_all(sdk::Host host, Driver& driver, const Program& program) {
+  std::vector<const Step*> steps;
+  for (const Step& step : program.steps) {
+    if (!is_settled(step) && std::ranges::count(steps, step.problem, &Step::problem) == 0) {
+      steps.push_back(&step);
+    }
+  }
+  if (steps.empty()) {
+    return;
+  }
+  const std::string key = key_of_search(steps, level_, budget_seconds_);
+  if (std::optional<std::string_view> cached = host.load_from_cache(key)) {
+    const std::string_view took = take_until(*cached, '\n');
+    uint64_t ms = 0;
+    std::from_chars(took.data(), took.data() + took.size(), ms);
+    spent_ms_ += ms;
+    learn_from_cache(host, *cached);
+    return;
+  }
+  const bool had_time = seconds_left() > 0;
+  const uint64_t spent_before = spent_ms_;
   for (size_t i = 0; i < steps.size(); ++i) {
-    const Step& step = *steps[i];
     host.progress("tuning", i, steps.size());
-    const double start = now_seconds();
-    attempt(host, step.problem + " is not tuned", [&] {
-      const TuningResult result = search(host, driver, program, step, steps.size() - i);
-      host.log(TENON_LOG_INFO, "tuned " + step.problem + ": " + result.kernel +
-                                   (result.exhausted_budget != 0 ? " (out of time)" : ""));
-      known_[{device_, step.problem}] = result;
-      host.store_in_cache(cache_key(step), format_tuning({{{device_, step.problem}, result}}));
-    });
-    spent_seconds_ += now_seconds() - start;
+    tune(host, driver, program, *steps[i], steps.size() - i);
   }
   host.progress("tuning", steps.size(), steps.size());
+  if (had_time) {
+    host.store_in_cache(key, std::to_string(spent_ms_ - spent_before) + "\n" +
+                                 format_tuning(results_for(program)));
+  }
 }
 
 void Tuner::settle(sdk::Host host, Driver& driver, Program& program) {
-  std::vector<const Step*> pending;
-  for (const Step& step : program.steps) {
-    if (std::ranges::count(pending, step.problem, &Step::problem) == 0 && needs_search(host, step)) {
-      pending.push_back(&step);
-    }
+  // An untuned model computes the same bits whatever else has used the cache.
+  if (level_ != TuningLevel::None) {
+    tune_all(host, driver, program);
   }
-  if (!pending.empty()) {
-    search_all(host, driver, program, pending);
-  }
+  // Building kernels takes seconds unless they are cached, and is not worth reporting if they are.
+  const double report_from = now_seconds() + 0.2;
   for (Step& step : program.steps) {
     const Candidate* preferred = find_containing(step, preferred_);
     const TuningResult* tuned = find(step);
@@ -220,6 +175,9 @@ void Tuner::settle(sdk::Host host, Driver& driver, Program& program) {
                                : tuned != nullptr   ? tuned->kernel
                                                     : "";
     choose(host, driver, program, step, wanted);
+    if (now_seconds() > report_from) {
+      host.progress("building kernels", &step - program.steps.data() + 1, program.steps.size());
+    }
   }
   if (!export_path_.empty()) {
     attempt(host, "tuning results are not exported",

@@ -3,7 +3,6 @@
 #include <array>
 #include <cstdint>
 #include <string>
-#include <vector>
 
 #include "choice.hpp"
 #include "tuning_table.hpp"
@@ -47,11 +46,12 @@ class Tuner {
 
  private:
   const TuningResult* find(const Step& step) const;
-  bool needs_search(sdk::Host host, const Step& step);
-  void search_all(sdk::Host host, Driver& driver, const Program& program,
-                  const std::vector<const Step*>& steps);
-  TuningResult search(sdk::Host host, Driver& driver, const Program& program, const Step& step,
-                      size_t steps_left);
+  bool is_settled(const Step& step) const;
+  double seconds_left() const;
+  void learn_from_cache(sdk::Host host, std::string_view text);
+  void tune(sdk::Host host, Driver& driver, const Program& program, const Step& step,
+            size_t steps_left);
+  void tune_all(sdk::Host host, Driver& driver, const Program& program);
 
   std::string device_;
   TuningLevel level_;
@@ -59,7 +59,7 @@ class Tuner {
   std::string export_path_;
   std::string preferred_;
   TuningTable known_;
-  double spent_seconds_ = 0;
+  uint64_t spent_ms_ = 0;
 };
 
 }  // namespace tenon::gpu

@@ -5,11 +5,13 @@
 #include <cerrno>
 #include <charconv>
 #include <cstdio>
+#include <cstdlib>
 #include <cstring>
 #include <memory>
 
 #include <dirent.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <tenon/sdk/error.hpp>
@@ -20,10 +22,12 @@ namespace {
 
 constexpr std::string_view kSignature = "tenon tuning ";
 constexpr std::string_view kVersion = "1";
+constexpr uint32_t kUnlimited = UINT32_MAX;
 constexpr std::array<std::string_view, 4> kLevels{"none", "rapid", "normal", "exhaustive"};
 
 struct Close {
   void operator()(FILE* file) const { std::fclose(file); }
+  void operator()(char* text) const { std::free(text); }
   void operator()(DIR* folder) const { closedir(folder); }
 };
 
@@ -53,18 +57,27 @@ std::optional<TuningLevel> tuning_level_named(std::string_view name) {
                                 : std::nullopt;
 }
 
-bool TuningResult::covers(TuningLevel other_level, uint32_t budget) const {
-  return other_level == TuningLevel::None ||
-         (level >= other_level &&
-          (exhausted_budget == 0 || (budget != 0 && budget <= exhausted_budget)));
+void TuningResult::add_search(TuningLevel level, uint32_t budget) {
+  uint32_t& most = seconds[static_cast<size_t>(level)];
+  most = std::max(most, budget == 0 ? kUnlimited : budget);
+}
+
+bool TuningResult::covers(TuningLevel level, uint32_t budget) const {
+  return level == TuningLevel::None ||
+         *std::max_element(seconds.begin() + static_cast<size_t>(level), seconds.end()) >=
+             (budget == 0 ? kUnlimited : budget);
 }
 
 std::string format_tuning(const TuningTable& table) {
   std::string text = std::string(kSignature).append(kVersion) + "\n";
   for (const auto& [key, result] : table) {
-    text += key.first + "\t" + key.second + "\t" + result.kernel + "\t";
-    text += kLevels[static_cast<size_t>(result.level)];
-    text += "\t" + std::to_string(result.exhausted_budget) + "\n";
+    for (size_t level = 0; level < kLevels.size(); ++level) {
+      if (const uint32_t seconds = result.seconds[level]; seconds != 0) {
+        text += key.first + "\t" + key.second + "\t" + result.kernel + "\t";
+        text += kLevels[level];
+        text += "\t" + std::to_string(seconds == kUnlimited ? 0 : seconds) + "\n";
+      }
+    }
   }
   return text;
 }
@@ -98,19 +111,24 @@ TuningTable parse_tuning(std::string_view text, const std::string& source) {
       throw Error(TENON_INVALID, "line " + std::to_string(number) + " of the tuning file \"" +
                                      source + "\" is damaged; delete it, or export the file again");
     }
-    merge_tuning(table, {{{fields[0], fields[1]}, {fields[2], *level, budget}}});
+    TuningResult result{fields[2]};
+    result.add_search(*level, budget);
+    merge_tuning(table, {{{fields[0], fields[1]}, result}});
   }
   return table;
 }
 
 void merge_tuning(TuningTable& table, const TuningTable& added) {
-  const auto thoroughness = [](const TuningResult& result) {
-    return std::pair(result.exhausted_budget == 0, result.level);
-  };
   for (const auto& [key, result] : added) {
-    TuningResult& kept = table.try_emplace(key, result).first->second;
-    if (thoroughness(result) >= thoroughness(kept)) {
-      kept = result;
+    TuningResult& kept = table[key];
+    bool is_as_long = true;
+    for (size_t level = 0; level < kLevels.size(); ++level) {
+      const uint32_t seconds = kept.seconds[level];
+      is_as_long &= seconds == 0 || result.covers(static_cast<TuningLevel>(level), seconds);
+      kept.seconds[level] = std::max(seconds, result.seconds[level]);
+    }
+    if (is_as_long) {
+      kept.kernel = result.kernel;
     }
   }
 }
@@ -135,13 +153,19 @@ std::optional<TuningTable> read_tuning_file(const std::string& path) {
 }
 
 void check_tuning_destination(const std::string& path) {
+  if (struct stat old{}; stat(path.c_str(), &old) == 0 && !S_ISREG(old.st_mode)) {
+    throw Error(TENON_INVALID, "cannot export tuning to \"" + path + "\", which is no ordinary file");
+  }
   read_tuning_file(path);
   if (access(folder_of(path).c_str(), W_OK) != 0) {
     fail_with_errno("write", path);
   }
 }
 
-void add_to_tuning_file(const std::string& path, const TuningTable& added) {
+void add_to_tuning_file(const std::string& name, const TuningTable& added) {
+  // A link stays a link.
+  const std::unique_ptr<char, Close> target(realpath(name.c_str(), nullptr));
+  const std::string path = target ? target.get() : name;
   // The lock is on the folder, since the file is about to be replaced.
   const std::unique_ptr<DIR, Close> folder(opendir(folder_of(path).c_str()));
   if (folder) {
@@ -156,6 +180,9 @@ void add_to_tuning_file(const std::string& path, const TuningTable& added) {
   const std::string text = format_tuning(table);
   const std::string draft = path + ".tenon-draft";
   const std::unique_ptr<FILE, Close> file(std::fopen(draft.c_str(), "wbe"));
+  if (struct stat old{}; file && stat(path.c_str(), &old) == 0) {
+    fchmod(fileno(file.get()), old.st_mode);
+  }
   if (!file || std::fwrite(text.data(), 1, text.size(), file.get()) != text.size() ||
       std::fflush(file.get()) != 0 || fsync(fileno(file.get())) != 0 ||
       std::rename(draft.c_str(), path.c_str()) != 0) {

@@ -2,8 +2,11 @@
 //
 //   tenon tuning 1
 //   PLUGIN: DEVICE <tab> PROBLEM <tab> KERNEL <tab> LEVEL <tab> BUDGET
+//
+// A problem has a line for each level at which it was searched.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -18,15 +21,18 @@ enum class TuningLevel : uint8_t { None, Rapid, Normal, Exhaustive };
 std::optional<TuningLevel> tuning_level_named(std::string_view name);
 
 struct TuningResult {
-  std::string kernel;
-  TuningLevel level = TuningLevel::None;
-  /// The budget in seconds that cut the search short, or 0 if it ended by itself.
-  uint32_t exhausted_budget = 0;
+  /// Notes a search that `budget` seconds cut short, or with 0 one that ended by itself.
+  void add_search(TuningLevel level, uint32_t budget);
 
-  /// Whether another search, with 0 for no budget, would try no more than this one did.
-  bool covers(TuningLevel other_level, uint32_t budget) const;
+  /// Whether another search, with 0 for no budget, would try no more than an earlier one did.
+  bool covers(TuningLevel level, uint32_t budget) const;
 
   bool operator==(const TuningResult&) const = default;
+
+  std::string kernel;
+  /// By level: the most seconds that a search had. 0 if there was none, and the largest number if
+  /// one ended by itself.
+  std::array<uint32_t, 4> seconds{};
 };
 
 /// By device and problem.
@@ -37,7 +43,7 @@ std::string format_tuning(const TuningTable& table);
 /// Throws Error(TENON_INVALID), naming `source` and the line.
 TuningTable parse_tuning(std::string_view text, const std::string& source);
 
-/// Keeps the result of the longer search where both have one, and otherwise the added one.
+/// Of two kernels for a problem, the added one stays unless the other had the longer search.
 void merge_tuning(TuningTable& table, const TuningTable& added);
 
 /// Nothing if there is no such file. Throws Error(TENON_INVALID) for one that cannot be read.
@@ -47,6 +53,6 @@ std::optional<TuningTable> read_tuning_file(const std::string& path);
 void check_tuning_destination(const std::string& path);
 
 /// Merges results into a file, which is replaced whole. Processes may do so at the same time.
-void add_to_tuning_file(const std::string& path, const TuningTable& added);
+void add_to_tuning_file(const std::string& name, const TuningTable& added);
 
 }  // namespace tenon::gpu

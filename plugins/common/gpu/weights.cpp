@@ -48,8 +48,7 @@ bool may_narrow(Builder& builder, const sdk::Node& node, const sdk::Value& weigh
   if (!builder.permits_half(node.output()) || weights.dtype() == DType::BFloat16) {
     return false;
   }
-  const HalfFit fit = half_fit(builder.host(), weights);
-  return fit == HalfFit::Modest || fit == HalfFit::Large;
+  return half_fit(builder.host(), weights) == HalfFit::Modest;
 }
 
 Weights rearrange_in_each_run(Builder& builder, const Matrices& matrices) {
@@ -101,6 +100,9 @@ Weights prepare_weights(Builder& builder, const sdk::Node& node, const Matrices&
     return rearrange_in_each_run(builder, matrices);
   }
   const bool is_narrowed = may_narrow(builder, node, value);
+  if (is_narrowed) {
+    builder.note_half_weights();
+  }
   const bool is_half = is_narrowed || value.dtype() == DType::Float16;
   const DType dtype = is_half ? DType::Float16 : DType::Float32;
   const std::string format =

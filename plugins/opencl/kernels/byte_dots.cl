@@ -14,7 +14,7 @@
 #define ONES 0x01010101u
 
 #if DOT == DOT_KHRONOS && !defined(__opencl_c_integer_dot_product_input_4x8bit_packed)
-#error "the driver does not offer cl_khr_integer_dot_product to OpenCL C 1.2"
+#error "the driver does not offer cl_khr_integer_dot_product to this version of OpenCL C"
 #elif DOT == DOT_ARM
 #pragma OPENCL EXTENSION cl_arm_integer_dot_product_int8 : enable
 #ifdef cl_arm_integer_dot_product_accumulate_int8

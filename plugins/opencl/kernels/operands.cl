@@ -1,5 +1,5 @@
 // The two float operands of a product or convolution, `a` and `b`, read four elements at a time.
-// Needs A_TYPE, B_TYPE and IMAGES. With HALF_MATH they are read as halves.
+// Needs A_TYPE, B_TYPE and IMAGES. With HALF_MATH both are float16, and stay so.
 #include "tensor.cl"
 
 #define FOR_EACH(index, count) _Pragma("unroll") for (int index = 0; index < (count); ++index)
@@ -39,13 +39,12 @@ typedef float4 Real4;
 #define LOAD_B(vector) load_vector(TENSOR(b), B_TYPE, vector)
 
 INLINE Real4 load_vector(Tensor tensor, int type, int vector) {
-  tensor.type = type;
 #if HALF_MATH
-  if (type == FLOAT16) {
-    return ELEMENTS(half4, tensor)[vector];
-  }
+  return ELEMENTS(half4, tensor)[vector];
+#else
+  tensor.type = type;
+  return load_reals(tensor, 4 * vector, 4);
 #endif
-  return TO_REALS(load_reals(tensor, 4 * vector, 4));
 }
 
 #endif

@@ -134,21 +134,23 @@ std::error_code write_entry_file(const std::string& path, std::string_view conte
   return error;
 }
 
-uint64_t trim_cache_folder(const std::string& folder, uint64_t bytes, const std::string& spared) {
+Trimming trim_cache_folder(const std::string& folder, uint64_t bytes, const std::string& spared) {
   std::vector<Entry> entries = list_entries(folder);
   std::ranges::sort(entries, {}, &Entry::last_use);
   uint64_t held = 0;
   for (const Entry& entry : entries) {
     held += entry.bytes;
   }
+  std::vector<std::string> removed;
   for (const Entry& entry : entries) {
     // Another process may be trimming too.
     if (held > bytes && entry.path != spared &&
         (::unlink(entry.path.c_str()) == 0 || errno == ENOENT)) {
       held -= entry.bytes;
+      removed.push_back(entry.path);
     }
   }
-  return held;
+  return {held, std::move(removed)};
 }
 
 }  // namespace tenon::core

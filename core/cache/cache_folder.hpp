@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 #include <system_error>
+#include <vector>
 
 namespace tenon::core {
 
@@ -16,8 +17,13 @@ std::string read_entry_file(const std::string& path);
 /// Makes the folder if need be. A reader sees the old file or the new one, never a mixture.
 std::error_code write_entry_file(const std::string& path, std::string_view content);
 
+struct Trimming {
+  uint64_t held_bytes = 0;           ///< What the remaining entries take.
+  std::vector<std::string> removed;  ///< The paths of the others.
+};
+
 /// Removes what killed writers left, and then the entries that were used longest ago, but never
-/// `spared`, until the rest take at most `bytes`. Returns what they take.
-uint64_t trim_cache_folder(const std::string& folder, uint64_t bytes, const std::string& spared);
+/// `spared`, until the rest take at most `bytes`.
+Trimming trim_cache_folder(const std::string& folder, uint64_t bytes, const std::string& spared);
 
 }  // namespace tenon::core

@@ -74,10 +74,16 @@ std::string DiskCache::path_of(const std::string& key) const {
 }
 
 std::optional<SharedBytes> DiskCache::load(const std::string& key) {
-  const auto file = std::make_shared<const std::string>(read_entry_file(path_of(key)));
+  const std::string path = path_of(key);
+  const auto file = std::make_shared<const std::string>(read_entry_file(path));
   const std::optional<std::string_view> data = decode(*file, key);
-  ++(data ? hits_ : misses_);
-  return data ? std::optional(SharedBytes{*data, file}) : std::nullopt;
+  if (!data) {
+    ++misses_;
+    return std::nullopt;
+  }
+  ++hits_;
+  note_use(path);
+  return SharedBytes{*data, file};
 }
 
 void DiskCache::store(const std::string& key, std::string_view bytes) {
@@ -88,6 +94,7 @@ void DiskCache::store(const std::string& key, std::string_view bytes) {
                      options_.limit_bytes));
     return;
   }
+  note_use(path);
   if (file == read_entry_file(path)) {
     return;
   }
@@ -95,20 +102,30 @@ void DiskCache::store(const std::string& key, std::string_view bytes) {
     warn(error.message() + "; name a folder that can be written, or turn the cache off");
     return;
   }
-  account_for(path, file.size());
+  if (account_for(path, file.size())) {
+    warn(fmt::format(
+        "its limit of {} bytes removed an entry that this model uses; raise cache_limit",
+        options_.limit_bytes));
+  }
+}
+
+void DiskCache::note_use(const std::string& path) {
+  const std::lock_guard lock(mutex_);
+  used_.insert(path);
 }
 
 // Measuring the folder is slow, so it is done at the first store and then once for each eighth of
 // the limit, and leaves that much free.
-void DiskCache::account_for(const std::string& path, uint64_t bytes) {
+bool DiskCache::account_for(const std::string& path, uint64_t bytes) {
   const std::lock_guard lock(mutex_);
   if (bytes <= room_) {
     room_ -= bytes;
-    return;
+    return false;
   }
   const uint64_t limit = options_.limit_bytes;
-  const uint64_t held = trim_cache_folder(options_.folder, limit - limit / 8, path);
+  const auto [held, removed] = trim_cache_folder(options_.folder, limit - limit / 8, path);
   room_ = std::min(limit / 8, limit - std::min(held, limit));
+  return std::ranges::any_of(removed, [&](const std::string& x) { return used_.contains(x); });
 }
 
 void DiskCache::warn(const std::string& cause) {

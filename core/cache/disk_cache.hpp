@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -27,12 +28,15 @@ class DiskCache {
   uint64_t hits() const { return hits_; }
   uint64_t misses() const { return misses_; }
 
-  /// What it logged when a store first failed; empty if none has.
+  /// What it logged when a store first failed or displaced an entry in use; otherwise empty.
   std::string warning() const;
 
  private:
   std::string path_of(const std::string& key) const;
-  void account_for(const std::string& path, uint64_t bytes);
+  void note_use(const std::string& path);
+
+  /// Returns whether making room removed an entry that is in use.
+  bool account_for(const std::string& path, uint64_t bytes);
   void warn(const std::string& cause);
 
   CacheOptions options_;
@@ -42,6 +46,7 @@ class DiskCache {
 
   mutable std::mutex mutex_;
   uint64_t room_ = 0;  ///< The bytes that may be stored before the folder is measured again.
+  std::set<std::string> used_;  ///< The paths of the entries that it has loaded or stored.
   std::string warning_;
 };
 

@@ -20,6 +20,7 @@ COLD = {"hits": 0, "misses": 2}
 WARM = {"hits": 2, "misses": 0}
 NONE = {"hits": 0, "misses": 0}
 NOBODY = 65534
+DISPLACED = "removed an entry that this model uses; raise cache_limit"
 
 
 def contents(folder):
@@ -102,6 +103,7 @@ def test_the_default_folder_is_the_users(tenon, model, pretend, tmp_path):
         return tenon.json("explain", model, *pretend, env=environment, cwd=tmp_path)["cache"]
 
     assert start_with() == start_with(XDG_CACHE_HOME="relative") == NONE
+    assert start_with(TENON_CACHE_DIR="relative") == NONE
     assert start_with(HOME=tmp_path) == COLD
     assert len(entries(tmp_path / ".cache/tenon/backends")) == 2
     assert start_with(HOME=tmp_path, XDG_CACHE_HOME=tmp_path / "xdg") == COLD
@@ -195,13 +197,31 @@ def test_the_oldest_entries_go_first_and_nothing_else_ever(load, cache):
         os.utime(path, (0, 0))
     seen = set(entries(cache))
     for age, flavour in enumerate("abcdef"):
-        assert load(flavour, cache_limit="48K")["cache"] == COLD
+        report = load(flavour, cache_limit="48K")
+        assert (report["cache"], report["warnings"]) == (COLD, [])
         for path in set(entries(cache)) - seen:
             os.utime(path, (age, age))
             seen.add(path)
         assert sum(x.stat().st_size for x in entries(cache) if x.is_file()) <= 48 << 10
     assert [load(flavour)["cache"] for flavour in "fea"] == [WARM, WARM, COLD]
     assert all(path.exists() for path in bystanders)
+
+
+def test_a_limit_that_removes_what_the_model_stored_costs_one_warning_at_each_start(load, capfd):
+    for _ in range(2):
+        report = load(cache_limit="16K")
+        assert report["cache"] == COLD
+        assert [DISPLACED in warning for warning in report["warnings"]] == [True]
+        assert capfd.readouterr().err.count(DISPLACED) == 1
+
+
+def test_a_limit_that_removes_what_the_model_loaded_costs_a_warning(load, cache):
+    load()
+    (second,) = [x for x in entries(cache) if b"Negplain" in x.read_bytes()]
+    second.unlink()
+    report = load(cache_limit="16K")
+    assert report["cache"] == {"hits": 1, "misses": 1}
+    assert [DISPLACED in warning for warning in report["warnings"]] == [True]
 
 
 def test_an_entry_over_the_limit_is_not_kept(load, cache):
@@ -224,7 +244,8 @@ def test_threads_and_processes_share_a_folder_while_it_is_trimmed(load, start, c
 
     with ThreadPoolExecutor(8) as pool:
         reports = list(pool.map(use, range(160)))
-    assert all(report["warnings"] == [] for report in reports)
+    # Between a model's two entries, the others may store enough to make its first the oldest.
+    assert all(DISPLACED in warning for report in reports for warning in report["warnings"])
     assert sum(report["cache"]["hits"] for report in reports) > 0
     assert sorted(cache.iterdir()) == entries(cache)
 

@@ -82,6 +82,7 @@ add_library(tenon_core STATIC
   schedule/plan_runner.cpp
   schedule/planner.cpp
   schedule/precompile.cpp
+  schedule/resident.cpp
   schedule/run_thread.cpp
   schedule/saved_sections.cpp
   schedule/saving.cpp

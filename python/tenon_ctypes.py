@@ -140,6 +140,7 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "device_tensor_is_on_device": (c_uint32, c_void_p),
     "device_tensor_read": (_ERROR, c_void_p, c_void_p, c_size_t),
     "future_is_ready": (c_uint32, c_void_p),
+    "future_wait_for": (c_uint32, c_void_p, ctypes.c_double),
     "future_wait": (_ERROR, c_void_p),
     "future_ms": (ctypes.c_double, c_void_p),
     "future_destroy": (None, c_void_p),
@@ -269,6 +270,10 @@ class Future:
 
     def is_ready(self) -> bool:
         return bool(self._api.c.tenon_future_is_ready(self._handle))
+
+    def wait_for(self, timeout_ms: float) -> bool:
+        """Returns whether the run has ended within that time. Only `wait` tells how."""
+        return bool(self._api.c.tenon_future_wait_for(self._handle, timeout_ms))
 
     def wait(self) -> float:
         """Raises the run's error, or returns the milliseconds from submitting to its end."""

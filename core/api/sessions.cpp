@@ -145,6 +145,10 @@ uint32_t tenon_future_is_ready(const tenon_future* future) {
   return future->completion->is_ready() ? 1 : 0;
 }
 
+uint32_t tenon_future_wait_for(const tenon_future* future, double timeout_ms) {
+  return future->completion->wait_for(timeout_ms) ? 1 : 0;
+}
+
 tenon_error* tenon_future_wait(const tenon_future* future) {
   return guarded([&] { required(future, "future")->completion->check(); });
 }

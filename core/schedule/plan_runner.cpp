@@ -79,8 +79,9 @@ class PlanRunner : public StageRunner {
   }
 
   /// Returns the bytes of those that a backend with memory of its own is given in the host's.
-  uint64_t add_operands(std::span<const ValueId> operands, const Backend& backend,
-                        const Values& values, const Resources& resources) {
+  uint64_t add_operands(std::span<const ValueId> operands, uint32_t user, const Values& values,
+                        const Resources& resources) {
+    const Backend& backend = resources.backends[user];
     uint64_t host_bytes = 0;
     for (const ValueId value : operands) {
       const auto [data, resident] = locate(value, values, resources);
@@ -88,7 +89,7 @@ class PlanRunner : public StageRunner {
         operands_.push_back(resident->tensor()->memory());
         continue;
       }
-      operands_.push_back({resident != nullptr ? resident->on_host() : data, nullptr, 0});
+      operands_.push_back({resident != nullptr ? resident->on_host(user) : data, nullptr, 0});
       host_bytes += backend.has_buffers() ? plan_->bound->bytes(value) : 0;
     }
     return host_bytes;
@@ -102,8 +103,9 @@ class PlanRunner : public StageRunner {
       }
     }
     operands_.clear();
-    const uint64_t read = add_operands(plan_->partitions[index].inputs, backend, values, resources);
-    const uint64_t written = add_operands(outputs, backend, values, resources);
+    const uint32_t user = plan_->placement->partitions[index].backend;
+    const uint64_t read = add_operands(plan_->partitions[index].inputs, user, values, resources);
+    const uint64_t written = add_operands(outputs, user, values, resources);
     resources.traffic.to_device_bytes += read;
     resources.traffic.to_host_bytes += written;
   }

@@ -1,12 +1,15 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <utility>
 
 #include "memory/device_tensor.hpp"
 
 namespace tenon::core {
+
+struct Resources;
 
 /// The bytes of values that one run passed between host memory and backends with their own.
 struct Traffic {
@@ -17,7 +20,7 @@ struct Traffic {
 /// The device tensor that is one input or output of a session, run after run.
 class Resident {
  public:
-  explicit Resident(Traffic& traffic) : traffic_(traffic) {}
+  explicit Resident(Resources& resources) : resources_(resources) {}
 
   /// Null if there is none in this run.
   const DeviceTensor::Ref& tensor() const { return tensor_; }
@@ -32,19 +35,12 @@ class Resident {
     hold(pool_.take(writer, dtype, extents));
   }
 
-  /// For readers that cannot use its buffer. The device is read once.
-  void* on_host() {
-    if (!has_copy_) {
-      copy_.reserve(tensor_->bytes());
-      tensor_->read(copy_.data());
-      traffic_.to_host_bytes += tensor_->bytes();
-      has_copy_ = true;
-    }
-    return copy_.data();
-  }
+  /// For readers that cannot use its buffer. The device is read once, and a trace charges that to
+  /// the first `reader`: a backend's place in the model's list, or nothing for the core.
+  void* on_host(std::optional<uint32_t> reader = std::nullopt);
 
  private:
-  Traffic& traffic_;
+  Resources& resources_;
   TensorPool pool_;
   DeviceTensor::Ref tensor_;
   Buffer copy_;

@@ -1,5 +1,7 @@
 #include "schedule/run_thread.hpp"
 
+#include <algorithm>
+#include <chrono>
 #include <utility>
 
 namespace tenon::core {
@@ -17,6 +19,15 @@ void Completion::complete(std::exception_ptr failure) {
 bool Completion::is_ready() const {
   const std::lock_guard lock(mutex_);
   return is_ready_;
+}
+
+bool Completion::wait_for(double timeout_ms) const {
+  // A century. Three would overflow the clock's nanoseconds.
+  constexpr double kLongestMs = 100 * 365.25 * 24 * 3600 * 1000;
+  const std::chrono::duration<double, std::milli> timeout(
+      timeout_ms > 0 ? std::min(timeout_ms, kLongestMs) : 0);
+  std::unique_lock lock(mutex_);
+  return changed_.wait_for(lock, timeout, [this] { return is_ready_; });
 }
 
 double Completion::wait() const {

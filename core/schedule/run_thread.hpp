@@ -19,6 +19,9 @@ class Completion {
 
   bool is_ready() const;
 
+  /// Returns whether it is ready, after waiting no longer than this.
+  bool wait_for(double timeout_ms) const;
+
   /// Waits, and returns how long the run took.
   double wait() const;
 

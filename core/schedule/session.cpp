@@ -40,10 +40,10 @@ Session::Session(std::shared_ptr<const Model> model)
       matched_(model_->inputs().size()),
       arguments_(model_->inputs().size()) {
   while (device_inputs_.size() < model_->inputs().size()) {
-    device_inputs_.emplace_back(resources_.traffic);
+    device_inputs_.emplace_back(resources_);
   }
   while (device_outputs_.size() < model_->outputs().size()) {
-    device_outputs_.push_back({Resident(resources_.traffic)});
+    device_outputs_.push_back({Resident(resources_)});
   }
 }
 

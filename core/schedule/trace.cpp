@@ -186,17 +186,26 @@ void Trace::record(const void* stage, const Plan& plan, size_t partition, const 
   }
 }
 
-double Trace::record_spans(uint32_t backend, std::span<const tenon_event> events, double start_ms) {
+void Trace::record_transfer(uint32_t backend, double start_ms) {
+  add_span({TENON_EVENT_TRANSFER, backend, start_ms, clock.ms() - start_ms});
+}
+
+void Trace::add_span(const TracedSpan& span) {
   constexpr size_t kMostSpans = 1000;
+  BackendTimes& sums = times[span.backend];
+  (span.kind == TENON_EVENT_WAIT ? sums.wait_ms : sums.transfer_ms) += span.ms;
+  if (spans.size() < kMostSpans) {
+    spans.push_back(span);
+  }
+}
+
+double Trace::record_spans(uint32_t backend, std::span<const tenon_event> events, double start_ms) {
   BackendTimes& sums = times[backend];
   const double transfers_before = sums.transfer_ms;
   for (const tenon_event& event : events) {
     const double ms = to_ms(event.duration_ns);
     if (event.kind == TENON_EVENT_TRANSFER || event.kind == TENON_EVENT_WAIT) {
-      (event.kind == TENON_EVENT_WAIT ? sums.wait_ms : sums.transfer_ms) += ms;
-      if (spans.size() < kMostSpans) {
-        spans.push_back({event.kind, backend, start_ms + to_ms(event.start_ns), ms});
-      }
+      add_span({event.kind, backend, start_ms + to_ms(event.start_ns), ms});
     } else if (event.kind == TENON_EVENT_KERNEL && event.step == TENON_NO_STEP) {
       sums.kernel_ms += ms;
     }

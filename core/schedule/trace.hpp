@@ -57,6 +57,9 @@ class Trace {
   void record(const void* stage, const Plan& plan, size_t partition, const Backend& backend,
               std::span<const tenon_event> events, double start_ms);
 
+  /// Notes a copy that the core has just made for a backend.
+  void record_transfer(uint32_t backend, double start_ms);
+
   Stopwatch clock;  ///< Started with the run.
 
   std::vector<TracedStep> steps;
@@ -71,6 +74,8 @@ class Trace {
   bool was_binding_refused = false;
 
  private:
+  void add_span(const TracedSpan& span);
+
   /// Returns the time of the transfers among them.
   double record_spans(uint32_t backend, std::span<const tenon_event> events, double start_ms);
 

@@ -41,8 +41,11 @@ if(NOT CMAKE_CXX_FLAGS_DEBUG MATCHES "-fsanitize")
 endif()
 
 add_executable(c_api_client c_api_client.c)
-target_link_libraries(c_api_client PRIVATE Tenon::tenon)
-set_target_properties(c_api_client PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+add_executable(cpp_api_client cpp_api_client.cpp)
+foreach(client c_api_client cpp_api_client)
+  target_link_libraries(${client} PRIVATE Tenon::tenon)
+  set_target_properties(${client} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+endforeach()
 
 # Android's log, on the build of liblog that Debian's android-liblog-dev has for Linux.
 find_path(TENON_LIBLOG_INCLUDE_DIR android/log.h PATH_SUFFIXES android)

@@ -1,5 +1,6 @@
 // Device tensors, and the runs that are submitted with them.
 #include <atomic>
+#include <cmath>
 #include <thread>
 
 #include <doctest/doctest.h>
@@ -218,6 +219,48 @@ TEST_CASE("the core reads a size, a trip count or a carried value from a device"
         Floats{1, 2, 3});
 }
 
+/// The backend of each span in a traced run, all of which must be transfers that it is charged for.
+Names transfers_of(Runner& runner, std::initializer_list<tenon_input> inputs) {
+  Trace trace;
+  runner.session.run_inputs(inputs, &trace);
+  Names names;
+  for (const TracedSpan& span : trace.spans) {
+    CHECK(span.kind == TENON_EVENT_TRANSFER);
+    CHECK(span.ms == trace.times[span.backend].transfer_ms);
+    names.push_back(runner.model->backends()[span.backend].name());
+  }
+  return names;
+}
+
+TEST_CASE("a trace charges a device tensor's copy to the backend that reads it") {
+  DeviceProxy proxy;
+  proxy.devices = 2;
+  Runner owner(single(Op::Neg), Proxy::options());
+  Runner neighbour(single(Op::Neg), Proxy::options({{"backend", "proxy"}, {"device", "1"}}));
+  Runner cpu(single(Op::Neg));
+  const Ref input = upload(owner, floats({2}, {1, -2}));
+  CHECK(transfers_of(owner, {given(input)}).empty());
+  CHECK(transfers_of(neighbour, {given(input)}) == Names{"proxy"});
+  CHECK(transfers_of(cpu, {given(input)}) == Names{"reference"});
+}
+
+TEST_CASE("a trace charges the core's own copy to reference, once in each run") {
+  DeviceProxy proxy;
+  Net net;
+  const ValueId x = net.in({3});
+  const ValueId count = net.in({}, DType::Int64);
+  const ValueId head =
+      net.op(Op::Slice, {x},
+             {attribute::integers("starts", {0}), attribute::integers("steps", {1}),
+              attribute::integers("shape", net.integers(count))});
+  Runner runner(net.done({head}), Proxy::options());
+  const Ref input = upload(runner, floats({3}, {1, 2, 3}));
+  const Ref size = upload(runner, integers({}, {2}));
+  for (int i = 0; i < 2; ++i) {
+    CHECK(transfers_of(runner, {given(input), given(size)}) == Names{"reference"});
+  }
+}
+
 /// Holds a device's runs until it is opened, or they are cancelled.
 struct Gate {
   explicit Gate(Proxy& proxy) {
@@ -264,6 +307,32 @@ TEST_CASE("submit returns before the device does, and the session is busy until 
     submit(runner, given(x))->check();
   }
   CHECK(completion->wait() == ms);
+}
+
+TEST_CASE("a timed wait gives up on a run that is held, and leaves it running") {
+  DeviceProxy proxy;
+  Gate gate(proxy);
+  Runner runner(single(Op::Neg), Proxy::options());
+  const Tensor x = floats({1}, {3});
+  const auto completion = submit(runner, given(x));
+  for (const double timeout_ms : {2.0, 0.0, -1.0, -HUGE_VAL, std::nan("")}) {
+    CHECK(!completion->wait_for(timeout_ms));
+  }
+  gate.is_open = true;
+  CHECK(completion->wait_for(HUGE_VAL));
+  CHECK(completion->wait_for(0));
+  CHECK(runner.output(0) == Floats{-3});
+}
+
+TEST_CASE("a kept output goes to the host if another that is not kept is the same value") {
+  DeviceProxy proxy;
+  Net net;
+  const ValueId y = net.op(Op::Neg, {net.in({1})});
+  Runner runner(net.done({y, y}), Proxy::options());
+  const Tensor x = floats({1}, {3});
+  CHECK(!run_kept(runner, {given(x)})->is_on_device());
+  runner.session.keep_on_device(1, true);
+  CHECK(run_kept(runner, {given(x)})->is_on_device());
 }
 
 TEST_CASE("a submitted run can be cancelled at any moment, or fail, and the session lives on") {

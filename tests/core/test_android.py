@@ -25,8 +25,12 @@ MATHS = """
     fmin fmod frexp hypot ldexp llrint llround log log10 log1p log2 lrint lround nearbyint nextafter
     pow remainder rint round sin sincos sinh sqrt tan tanh trunc
 """
-# The compiler and glibc's own headers bring these in; no source names them.
-IMPLICIT = "__errno_location __getauxval __libc_single_threaded __libc_start_main __tls_get_addr"
+# The compiler and glibc's own headers bring these in; no source names them. A timed wait in
+# libstdc++ brings pthread_cond_clockwait, which the NDK's libc++ uses only from level 30.
+IMPLICIT = """
+    __errno_location __getauxval __libc_single_threaded __libc_start_main __tls_get_addr
+    pthread_cond_clockwait
+"""
 
 KNOWN = {*FUNCTIONS.split(), *IMPLICIT.split()} | {
     name + suffix for name in MATHS.split() for suffix in ("", "f", "l")

@@ -51,6 +51,7 @@ def test_a_future_keeps_its_inputs_and_waits_when_it_is_dropped(subtraction):
 def test_a_future_carries_the_error_of_its_own_run(subtraction):
     session = subtraction.session()
     failed = session.submit([np.float32([1, 2]), np.float32([1, 2, 3])])
+    assert failed.wait_for(float("inf"))
     with pytest.raises(TenonError, match="cannot broadcast"):
         failed.wait()
     assert session.submit([np.float32([3]), np.float32([1])]).wait() > 0

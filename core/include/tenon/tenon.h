@@ -59,9 +59,11 @@ TENON_EXPORT void tenon_options_destroy(tenon_options* options);
  *   plugin_dir +  A folder to search before the usual ones.
  *   cache         `false` neither reads nor writes the cache of compiled kernels and tuning.
  *   cache_dir     Its folder, which any number of models and processes may share. The default is
- *                 $TENON_CACHE_DIR, or else tenon/backends in $XDG_CACHE_HOME or ~/.cache. With no
- *                 home, as in an Android app, there is no cache until this names one.
- *   cache_limit   The most that its entries may take: bytes, or with K, M or G. 256M by default.
+ *                 $TENON_CACHE_DIR, or else tenon/backends in $XDG_CACHE_HOME or ~/.cache; a
+ *                 variable with a relative path is ignored. With no home, as in an Android app,
+ *                 there is no cache until this names one.
+ *   cache_limit   The most that all entries in that folder may take, whichever models they are
+ *                 for: bytes, or with K, M or G. 256M by default.
  *   disable +     A pass not to run, `fusion` for the plugins' own fusion, `compiled` for the
  *                 programs and packed weights in a .tenon file, or `all`.
  *   watch +       A node, whose results become outputs after the model's own.
@@ -173,7 +175,8 @@ TENON_EXPORT tenon_error* tenon_session_trace(tenon_session* session, const teno
  * may read it at once. It keeps its backend open, but not the model's weights. If the backend has
  * no memory of its own, it is in host memory, and works all the same. */
 
-/* With nonzero `keep`, later runs leave this output with the backend that computes it. */
+/* With nonzero `keep`, later runs leave this output with the backend that computes it. It goes to
+ * host memory all the same if another output that is not kept is the same value. */
 TENON_EXPORT tenon_error* tenon_session_keep_on_device(tenon_session* session, size_t output,
                                                        uint32_t keep);
 
@@ -233,15 +236,22 @@ TENON_EXPORT tenon_traffic tenon_session_traffic(const tenon_session* session);
 
 /* Checks the inputs, starts a run on the session's own thread, and returns at once. The elements of
  * host inputs must stay valid and unchanged until it ends; nothing else need. Until then, the
- * session has no outputs, and refuses to run or submit. */
+ * session has no outputs, and refuses to run or submit.
+ *
+ * The run must end before the process exits. To wait for it in a static destructor is too late,
+ * since drivers' statics are destroyed first. */
 TENON_EXPORT tenon_error* tenon_session_submit(tenon_session* session, const tenon_input* inputs,
                                                size_t count, tenon_future** future);
 
-/* Nonzero once the run has ended, on the device too. Any thread may call this and the next two, as
- * often as it likes, even after the session has run again or is gone. */
+/* Nonzero once the run has ended, on the device too. Any thread may call this and the next three,
+ * as often as it likes, even after the session has run again or is gone. */
 TENON_EXPORT uint32_t tenon_future_is_ready(const tenon_future* future);
 
-/* Waits until then, and returns the run's error if it failed or was cancelled. */
+/* Like tenon_future_is_ready, but first waits up to `timeout_ms` for the run to end. It does not
+ * wait unless that is positive, and an infinite one sets no limit. A run that is late goes on. */
+TENON_EXPORT uint32_t tenon_future_wait_for(const tenon_future* future, double timeout_ms);
+
+/* Waits until the run has ended, and returns its error if it failed or was cancelled. */
 TENON_EXPORT tenon_error* tenon_future_wait(const tenon_future* future);
 
 /* Waits likewise, and returns the milliseconds from submitting to the run's end, however much later

@@ -7,6 +7,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -132,9 +133,15 @@ class DeviceTensor {
   template <typename T>
   std::vector<T> read() const {
     description().require<T>();
-    std::vector<T> elements(description().count());
+    // A vector<bool> packs its bits, so it cannot be filled in place.
+    constexpr bool kIsBool = std::is_same_v<T, bool>;
+    std::vector<std::conditional_t<kIsBool, uint8_t, T>> elements(description().count());
     read(std::as_writable_bytes(std::span(elements)));
-    return elements;
+    if constexpr (kIsBool) {
+      return {elements.begin(), elements.end()};
+    } else {
+      return elements;
+    }
   }
 
   const tenon_device_tensor* get() const { return handle_.get(); }
@@ -161,6 +168,11 @@ class Future {
 
   /// Throws if the run failed or was cancelled.
   void wait() const { detail::check(tenon_future_wait(get())); }
+
+  /// Returns whether the run has ended. Only `wait` tells how.
+  [[nodiscard]] bool wait_for(double timeout_ms) const {
+    return tenon_future_wait_for(get(), timeout_ms) != 0;
+  }
 
   /// From submitting to the run's end, for which it waits.
   double ms() const { return tenon_future_ms(get()); }
@@ -269,6 +281,8 @@ class Model {
   detail::Handle<tenon_model, tenon_model_destroy> handle_;
 };
 
+/// `run`, `submit` and `trace` take the same arguments: one TensorView, DeviceTensor or InputView,
+/// any mixture of them in braces, or a contiguous range of either kind of view.
 class Session {
  public:
   explicit Session(const Model& model) {
@@ -281,13 +295,17 @@ class Session {
     detail::check(tenon_session_run(get(), inputs.data(), inputs.size()));
   }
 
-  void run(const TensorView& input) { run(std::span(&input, 1)); }
-
   void run(std::span<const InputView> inputs) {
     detail::check(tenon_session_run_inputs(get(), inputs.data(), inputs.size()));
   }
 
   void run(std::initializer_list<InputView> inputs) { run(std::span(inputs)); }
+  void run(const TensorView& input) { run(std::span(&input, 1)); }
+  void run(const InputView& input) { run(std::span(&input, 1)); }
+
+  [[nodiscard]] Future submit(std::span<const TensorView> inputs) {
+    return submit(std::vector<InputView>(inputs.begin(), inputs.end()));
+  }
 
   [[nodiscard]] Future submit(std::span<const InputView> inputs) {
     tenon_future* future = nullptr;
@@ -298,6 +316,9 @@ class Session {
   [[nodiscard]] Future submit(std::initializer_list<InputView> inputs) {
     return submit(std::span(inputs));
   }
+
+  [[nodiscard]] Future submit(const TensorView& input) { return submit(InputView(input)); }
+  [[nodiscard]] Future submit(const InputView& input) { return submit(std::span(&input, 1)); }
 
   /// Runs, and returns the JSON of tenon_session_trace.
   std::string trace(std::span<const TensorView> inputs) {
@@ -311,6 +332,10 @@ class Session {
     detail::check(tenon_session_trace_inputs(get(), inputs.data(), inputs.size(), &report));
     return detail::take_json(report);
   }
+
+  std::string trace(std::initializer_list<InputView> inputs) { return trace(std::span(inputs)); }
+  std::string trace(const TensorView& input) { return trace(std::span(&input, 1)); }
+  std::string trace(const InputView& input) { return trace(std::span(&input, 1)); }
 
   /// Valid until the next run.
   TensorView output(size_t index) const {

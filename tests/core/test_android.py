@@ -11,14 +11,14 @@ from onnx import TensorProto, helper, save
 # libm.map.txt or libdl.map.txt, without a later level beside it or its section.
 FUNCTIONS = """
     __cxa_atexit __cxa_finalize __stack_chk_fail __stack_chk_guard _exit _setjmp abort access calloc
-    clock_gettime close closedir dirfd dladdr dlclose dlerror dlopen dlsym dup2 fclose fcntl feof
-    ferror fflush fileno flock fopen fork fread free fstat fsync fwrite getauxval getenv getpid
+    clock_gettime close closedir dirfd dladdr dlclose dlerror dlopen dlsym dup2 fchmod fclose fcntl
+    feof ferror fflush fileno flock fopen fork fread free fstat fsync fwrite getauxval getenv getpid
     getrusage isatty isspace kill localeconv longjmp lstat madvise malloc memchr memcmp memcpy
     memmove memset mmap munmap open opendir pipe2 poll prctl pthread_mutex_lock pthread_mutex_unlock
-    pthread_once read realloc rename sched_getaffinity sched_setaffinity sched_yield setrlimit
-    signal snprintf stderr stdout strchr strcmp strerror strlen strncmp strsignal strtod strtof
-    strtol strtold strtoll strtoul strtoull syscall sysconf tolower toupper unlink usleep vsnprintf
-    waitpid wcslen write
+    pthread_once read realloc realpath rename sched_getaffinity sched_setaffinity sched_yield
+    setrlimit signal snprintf stat stderr stdout strchr strcmp strerror strlen strncmp strsignal
+    strtod strtof strtol strtold strtoll strtoul strtoull syscall sysconf tolower toupper unlink
+    usleep vsnprintf waitpid wcslen write
 """
 MATHS = """
     acos acosh asin asinh atan atan2 atanh cbrt ceil cos cosh erf erfc exp exp2 expm1 floor fma fmax

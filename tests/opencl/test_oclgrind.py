@@ -13,35 +13,35 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
+KERNEL_TESTS = ["test_opencl_elements", "test_opencl_products", "test_opencl_rows", "test_quantized"]
+SLOW_WHEN_SIMULATED = "not (long_sum_of_equal or could_overflow)"
 
 
 @pytest.fixture
-def simulate(tmp_path):
-    """Runs a command on the simulator, and returns what Oclgrind found."""
+def simulator(tmp_path):
+    """The environment in which Oclgrind is the only device."""
     launcher = shutil.which("oclgrind")
     if launcher is None:
         pytest.skip("Oclgrind is not installed")
     # That launcher crashes a program that opens the loader at run time.
     library = Path(launcher).resolve().parents[1] / "lib/oclgrind/liboclgrind-rt-icd.so"
     (tmp_path / "oclgrind.icd").write_text(f"{library}\n")
-    environment = {
+    return {
         **os.environ,
+        "OCL_ICD_FILENAMES": "",
         "OCL_ICD_VENDORS": str(tmp_path),
         "OCLGRIND_DATA_RACES": "1",
         "OCLGRIND_LOCAL_MEM_SIZE": "49152",
-        "OCLGRIND_NUM_THREADS": "1",
-        "TENON_OPENCL": "buffers=separate",
         "XDG_CACHE_HOME": str(tmp_path),
     }
 
-    def run(*command, **settings):
-        result = subprocess.run(
-            command, env=environment | settings, cwd=ROOT, capture_output=True, check=False
-        )
-        assert result.returncode == 0, (result.stdout + result.stderr)[-5000:].decode()
-        return result.stderr[:5000].decode()
 
-    return run
+def run(command, environment):
+    result = subprocess.run(
+        command, env=environment, cwd=ROOT, capture_output=True, text=True, check=False
+    )
+    assert result.returncode == 0, (result.stdout + result.stderr)[-5000:]
+    return result.stderr
 
 
 def files_built(cache):
@@ -51,12 +51,22 @@ def files_built(cache):
     return {key[1].decode() for key in keys if key}
 
 
-def test_no_kernel_races_or_leaves_its_buffers(simulate, build_dir, tmp_path, request):
-    assert simulate(build_dir / "tests/opencl_test", TENON_SEEDS="0:4") == ""
-    tests = [sys.executable, "-m", "pytest", "-qx", "-pno:cacheprovider", f"--build-dir={build_dir}"]
-    tests += ["--large"] if request.config.getoption("--large") else []
-    assert simulate(*tests, "tests/opencl/test_opencl_products.py") == ""
+def test_no_kernel_races_or_leaves_its_buffers(simulator, build_dir, tmp_path, request):
+    # Oclgrind leaves the exit status alone. conftest.py fails a test during which it reports.
+    command = [sys.executable, "-m", "pytest", "-qx", "-pno:cacheprovider"]
+    command += [f"--build-dir={build_dir}", *(f"tests/opencl/{name}.py" for name in KERNEL_TESTS)]
+    if request.config.getoption("--large"):
+        run([*command, "--large"], simulator)
+    else:
+        run([*command, "-k", SLOW_WHEN_SIMULATED], simulator | {"TENON_SEEDS": "0:10"})
 
     sources = (ROOT / "plugins/opencl/kernels").glob("*.cl")
     with_kernels = {file.stem for file in sources if "__kernel" in file.read_text()}
     assert not with_kernels - files_built(tmp_path / "tenon")
+
+
+@pytest.mark.large
+def test_the_seeded_cases_hold_on_a_small_device(simulator, build_dir):
+    limits = {"OCLGRIND_MAX_WGSIZE": "64", "OCLGRIND_LOCAL_MEM_SIZE": "16384"}
+    settings = {"TENON_SEEDS": "0:2", "TENON_OPENCL": "buffers=separate"}
+    assert "Kernel: " not in run([build_dir / "tests/opencl_test"], simulator | limits | settings)

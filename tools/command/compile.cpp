@@ -50,10 +50,9 @@ std::string sections_text(const Json& report) {
   Table table({"backend", "device", ">packed weights", ">programs", ">size"});
   for (const Json& section : sections) {
     const Json fingerprint = section["fingerprint"];
-    const std::string features = fingerprint["CPU features"].text();
+    const std::string device = fingerprint["device"].text() + fingerprint["target"].text();
     table.add({section["backend"].text(),
-               features.empty() ? fingerprint["device"].text() + fingerprint["target"].text()
-                                : "CPUs with features " + features,
+               device.empty() ? "CPUs with features " + fingerprint["CPU features"].text() : device,
                std::to_string(section["packings"].count()),
                std::to_string(section["programs"].count()), bytes_text(section["bytes"].number())});
   }

@@ -79,7 +79,9 @@ std::string counted(size_t count, std::string_view noun) {
 
 std::string decimal_text(double value) {
   int decimals = 0;
-  for (double bound = 100; value > 0 && value < bound && decimals < 6; bound /= 10) {
+  double bound = 100;
+  while (value > 0 && value < bound && decimals < 6) {
+    bound /= 10;
     ++decimals;
   }
   return fmt::format("{:.{}f}", value, decimals);

@@ -17,6 +17,13 @@ function(tenon_add_test name)
   add_test(NAME ${name} COMMAND ${name}_test)
 endfunction()
 
+# Tests keep out of the user's cache. Theirs lasts, so that kernels are not compiled in each run.
+set(caches $ENV{HOME}/.cache)
+if(DEFINED ENV{XDG_CACHE_HOME})
+  set(caches $ENV{XDG_CACHE_HOME})
+endif()
+set(test_cache TENON_CACHE_DIR=${caches}/tenon/test-backends)
+
 set(built_plugins "")
 foreach(plugin tenon_reference tenon_x86_cpu tenon_arm_cpu tenon_opencl)
   if(TARGET ${plugin})

@@ -24,6 +24,7 @@
   CALL(CreateProgramWithBinary)  \
   CALL(CreateProgramWithSource)  \
   CALL(CreateSubBuffer)          \
+  CALL(EnqueueCopyBuffer)        \
   CALL(EnqueueMapBuffer)         \
   CALL(EnqueueNDRangeKernel)     \
   CALL(EnqueueReadBuffer)        \

@@ -14,7 +14,7 @@ constexpr auto kOptions = [] {
   std::array<tenon_option, gpu::kTunerOptions.size() + 1> options{};
   std::ranges::copy(gpu::kTunerOptions, options.begin());
   options.back() = {"buffers", "shared",
-                    "separate gives each inner value its own buffer, for tools that check accesses",
+                    "separate gives each tensor its own buffer, for tools that check accesses",
                     TENON_OPTION_NOT_IN_KEYS};
   return options;
 }();

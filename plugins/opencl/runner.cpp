@@ -40,13 +40,17 @@ Runner::Runner(const Program& program)
       step_of_launch_.push_back(step);
     }
   }
-  separate_buffers_.reserve(backend_.separates_buffers() ? regions_.size() : 0);
   for (size_t slot = 0; slot < regions_.size(); ++slot) {
     const gpu::Storage& storage = program_.storage[slot];
     regions_[slot] = {buffer_of(storage.buffer), storage.position, storage.bytes};
-    if (storage.kind == Where::Workspace && backend_.separates_buffers()) {
-      regions_[slot].buffer = &separate_buffers_.emplace_back(backend_.context(), storage.bytes);
-      regions_[slot].offset = 0;
+  }
+  if (backend_.separates_buffers()) {
+    separate_regions_ = regions_;
+    separate_buffers_.reserve(regions_.size());
+    for (Region& region : separate_regions_) {
+      if (region.buffer == nullptr && region.bytes != 0) {
+        region = {&separate_buffers_.emplace_back(backend_.context(), region.bytes), 0, region.bytes};
+      }
     }
   }
 }
@@ -92,7 +96,7 @@ void Runner::bind(const tenon_run& run) {
       place(region, run.inputs[position], lane_.inputs.get(), input_offsets_[position]);
     } else if (kind == Where::Output) {
       place(region, run.outputs[position], lane_.outputs.get(), output_offsets_[position]);
-    } else if (kind == Where::Workspace && !backend_.separates_buffers()) {
+    } else if (kind == Where::Workspace) {
       region = {buffer_of(run.workspace.buffer), run.workspace.offset + position, bytes};
     }
   }
@@ -113,6 +117,19 @@ cl_event* Runner::timed(uint32_t kind, uint32_t step, bool is_last) {
   return &events_.emplace_back(Timed{kind, step, nullptr}).event;
 }
 
+/// Inputs go into their separate buffers, or outputs come out of theirs.
+void Runner::copy_separate(Where kind) const {
+  for (size_t slot = 0; slot < separate_regions_.size(); ++slot) {
+    if (program_.storage[slot].kind == kind) {
+      const Region& from = kind == Where::Input ? regions_[slot] : separate_regions_[slot];
+      const Region& to = kind == Where::Input ? separate_regions_[slot] : regions_[slot];
+      check(cl().EnqueueCopyBuffer(queue_, from.buffer->handle(), to.buffer->handle(), from.offset,
+                                   to.offset, from.bytes, 0, nullptr, nullptr),
+            "copy between buffers");
+    }
+  }
+}
+
 void Runner::enqueue(sdk::Host host) {
   if (upload_bytes_ != 0) {
     // Mapping waits for the device, which another model may be keeping busy.
@@ -125,9 +142,10 @@ void Runner::enqueue(sdk::Host host) {
     report(host, TENON_EVENT_TRANSFER, start);
     lane_.inputs->end_upload(queue_, upload_bytes_, timed(TENON_EVENT_TRANSFER, TENON_NO_STEP));
   }
+  copy_separate(Where::Input);
   const bool downloads = may_fail_ || !outputs_.empty();
   for (size_t i = 0; i < launches_.size(); ++i) {
-    launches_[i].bind(regions_, &lane_.outputs->buffer());
+    launches_[i].bind(separate_regions_.empty() ? regions_ : separate_regions_, &lane_.outputs->buffer());
     launches_[i].enqueue(queue_, timed(TENON_EVENT_KERNEL, step_of_launch_[i], !downloads && i + 1 == launches_.size()));
     // A driver may hold commands back until a flush, which is costly. So the device gets the first
     // few early, and ever longer batches while it works on those.
@@ -138,6 +156,7 @@ void Runner::enqueue(sdk::Host host) {
       throw Error(TENON_CANCELLED, "the run was cancelled");
     }
   }
+  copy_separate(Where::Output);
   downloaded_ = nullptr;
   if (downloads) {
     downloaded_ = lane_.outputs->begin_download(queue_, download_bytes_, timed(TENON_EVENT_TRANSFER, TENON_NO_STEP, true));

@@ -18,16 +18,8 @@ bool has_device() {
   return is_usable;
 }
 
-/// That of the Python tests, which lasts, so that kernels are not compiled in each run.
-std::string cache_folder() {
-  const char* caches = std::getenv("XDG_CACHE_HOME");
-  const char* home = std::getenv("HOME");
-  return (caches != nullptr ? caches : std::string(home != nullptr ? home : ".") + "/.cache") +
-         "/tenon/test-backends";
-}
-
 Subject on_opencl(std::vector<std::pair<std::string, std::string>> options) {
-  options.insert(options.end(), {{"backend", "opencl,reference"}, {"threads", "1"}, {"cache_dir", cache_folder()}});
+  options.insert(options.end(), {{"backend", "opencl,reference"}, {"threads", "1"}, {"cache", "true"}});
   const char* setting = std::getenv("TENON_OPENCL");
   for (std::string_view rest = setting != nullptr ? setting : ""; !rest.empty();) {
     std::string_view value = take_until(rest, ',');

@@ -61,8 +61,10 @@ def test_no_kernel_races_or_leaves_its_buffers(simulator, build_dir, tmp_path, r
         run([*command, "-k", SLOW_WHEN_SIMULATED], simulator | {"TENON_SEEDS": "0:10"})
 
     sources = (ROOT / "plugins/opencl/kernels").glob("*.cl")
-    with_kernels = {file.stem for file in sources if "__kernel" in file.read_text()}
-    assert not with_kernels - files_built(tmp_path / "tenon")
+    texts = {file.stem: file.read_text() for file in sources}
+    included = set(re.findall(r'#include "(\w+)', "".join(texts.values())))
+    programs = texts.keys() - included
+    assert sorted(programs - files_built(tmp_path / "tenon")) == []
 
 
 @pytest.mark.large

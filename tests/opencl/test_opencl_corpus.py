@@ -27,6 +27,17 @@ def test_agrees_with_the_recorded_outputs(library, shared, name):
         assert elsewhere <= LEFT_TO_THE_CPU
 
 
+@pytest.mark.parametrize("name", ["corpus/resnet8_tf2onnx", "corpus/ultraface_rfb320"])
+def test_images_over_the_shared_workspace_give_the_same(library, shared, name):
+    about = read_about(name)
+    options = {"backend": "opencl", "opencl.prefer": "image"}
+    session = library.load(shared / name / about["model"], options=options).session()
+    case = shared / name / "case_0"
+    steps = session.trace(read_arrays(case, "input"))["steps"]
+    assert_near(session.outputs(), read_arrays(case, "output"), about["tolerance"])
+    assert sum("image" in step["kernel"] for step in steps) >= 8
+
+
 @pytest.mark.large
 @pytest.mark.parametrize("name", ["resnet50", "mobilenetv2", "roberta", "gpt2", "vit"])
 def test_a_pretrained_model_is_one_partition_that_agrees_with_the_cpu(library, name):

@@ -9,6 +9,7 @@ from tenon_ctypes import Status, TenonError
 
 
 def load(library, model, **settings):
+    settings["options"] = {"opencl.buffers": "separate", **settings.get("options", {})}
     return library.load(model.SerializeToString(), backend="opencl,reference", **settings).session()
 
 
@@ -168,3 +169,8 @@ def test_long_running_sums(library, shape, exclusive, reverse):
     for dtype, name in (np.int64, "i64"), (np.float32, "f32"):
         feeds = {"x": ramp(dtype, *shape)}
         check(library, nodes, feeds, f"cumulate_shared_{name}", {"axis": np.int64(1)})
+
+
+def test_an_input_that_is_only_reshaped_is_copied_to_the_output(library):
+    x = ramp(np.int16, 3, 43)
+    check(library, [node("Reshape", "x shape")], {"x": x}, "copy", {"shape": i64(43, 3)})

@@ -11,6 +11,7 @@ LOWEST = np.finfo(np.float32).min
 def run(library, nodes, feeds, constants=None, **settings):
     """The model, its results, and its steps' kernels, all of which must have run on the device."""
     model = make_model(nodes, feeds, "y", constants, opset=19)
+    settings["options"] = {"opencl.buffers": "separate", **settings.get("options", {})}
     loaded = library.load(model.SerializeToString(), backend="opencl,reference", **settings)
     session = loaded.session()
     steps = session.trace(feeds)["steps"]

@@ -101,7 +101,7 @@ bool takes_some(core::Evaluator& reference, const std::string& plugin, Op op, DT
   const uint64_t attributes = core::signature_of(op).attributes.size();
   const uint64_t draws = 16 + 4 * attributes * attributes;
   const Subject subject{
-      {{"backend", plugin}, {"strict", "true"}, {"disable", "all"}, {"threads", "1"}}};
+      {{"backend", plugin}, {"strict", "true"}, {"disable", "all"}, {"threads", "1"}, {"cache", "true"}}};
   for (uint64_t seed = 0; seed < draws; ++seed) {
     const Case drawn = draw_node(reference, op, seed, dtype);
     try {
@@ -121,15 +121,17 @@ bool takes_some(core::Evaluator& reference, const std::string& plugin, Op op, DT
 
 std::string types_taken(core::Evaluator& reference, const std::string& plugin, Op op) {
   std::vector<std::string_view> taken;
+  std::vector<std::string_view> left;
   for (const DType dtype : main_dtypes(op)) {
-    if (takes_some(reference, plugin, op, dtype)) {
-      taken.push_back(name_of(dtype));
-    }
+    (takes_some(reference, plugin, op, dtype) ? taken : left).push_back(name_of(dtype));
   }
   if (taken.empty()) {
     return "none";
   }
-  return taken.size() == main_dtypes(op).size() ? "all" : core::join(taken, ", ");
+  if (left.empty()) {
+    return "all";
+  }
+  return left.size() == 1 && taken.size() > 1 ? "all but " + std::string(left.front()) : core::join(taken, ", ");
 }
 
 std::string support_table(Support support) {

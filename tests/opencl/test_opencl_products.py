@@ -113,6 +113,31 @@ def test_depthwise_variants_handle_the_edges(library, variant, size, stride, pre
     assert all(kernel.startswith("depthwise") and variant in kernel for kernel in kernels)
 
 
+@pytest.mark.parametrize("precision", ["fp32", "fp16"])
+@pytest.mark.parametrize("tiling", ["tiled_16x16x128", "direct_1x4"])
+def test_a_small_depthwise_layer_joins_the_pointwise_one_after_it(library, tiling, precision):
+    def block(x, activation, y, **settings):
+        filtered = node("Conv", f"{x} filter bias", f"{y}_filtered", group=12, **settings)
+        op, *operands = activation.split()
+        active = node(op, " ".join([f"{y}_filtered", *operands]), f"{y}_active")
+        return [filtered, active, node("Conv", f"{y}_active mix bias", y)]
+
+    nodes = [
+        *block("x", "Clip low high", "first", strides=[2, 1], pads=[1, 0, 2, 1]),
+        *block("first", "HardSwish", "second", dilations=[1, 2], pads=[1, 2, 1, 2]),
+        node("Add", "first second", "sum"),
+        *block("sum", "Relu", "y"),
+    ]
+    constants = {"filter": floats(12, 1, 3, 3) / 3, "mix": floats(12, 12, 1, 1) / 3}
+    constants |= {"bias": floats(12), "low": np.float32(-1), "high": np.float32(1.5)}
+    feeds = {"x": floats(2, 12, 7, 6)}
+    kernels = kernels_that_agree(library, nodes, feeds, constants, tiling, precision)
+    if not any("separable" in kernel for kernel in kernels):
+        pytest.skip("the device has no fast local memory, so the layers stay apart")
+    assert len(kernels) == 3
+    assert all(kernel.startswith("separable") and tiling in kernel for kernel in kernels)
+
+
 def test_a_long_sum_of_equal_terms_keeps_its_precision_in_fp16(library):
     nodes = [node("MatMul", "x spread", "wide"), node("MatMul", "wide w")]
     constants = {"spread": np.full((4, 8192), 0.25), "w": np.full((8192, 8), 0.91)}

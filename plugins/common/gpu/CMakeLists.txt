@@ -32,6 +32,7 @@ add_library(tenon_gpu STATIC
   resize_taps.cpp
   sum_ending.cpp
   search.cpp
+  separable.cpp
   tiling.cpp
   tuner.cpp
   tuning_table.cpp

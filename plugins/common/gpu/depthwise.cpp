@@ -4,6 +4,7 @@
 
 #include "family.hpp"
 #include "product.hpp"
+#include "separable.hpp"
 
 namespace tenon::gpu {
 namespace {
@@ -86,7 +87,17 @@ std::optional<sdk::Answer> supports(const sdk::Node& node, const Traits& /*trait
   return is_depthwise ? std::optional(sdk::accept()) : std::nullopt;
 }
 
+bool extends(std::span<const sdk::Node> chain, const sdk::Node& next, const Traits& traits) {
+  const std::span<const sdk::Node> ending = pointwise_part(chain);
+  return ending.empty() ? Epilogue::extends(chain, next) || joins_as_pointwise(chain, next, traits)
+                        : Epilogue::extends(ending, next);
+}
+
 void lower(Builder& builder, const Work& work) {
+  if (!pointwise_part(work.nodes).empty()) {
+    lower_separable(builder, work);
+    return;
+  }
   const sdk::Node& node = work.head();
   const Window window(node);
   Weights weights = prepare_weights(
@@ -118,6 +129,6 @@ void lower(Builder& builder, const Work& work) {
 
 }  // namespace
 
-extern const Family kDepthwise{supports, lower, Epilogue::extends};
+extern const Family kDepthwise{.supports = supports, .lower = lower, .extends_on = extends};
 
 }  // namespace tenon::gpu

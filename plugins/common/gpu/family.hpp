@@ -39,6 +39,10 @@ struct Family {
   size_t viewed_inputs = 0;
 
   bool takes_quantized_nodes = false;
+
+  /// In place of `extends`, where the answer depends on the device.
+  bool (*extends_on)(std::span<const sdk::Node> chain, const sdk::Node& next,
+                     const Traits& traits) = nullptr;
 };
 
 }  // namespace tenon::gpu

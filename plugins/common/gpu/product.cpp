@@ -17,6 +17,9 @@ Dispatch start_dispatch(const Product& product, const Tiling& tiling, bool in_ha
       .define("IMAGES", tiling.reads_images ? 1 : 0)
       .define("ITEM_ROWS", tiling.item_rows)
       .define("ITEM_COLUMNS", tiling.item_columns);
+  if (product.shape.is_filtered) {
+    kernel.define("FILTER_SIZE", product.shape.window->kernel[2]);
+  }
   const int64_t tasks = tiling.tasks(product.shape);
   if (!tiling.is_tiled()) {
     Dispatch dispatch = Dispatch::per_item(std::move(kernel), tasks, tiling.group_size());
@@ -37,6 +40,9 @@ Recipe make_recipe(const Product& product, const Tiling& tiling, bool in_halves,
     tiling.reads_images ? sums.image(operand) : sums.read(operand);
   }
   product.shape.pass(sums.read(product.bias), tiling.part_depth(product.shape));
+  if (product.shape.is_filtered) {
+    sums.read(product.filter).reals(product.activation);
+  }
   (tiling.parts == 1 ? product.epilogue : Epilogue(parts)).pass(sums);
   recipe.dispatches.push_back(std::move(sums));
   if (tiling.parts != 1) {
@@ -60,10 +66,10 @@ bool fits_image(Slot slot, const Traits& traits) {
 void add_product(Builder& builder, std::span<const sdk::Node> nodes, Product product) {
   const Traits& traits = builder.traits();
   // An operand that is stored in float32 may not fit.
-  const bool has_halves = product.b.is_narrowed && product.a.dtype == DType::Float16 && traits.has_half_arithmetic;
+  const bool has_halves = product.b.is_narrowed && product.a.dtype == DType::Float16 && traits.has_half_arithmetic && !product.shape.is_filtered;
   const std::vector<Tiling> tilings =
       rank_tilings(product.shape, traits,
-                   product.shape.has_vectors() && fits_image(product.a, traits) &&
+                   product.shape.has_vectors() && !product.shape.is_filtered && fits_image(product.a, traits) &&
                        fits_image(product.b.slot, traits));
   const std::string problem = product.name + product.shape.describe() +
                               " a=" + short_name(product.a.dtype) +

@@ -19,6 +19,8 @@ struct Product {
   Slot bias;  ///< For each column of each entry of the batch. May be absent.
   Epilogue epilogue;
   std::vector<Dispatch> ending = {};
+  Slot filter = {};  ///< These two are for a shape that is filtered.
+  std::vector<float> activation = {};
 };
 
 /// Adds its step, with every way of tiling it as a candidate.

@@ -71,7 +71,7 @@ ProductShape ProductShape::of_conv(const sdk::Node& node) {
 }
 
 bool ProductShape::has_vectors() const {
-  const int64_t run = window ? window->channels / window->groups : depth;
+  const int64_t run = window && !is_filtered ? window->channels / window->groups : depth;
   return a_depth_stride == 1 && run % 4 == 0;
 }
 

@@ -43,6 +43,8 @@ struct ProductShape {
   int64_t columns = 0;
   int64_t depth = 0;
   std::optional<Window> window = {};
+  /// The window is that of a depthwise filter, of which a's elements are the results.
+  bool is_filtered = false;
   int64_t a_row_stride = 0;  ///< These two are for products without a window.
   int64_t a_depth_stride = 1;
   Axes batch_extents{1, 1, 1, 1};  ///< The innermost first.

@@ -30,6 +30,11 @@ uint64_t local_bytes(const Tiling& tiling) {
 // constants are fitted to the times of about 50 shapes on an H100.
 constexpr double kLanes = 128;
 
+/// What loading an element of `a` costs, against a plain load.
+double weight_of_a(const ProductShape& shape) {
+  return shape.is_filtered ? 6 : 1;
+}
+
 double estimate_tiled(const Tiling& tiling, const ProductShape& shape, const Traits& traits) {
   const double groups = static_cast<double>(tiling.tasks(shape)) * tiling.parts;
   const double rounds = std::ceil(groups / traits.compute_units);
@@ -39,7 +44,7 @@ double estimate_tiled(const Tiling& tiling, const ProductShape& shape, const Tra
   const double results = tiling.tile_rows * tiling.tile_columns;
   const double arithmetic = results * tiling.chunk / kLanes *
                             (0.44 + 1.0 * (tiling.item_rows + tiling.item_columns) / sums);
-  const double loads = 0.105 * (tiling.tile_rows + tiling.tile_columns) * tiling.chunk;
+  const double loads = 0.105 * (weight_of_a(shape) * tiling.tile_rows + tiling.tile_columns) * tiling.chunk;
   const auto chunks = static_cast<double>(divide_up(tiling.part_depth(shape), tiling.chunk));
   const double waiting = 260 * chunks + 900 * std::max(results / 4 / tiling.group_size(), 1.0);
   return rounds * (chunks * (arithmetic + loads) + 0.2 * results + waiting / resident);
@@ -49,10 +54,10 @@ double estimate_direct(const Tiling& tiling, const ProductShape& shape, const Tr
   const double items = static_cast<double>(tiling.tasks(shape)) * tiling.parts;
   const auto steps = static_cast<double>(divide_up(tiling.part_depth(shape), 4));
   const double sums = tiling.item_rows * tiling.item_columns;
-  const double work = steps * (4 * sums + 8 * (tiling.item_rows + tiling.item_columns)) + 38 * sums;
+  const double work = steps * (4 * sums + 8 * (weight_of_a(shape) * tiling.item_rows + tiling.item_columns)) + 38 * sums;
   const double busy = items / traits.compute_units * work;
   // A CPU has no need of many work-items to hide its latency.
-  const double time = traits.is_cpu ? busy : busy / kLanes + 380 * steps + 70 * sums;
+  const double time = traits.is_cpu ? busy : busy / kLanes + 380 * weight_of_a(shape) * steps + 70 * sums;
   const double unusual = tiling.direct_group == kDirectGroups[0] ? 1 : 1.2;
   return time * unusual * (tiling.reads_images == traits.prefers_images ? 1 : 1.3);
 }

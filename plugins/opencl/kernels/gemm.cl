@@ -6,8 +6,14 @@
 #include "operands.cl"
 #include "product_shape.cl"
 
+#ifdef FILTER_SIZE
+#define FILTER_PARAMETERS TENSOR_PARAMETERS(filter), float4 activation,
+#else
+#define FILTER_PARAMETERS
+#endif
+
 #define GEMM_PARAMETERS \
-  OPERAND_PARAMETERS, TENSOR_PARAMETERS(bias), SHAPE_PARAMETERS, EPILOGUE_PARAMETERS
+  OPERAND_PARAMETERS, TENSOR_PARAMETERS(bias), SHAPE_PARAMETERS, FILTER_PARAMETERS EPILOGUE_PARAMETERS
 
 #define ITEM_VECTORS (ITEM_COLUMNS / 4)
 #define B_PITCH ((COLUMNS + 3) >> 2)  // In vectors.
@@ -15,7 +21,31 @@
 
 // Sets values[i], for each i below `count`, to terms k to k + 3 of the row at places[i]. Those from
 // `end` on are zeros.
-#if A_VECTORS
+#ifdef FILTER_SIZE
+// The terms are the results of a depthwise convolution over `a`. Its filter has a row for each tap
+// and then the bias, and `activation` has a Clip's bounds and whether HardSwish follows.
+#define LOAD_ROWS(values, places, count, k, end)                                        \
+  FOR_EACH(i, count) values[i] = 0.0f;                                                  \
+  if ((k) < (end)) {                                                                    \
+    __global const float4* weights = ELEMENTS(float4, TENSOR(filter)) + ((k) >> 2);     \
+    FOR_EACH(i, count) values[i] = weights[FILTER_SIZE * FILTER_SIZE * (DEPTH >> 2)];   \
+    FOR_EACH(tap, FILTER_SIZE * FILTER_SIZE) {                                          \
+      const int x = tap % FILTER_SIZE * dilations.x;                                    \
+      const int y = tap / FILTER_SIZE * dilations.y;                                    \
+      const float4 weight = weights[tap * (DEPTH >> 2)];                                \
+      FOR_EACH(i, count) {                                                              \
+        const int4 place = places[i] + (int4)(x, y, 0, (y * input.x + x) * DEPTH + (k)); \
+        values[i] += weight * (IS_INSIDE(place) ? LOAD_A(place.w >> 2) : (float4)(0));  \
+      }                                                                                 \
+    }                                                                                   \
+    FOR_EACH(i, count) {                                                                \
+      values[i] = clip(values[i], activation.x, activation.y);                          \
+      if (activation.z != 0) {                                                          \
+        values[i] *= clip(values[i] * (1.0f / 6.0f) + 0.5f, 0.0f, 1.0f);                \
+      }                                                                                 \
+    }                                                                                   \
+  }
+#elif A_VECTORS
 #define LOAD_ROWS(values, places, count, k, end)                                  \
   {                                                                               \
     const int4 term = LOCATE_TERM(k);                                             \

@@ -160,4 +160,20 @@ Owned<cl_command_queue> Context::create_queue(bool profiles) const {
   return create("make a queue", cl().CreateCommandQueue, handle(), device_.id, properties);
 }
 
+Owned<cl_command_queue> Context::borrow_queue(bool profiles) const {
+  const std::lock_guard lock(mutex_);
+  std::vector<Owned<cl_command_queue>>& idle = idle_queues_[profiles ? 1 : 0];
+  if (idle.empty()) {
+    return create_queue(profiles);
+  }
+  Owned<cl_command_queue> queue = std::move(idle.back());
+  idle.pop_back();
+  return queue;
+}
+
+void Context::return_queue(Owned<cl_command_queue> queue, bool profiles) const {
+  const std::lock_guard lock(mutex_);
+  idle_queues_[profiles ? 1 : 0].push_back(std::move(queue));
+}
+
 }  // namespace tenon::opencl

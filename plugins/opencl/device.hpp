@@ -1,6 +1,8 @@
 #pragma once
 
+#include <array>
 #include <memory>
+#include <mutex>
 #include <string>
 #include <vector>
 
@@ -35,6 +37,11 @@ class Context {
 
   Owned<cl_command_queue> create_queue(bool profiles) const;
 
+  /// A queue for one run, which nothing else uses meanwhile. Runs that take turns get the same one,
+  /// whichever models they are of: a device takes tens of microseconds to change queues.
+  Owned<cl_command_queue> borrow_queue(bool profiles) const;
+  void return_queue(Owned<cl_command_queue> queue, bool profiles) const;
+
   /// For copies that belong to no run.
   cl_command_queue transfer_queue() const { return transfer_queue_.get(); }
 
@@ -42,6 +49,8 @@ class Context {
   Device device_;
   Owned<cl_context> handle_;
   Owned<cl_command_queue> transfer_queue_;
+  mutable std::mutex mutex_;
+  mutable std::array<std::vector<Owned<cl_command_queue>>, 2> idle_queues_;  ///< By `profiles`.
 };
 
 }  // namespace tenon::opencl

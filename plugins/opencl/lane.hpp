@@ -35,11 +35,9 @@ class Staging {
   std::byte* mapped_ = nullptr;
 };
 
-/// What a runner needs apart from its kernels. These are slow to make, and a runner lasts only
+/// A runner's staging buffers. These are slow to make, and a runner lasts only
 /// until the sizes change, so they are passed on.
 struct Lane {
-  Owned<cl_command_queue> queue;
-  Owned<cl_command_queue> profiling_queue;
   std::unique_ptr<Staging> inputs;
   std::unique_ptr<Staging> outputs;  ///< Its first word is the status, which is 0 between runs.
 };

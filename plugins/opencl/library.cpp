@@ -12,8 +12,8 @@ std::string build_options(const Device& device, std::string_view defines) {
   // Drivers print warnings on the app's standard error.
   std::string options = "-w";
   // Compilers offer Khronos's dot product to the newer language alone.
-  const bool needs_version_3 = defines.find(" DOT=1") != std::string_view::npos &&
-                               device.driver.starts_with("OpenCL 3");
+  const bool needs_version_3 =
+      defines.find(" DOT=1") != std::string_view::npos && device.driver.starts_with("OpenCL 3");
   options += needs_version_3 ? " -cl-std=CL3.0" : " -cl-std=CL1.2";
   if (device.rounds_division) {
     options += " -cl-fp32-correctly-rounded-divide-sqrt";

@@ -53,8 +53,9 @@ tenon_status list_devices(const tenon_host* host, void (*add)(void*, const tenon
 }
 
 tenon_status open(const tenon_host* host, const tenon_config* config, tenon_backend** backend) {
-  return guarded(
-      host, [&] { *backend = reinterpret_cast<tenon_backend*>(new Backend(sdk::Host(host), sdk::Config(config))); });
+  return guarded(host, [&] {
+    *backend = reinterpret_cast<tenon_backend*>(new Backend(sdk::Host(host), sdk::Config(config)));
+  });
 }
 
 tenon_status supports(const tenon_host* host, tenon_backend* backend, const tenon_graph* graph,

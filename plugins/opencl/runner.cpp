@@ -49,7 +49,8 @@ Runner::Runner(const Program& program)
     separate_buffers_.reserve(regions_.size());
     for (Region& region : separate_regions_) {
       if (region.buffer == nullptr && region.bytes != 0) {
-        region = {&separate_buffers_.emplace_back(backend_.context(), region.bytes), 0, region.bytes};
+        region = {&separate_buffers_.emplace_back(backend_.context(), region.bytes), 0,
+                  region.bytes};
       }
     }
   }
@@ -123,8 +124,8 @@ void Runner::copy_separate(Where kind) const {
     if (program_.storage[slot].kind == kind) {
       const Region& from = kind == Where::Input ? regions_[slot] : separate_regions_[slot];
       const Region& to = kind == Where::Input ? separate_regions_[slot] : regions_[slot];
-      check(cl().EnqueueCopyBuffer(queue_, from.buffer->handle(), to.buffer->handle(), from.offset,
-                                   to.offset, from.bytes, 0, nullptr, nullptr),
+      check(cl().EnqueueCopyBuffer(queue_.get(), from.buffer->handle(), to.buffer->handle(),
+                                   from.offset, to.offset, from.bytes, 0, nullptr, nullptr),
             "copy between buffers");
     }
   }
@@ -134,23 +135,26 @@ void Runner::enqueue(sdk::Host host) {
   if (upload_bytes_ != 0) {
     // Mapping waits for the device, which another model may be keeping busy.
     const Clock::time_point blocked = Clock::now();
-    std::byte* staged = lane_.inputs->begin_upload(queue_, upload_bytes_);
+    std::byte* staged = lane_.inputs->begin_upload(queue_.get(), upload_bytes_);
     const Clock::time_point start = report(host, TENON_EVENT_WAIT, blocked);
     for (const Staged& input : inputs_) {
       std::memcpy(staged + input.offset, input.data, input.bytes);
     }
     report(host, TENON_EVENT_TRANSFER, start);
-    lane_.inputs->end_upload(queue_, upload_bytes_, timed(TENON_EVENT_TRANSFER, TENON_NO_STEP));
+    lane_.inputs->end_upload(queue_.get(), upload_bytes_,
+                             timed(TENON_EVENT_TRANSFER, TENON_NO_STEP));
   }
   copy_separate(Where::Input);
   const bool downloads = may_fail_ || !outputs_.empty();
   for (size_t i = 0; i < launches_.size(); ++i) {
-    launches_[i].bind(separate_regions_.empty() ? regions_ : separate_regions_, &lane_.outputs->buffer());
-    launches_[i].enqueue(queue_, timed(TENON_EVENT_KERNEL, step_of_launch_[i], !downloads && i + 1 == launches_.size()));
+    launches_[i].bind(separate_regions_.empty() ? regions_ : separate_regions_,
+                      &lane_.outputs->buffer());
+    launches_[i].enqueue(queue_.get(), timed(TENON_EVENT_KERNEL, step_of_launch_[i],
+                                             !downloads && i + 1 == launches_.size()));
     // A driver may hold commands back until a flush, which is costly. So the device gets the first
     // few early, and ever longer batches while it works on those.
     if (i >= 3 && std::has_single_bit(i + 1)) {
-      check(cl().Flush(queue_), "start the device");
+      check(cl().Flush(queue_.get()), "start the device");
     }
     if (host.cancelled()) {
       throw Error(TENON_CANCELLED, "the run was cancelled");
@@ -159,19 +163,16 @@ void Runner::enqueue(sdk::Host host) {
   copy_separate(Where::Output);
   downloaded_ = nullptr;
   if (downloads) {
-    downloaded_ = lane_.outputs->begin_download(queue_, download_bytes_, timed(TENON_EVENT_TRANSFER, TENON_NO_STEP, true));
+    downloaded_ = lane_.outputs->begin_download(queue_.get(), download_bytes_,
+                                                timed(TENON_EVENT_TRANSFER, TENON_NO_STEP, true));
   }
-  check(cl().Flush(queue_), "start the device");
+  check(cl().Flush(queue_.get()), "start the device");
 }
 
 void Runner::submit(sdk::Host host, const tenon_run& run) {
   began_ = Clock::now();
   is_profiled_ = host.table().profile != nullptr;
-  Owned<cl_command_queue>& queue = is_profiled_ ? lane_.profiling_queue : lane_.queue;
-  if (!queue) {
-    queue = backend_.context()->create_queue(is_profiled_);
-  }
-  queue_ = queue.get();
+  queue_ = backend_.context()->borrow_queue(is_profiled_);
   try {
     bind(run);
     enqueue(host);
@@ -185,7 +186,7 @@ void Runner::finish(sdk::Host host) {
   uint32_t status = 0;
   try {
     const Clock::time_point blocked = Clock::now();
-    check(cl().Finish(queue_), "finish the run");
+    check(cl().Finish(queue_.get()), "finish the run");
     check_last_command();
     report(host, TENON_EVENT_WAIT, blocked);
     if (downloaded_ != nullptr) {
@@ -195,13 +196,14 @@ void Runner::finish(sdk::Host host) {
         std::memcpy(output.data, downloaded_ + output.offset, output.bytes);
       }
       const Clock::time_point copied = report(host, TENON_EVENT_TRANSFER, start);
-      lane_.outputs->end_download(queue_);
+      lane_.outputs->end_download(queue_.get());
       report(host, TENON_EVENT_WAIT, copied);
     }
     if (is_profiled_) {
       report_commands(host);
     }
     forget_events();
+    backend_.context()->return_queue(std::move(queue_), is_profiled_);
     if (status != 0) {
       clear_status();
     }
@@ -218,16 +220,21 @@ void Runner::finish(sdk::Host host) {
 void Runner::check_last_command() const {
   cl_int state = CL_COMPLETE;
   if (!events_.empty()) {
-    cl().GetEventInfo(events_.back().event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state, nullptr);
+    cl().GetEventInfo(events_.back().event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state,
+                      nullptr);
   }
   if (state < 0) {
-    throw Error(TENON_DEVICE_LOST, "the device did not finish the run (OpenCL error " + std::to_string(state) + ")");
+    throw Error(TENON_DEVICE_LOST,
+                "the device did not finish the run (OpenCL error " + std::to_string(state) + ")");
   }
 }
 
 /// Leaves no command running, and no staging buffer in an unknown state.
 void Runner::abandon() {
-  cl().Finish(queue_);
+  if (queue_) {
+    cl().Finish(queue_.get());
+    queue_.reset();
+  }
   forget_events();
   lane_.inputs.reset();
   lane_.outputs.reset();
@@ -241,7 +248,8 @@ void Runner::forget_events() {
 }
 
 /// Reports a span that ends now, and returns its end.
-Runner::Clock::time_point Runner::report(sdk::Host host, uint32_t kind, Clock::time_point since) const {
+Runner::Clock::time_point Runner::report(sdk::Host host, uint32_t kind,
+                                         Clock::time_point since) const {
   const Clock::time_point now = Clock::now();
   host.profile(kind, TENON_NO_STEP, in_ns(since - began_), in_ns(now - since));
   return now;

@@ -11,7 +11,7 @@
 
 namespace tenon::opencl {
 
-/// One session's queue and kernels for one program.
+/// One session's kernels and staging buffers for one program.
 class Runner {
  public:
   explicit Runner(const Program& program);
@@ -64,7 +64,7 @@ class Runner {
   bool may_fail_ = false;
 
   // Of the run in flight.
-  cl_command_queue queue_ = nullptr;
+  Owned<cl_command_queue> queue_;
   bool is_profiled_ = false;
   std::vector<Staged> inputs_;
   std::vector<Staged> outputs_;

@@ -19,7 +19,8 @@ bool has_device() {
 }
 
 Subject on_opencl(std::vector<std::pair<std::string, std::string>> options) {
-  options.insert(options.end(), {{"backend", "opencl,reference"}, {"threads", "1"}, {"cache", "true"}});
+  options.insert(options.end(),
+                 {{"backend", "opencl,reference"}, {"threads", "1"}, {"cache", "true"}});
   const char* setting = std::getenv("TENON_OPENCL");
   for (std::string_view rest = setting != nullptr ? setting : ""; !rest.empty();) {
     std::string_view value = take_until(rest, ',');

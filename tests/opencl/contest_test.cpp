@@ -1,10 +1,10 @@
 // The tuner's check of candidates, on a device that is plain C++.
+#include "contest.hpp"
+
 #include <cstring>
 #include <limits>
 
 #include <doctest/doctest.h>
-
-#include "contest.hpp"
 
 namespace tenon::gpu {
 namespace {

@@ -13,7 +13,12 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
-KERNEL_TESTS = ["test_opencl_elements", "test_opencl_products", "test_opencl_rows", "test_quantized"]
+KERNEL_TESTS = [
+    "test_opencl_elements",
+    "test_opencl_products",
+    "test_opencl_rows",
+    "test_quantized",
+]
 SLOW_WHEN_SIMULATED = "not (long_sum_of_equal or could_overflow)"
 
 

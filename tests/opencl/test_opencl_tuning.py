@@ -56,7 +56,9 @@ def test_the_fastest_candidate_is_kept_and_the_second_start_only_reads(start, tm
     assert "tuned" not in log
 
 
-def test_layers_that_got_no_time_are_left_to_other_models_but_not_to_a_second_start(tenon, tmp_path):
+def test_layers_that_got_no_time_are_left_to_other_models_but_not_to_a_second_start(
+    tenon, tmp_path
+):
     def tuned(columns):
         nodes = [node("MatMul", f"x w{n}", f"y{n}") for n in columns]
         weights = {f"w{n}": floats(256, n) for n in columns}
@@ -64,7 +66,9 @@ def test_layers_that_got_no_time_are_left_to_other_models_but_not_to_a_second_st
         model = make_model(nodes, {"x": floats(512, 256)}, outputs, weights)
         (tmp_path / "model.onnx").write_bytes(model.SerializeToString())
         options = ["-Oopencl.tune=exhaustive", "-Oopencl.tune_seconds=1", "--cache-dir=cache"]
-        log = tenon("explain", "model.onnx", "--backend=opencl", "-v", *options, cwd=tmp_path).stderr
+        log = tenon(
+            "explain", "model.onnx", "--backend=opencl", "-v", *options, cwd=tmp_path
+        ).stderr
         return {int(n) for n in re.findall(r"tuned gemm .* n=(\d+)", log)}
 
     columns = range(4, 160, 4)
@@ -98,7 +102,9 @@ def test_a_search_that_ran_out_of_time_is_resumed_only_with_more(start, opencl_d
 
 
 def test_searches_at_two_levels_do_not_undo_each_other(start, opencl_device, tmp_path):
-    cut = SAMPLE.read_text().replace("another GPU", opencl_device["name"]).replace("rapid", "normal")
+    cut = (
+        SAMPLE.read_text().replace("another GPU", opencl_device["name"]).replace("rapid", "normal")
+    )
     (tmp_path / "both.txt").write_text(cut)
     options = {"import_tuning": "both.txt", "export_tuning": "both.txt"}
     assert "tuned" in start("--cache-dir=cache", tune="rapid", **options)[1]

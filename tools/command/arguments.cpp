@@ -102,7 +102,8 @@ void add_backend_options(const Section& section, Placement& placement) {
                  [&](Value value) { placement.disabled_passes.push_back(value.text); });
   add_plugin_dir_option(section, placement);
   section.option("--cache-dir", "DIR",
-                 "Where compiled kernels and tuning are kept\n(default: $TENON_CACHE_DIR, or else\n~/.cache/tenon/backends)",
+                 "Where compiled kernels and tuning are kept\n(default: $TENON_CACHE_DIR, or "
+                 "else\n~/.cache/tenon/backends)",
                  [&](Value value) {
                    if (value.text.empty()) {
                      value.refuse("a folder");

@@ -100,8 +100,11 @@ bool takes_some(core::Evaluator& reference, const std::string& plugin, Op op, DT
   // The more attributes there are, the rarer the draws with the usual ones.
   const uint64_t attributes = core::signature_of(op).attributes.size();
   const uint64_t draws = 16 + 4 * attributes * attributes;
-  const Subject subject{
-      {{"backend", plugin}, {"strict", "true"}, {"disable", "all"}, {"threads", "1"}, {"cache", "true"}}};
+  const Subject subject{{{"backend", plugin},
+                         {"strict", "true"},
+                         {"disable", "all"},
+                         {"threads", "1"},
+                         {"cache", "true"}}};
   for (uint64_t seed = 0; seed < draws; ++seed) {
     const Case drawn = draw_node(reference, op, seed, dtype);
     try {
@@ -131,7 +134,8 @@ std::string types_taken(core::Evaluator& reference, const std::string& plugin, O
   if (left.empty()) {
     return "all";
   }
-  return left.size() == 1 && taken.size() > 1 ? "all but " + std::string(left.front()) : core::join(taken, ", ");
+  return left.size() == 1 && taken.size() > 1 ? "all but " + std::string(left.front())
+                                              : core::join(taken, ", ");
 }
 
 std::string support_table(Support support) {

@@ -68,8 +68,9 @@ std::vector<Tensor> Runner::run(std::span<const Tensor> inputs, std::vector<Step
   session_->run(views_of(inputs), steps != nullptr ? &trace : nullptr);
   for (size_t i = 0; steps != nullptr && i < trace.steps.size(); ++i) {
     const core::TracedStep& step = trace.steps[i];
-    steps->push_back({session_->model().backends()[step.backend].name(), step.kernel, step.ops,
- core::join(step.declined, "; ", [](const core::Refusal& each) { return each.reason; })});
+    steps->push_back(
+        {session_->model().backends()[step.backend].name(), step.kernel, step.ops,
+         core::join(step.declined, "; ", [](const core::Refusal& each) { return each.reason; })});
   }
   std::vector<Tensor> outputs;
   for (const tenon_tensor& output : session_->outputs()) {

@@ -74,7 +74,7 @@ class Builder {
   sdk::Graph graph_;
   const Traits& traits_;
   bool permits_half_;
-  std::vector<bool> is_pinned_;    ///< By value: it follows from the model's own upcast.
+  std::vector<bool> is_pinned_;          ///< By value: it follows from the model's own upcast.
   std::vector<bool> is_stored_in_full_;  ///< By value: for an output, or a reader's sake.
   bool step_rounds_to_half_ = false;
   std::vector<Slot> slot_of_value_;

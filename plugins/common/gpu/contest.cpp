@@ -106,7 +106,8 @@ std::vector<Bytes> Contest::run_once(const Recipe& recipe) {
       if (kind == Argument::Kind::Write && !is_poisoned[slot.index]) {
         // These bytes are NaN as any float, so an element that is left out shows.
         const bool is_variable = slot.index == variable_scratch_.index;
-        trial_->write(slot, Bytes(is_variable ? recipe.scratch_bytes : storage.bytes, ~std::byte{}));
+        trial_->write(slot,
+                      Bytes(is_variable ? recipe.scratch_bytes : storage.bytes, ~std::byte{}));
         is_poisoned[slot.index] = true;
       } else if (!is_filled_[slot.index]) {
         trial_->write(slot, random_elements(slot, storage.bytes));

@@ -103,18 +103,18 @@ void lower(Builder& builder, const Work& work) {
   Weights weights = prepare_weights(
       builder, node, {node.input(1), 1, {window.taps(), 1}, {window.channels, window.taps()}});
   const bool fits_half = result_fits_half(builder, node, weights);
-  const auto conv = std::make_shared<const Depthwise>(
-      Depthwise{window, builder.read(node.input(0)), std::move(weights),
-                builder.read_optional(node, 2), Epilogue::after_head(builder, work.nodes, fits_half)});
+  const auto conv = std::make_shared<const Depthwise>(Depthwise{
+      window, builder.read(node.input(0)), std::move(weights), builder.read_optional(node, 2),
+      Epilogue::after_head(builder, work.nodes, fits_half)});
 
   using std::to_string;
   const bool has_half_weights = conv->weights.slot.dtype == DType::Float16;
   std::vector<Candidate> candidates;
   for (const Variant& variant : rank_variants(*conv, builder.traits())) {
-    const std::string kind = variant.columns == 0
-                                 ? "any"
-                                 : (variant.reads_images ? "image_x" : "direct_x") +
-                                       to_string(variant.columns);
+    const std::string kind =
+        variant.columns == 0
+            ? "any"
+            : (variant.reads_images ? "image_x" : "direct_x") + to_string(variant.columns);
     candidates.push_back({(has_half_weights ? "depthwise_f32_f16w_" : "depthwise_f32_") + kind +
                               "_g" + to_string(variant.group_size),
                           DType::Float32, [=] { return make_recipe(*conv, variant); }});

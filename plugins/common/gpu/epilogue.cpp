@@ -49,7 +49,9 @@ bool keeps_range(Builder& builder, const Operation& operation) {
   }
   if (function == kClip) {
     // A tiny bound is there to keep the result from being 0.
-    const auto vanishes = [](float bound) { return half_fit(std::abs(bound)) == HalfFit::Vanishes; };
+    const auto vanishes = [](float bound) {
+      return half_fit(std::abs(bound)) == HalfFit::Vanishes;
+    };
     return operation.constants[0] <= 65504 && operation.constants[1] >= -65504 &&
            !vanishes(operation.constants[0]) && !vanishes(operation.constants[1]);
   }
@@ -109,8 +111,7 @@ void Epilogue::pass(Dispatch& dispatch) const {
   }
   std::vector<float> constants = constants_;
   constants.resize(kMostConstants);
-  dispatch.write(output_)
-      .ints({static_cast<int32_t>(packed[0]), static_cast<int32_t>(packed[1])});
+  dispatch.write(output_).ints({static_cast<int32_t>(packed[0]), static_cast<int32_t>(packed[1])});
   dispatch.arguments.back().kind = Argument::Kind::Operations;
   dispatch.reals(constants);
   for (size_t i = 0; i < kMostSides; ++i) {

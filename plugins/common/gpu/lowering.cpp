@@ -36,26 +36,10 @@ namespace {
 
 /// The first that accepts a node gets it.
 constexpr std::array kFamilies{
-    &kChains,
-    &kDepthwise,
-    &kProducts,
-    &kCumulate,
-    &kElementwise,
-    &kScatters,
-    &kConcat,
-    &kGathers,
-    &kPad,
-    &kViews,
-    &kIntegerProducts,
-    &kQuantize,
-    &kNorms,
-    &kSoftmaxes,
-    &kReductions,
-    &kArgReductions,
-    &kPools,
-    &kAttention,
-    &kResize,
-    &kGridSample,
+    &kChains,          &kDepthwise, &kProducts,  &kCumulate,  &kElementwise,
+    &kScatters,        &kConcat,    &kGathers,   &kPad,       &kViews,
+    &kIntegerProducts, &kQuantize,  &kNorms,     &kSoftmaxes, &kReductions,
+    &kArgReductions,   &kPools,     &kAttention, &kResize,    &kGridSample,
 };
 
 struct Verdict {
@@ -131,8 +115,9 @@ void lower(Builder& builder, bool fuse) {
         sdk::has_only_empty_outputs(next)) {
       return false;
     }
-    return family->extends_on != nullptr ? family->extends_on(chain, next, builder.traits())
-                                         : family->extends != nullptr && family->extends(chain, next);
+    return family->extends_on != nullptr
+               ? family->extends_on(chain, next, builder.traits())
+               : family->extends != nullptr && family->extends(chain, next);
   };
   for (const sdk::Chain& chain : sdk::match_chains(graph, fuse, extends)) {
     const sdk::Node& head = chain.front();

@@ -66,15 +66,15 @@ bool fits_image(Slot slot, const Traits& traits) {
 void add_product(Builder& builder, std::span<const sdk::Node> nodes, Product product) {
   const Traits& traits = builder.traits();
   // An operand that is stored in float32 may not fit.
-  const bool has_halves = product.b.is_narrowed && product.a.dtype == DType::Float16 && traits.has_half_arithmetic && !product.shape.is_filtered;
+  const bool has_halves = product.b.is_narrowed && product.a.dtype == DType::Float16 &&
+                          traits.has_half_arithmetic && !product.shape.is_filtered;
   const std::vector<Tiling> tilings =
       rank_tilings(product.shape, traits,
-                   product.shape.has_vectors() && !product.shape.is_filtered && fits_image(product.a, traits) &&
-                       fits_image(product.b.slot, traits));
-  const std::string problem = product.name + product.shape.describe() +
-                              " a=" + short_name(product.a.dtype) +
-                              " b=" + short_name(product.b.slot.dtype) +
-                              (has_halves ? " sums=f16" : " sums=f32");
+                   product.shape.has_vectors() && !product.shape.is_filtered &&
+                       fits_image(product.a, traits) && fits_image(product.b.slot, traits));
+  const std::string problem =
+      product.name + product.shape.describe() + " a=" + short_name(product.a.dtype) +
+      " b=" + short_name(product.b.slot.dtype) + (has_halves ? " sums=f16" : " sums=f32");
   const Slot parts = builder.variable_scratch(DType::Float32);
   const auto shared = std::make_shared<const Product>(std::move(product));
 

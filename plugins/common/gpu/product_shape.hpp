@@ -24,7 +24,9 @@ struct ProductShape {
   /// For groups of `depth` channels that become groups of `columns`, pixel by pixel.
   static ProductShape of_groups(int64_t pixels, int64_t groups, int64_t depth, int64_t columns);
 
-  int64_t batch() const { return batch_extents[0] * batch_extents[1] * batch_extents[2] * batch_extents[3]; }
+  int64_t batch() const {
+    return batch_extents[0] * batch_extents[1] * batch_extents[2] * batch_extents[3];
+  }
   int64_t results() const { return batch() * rows * columns; }
 
   /// Whether four consecutive k, from a multiple of 4, are an aligned vector of a.

@@ -42,11 +42,10 @@ std::optional<sdk::Answer> supports(const sdk::Node& node, const Traits& traits)
     return sdk::decline("the operands broadcast over more than four separate axes");
   }
   const Matrices matrices = matrices_of(node);
-  const double widest =
-      std::max(static_cast<double>(matrices.padded_size()),
-               op == Op::ConvTranspose
-                   ? static_cast<double>(input_pixels(node)) * matrices.columns.extent
-                   : 0);
+  const double widest = std::max(
+      static_cast<double>(matrices.padded_size()),
+      op == Op::ConvTranspose ? static_cast<double>(input_pixels(node)) * matrices.columns.extent
+                              : 0);
   if (widest * matrices.count * sizeof(float) > std::min<double>(traits.max_buffer_bytes, 0x1p31)) {
     return sdk::decline("its padded weights or partial results exceed the device's largest buffer");
   }

@@ -87,9 +87,8 @@ void lower_separable(Builder& builder, const Work& work) {
   shape.window = window;
   shape.is_filtered = true;
   Weights weights = prepare_weights(builder, pointwise, filters_of(pointwise));
-  const bool fits_half =
-      result_fits_half(builder, pointwise, weights) &&
-      half_fit(builder.host(), work.head().input(1)) == HalfFit::Modest;
+  const bool fits_half = result_fits_half(builder, pointwise, weights) &&
+                         half_fit(builder.host(), work.head().input(1)) == HalfFit::Modest;
   Product product{"separable",
                   shape,
                   builder.read(work.head().input(0)),

@@ -8,11 +8,11 @@ namespace tenon::gpu {
 namespace {
 
 constexpr std::array kTiled{
-    Tiling{8, 8, 128, 128, 16, 1}, Tiling{8, 8, 128, 64, 32, 2}, Tiling{8, 4, 128, 64, 16, 1},
-    Tiling{8, 8, 64, 64, 32, 2},   Tiling{8, 8, 64, 64, 64, 4},  Tiling{8, 4, 64, 64, 32, 2},
-    Tiling{4, 4, 64, 64, 16, 1},   Tiling{4, 4, 64, 32, 32, 2},  Tiling{8, 4, 64, 32, 64, 4},
-    Tiling{8, 4, 32, 64, 64, 4},   Tiling{4, 4, 32, 32, 16, 1},  Tiling{4, 4, 32, 32, 64, 4},
-    Tiling{8, 4, 32, 32, 128, 8},  Tiling{4, 4, 32, 16, 128, 8}, Tiling{4, 4, 16, 32, 128, 8},
+    Tiling{8, 8, 128, 128, 16, 1}, Tiling{8, 8, 128, 64, 32, 2},  Tiling{8, 4, 128, 64, 16, 1},
+    Tiling{8, 8, 64, 64, 32, 2},   Tiling{8, 8, 64, 64, 64, 4},   Tiling{8, 4, 64, 64, 32, 2},
+    Tiling{4, 4, 64, 64, 16, 1},   Tiling{4, 4, 64, 32, 32, 2},   Tiling{8, 4, 64, 32, 64, 4},
+    Tiling{8, 4, 32, 64, 64, 4},   Tiling{4, 4, 32, 32, 16, 1},   Tiling{4, 4, 32, 32, 64, 4},
+    Tiling{8, 4, 32, 32, 128, 8},  Tiling{4, 4, 32, 16, 128, 8},  Tiling{4, 4, 16, 32, 128, 8},
     Tiling{2, 4, 16, 16, 128, 8},  Tiling{4, 4, 16, 16, 256, 16}, Tiling{1, 4, 1, 16, 256, 64},
     Tiling{1, 4, 4, 16, 256, 16},
 };
@@ -44,7 +44,8 @@ double estimate_tiled(const Tiling& tiling, const ProductShape& shape, const Tra
   const double results = tiling.tile_rows * tiling.tile_columns;
   const double arithmetic = results * tiling.chunk / kLanes *
                             (0.44 + 1.0 * (tiling.item_rows + tiling.item_columns) / sums);
-  const double loads = 0.105 * (weight_of_a(shape) * tiling.tile_rows + tiling.tile_columns) * tiling.chunk;
+  const double loads =
+      0.105 * (weight_of_a(shape) * tiling.tile_rows + tiling.tile_columns) * tiling.chunk;
   const auto chunks = static_cast<double>(divide_up(tiling.part_depth(shape), tiling.chunk));
   const double waiting = 260 * chunks + 900 * std::max(results / 4 / tiling.group_size(), 1.0);
   return rounds * (chunks * (arithmetic + loads) + 0.2 * results + waiting / resident);
@@ -54,10 +55,13 @@ double estimate_direct(const Tiling& tiling, const ProductShape& shape, const Tr
   const double items = static_cast<double>(tiling.tasks(shape)) * tiling.parts;
   const auto steps = static_cast<double>(divide_up(tiling.part_depth(shape), 4));
   const double sums = tiling.item_rows * tiling.item_columns;
-  const double work = steps * (4 * sums + 8 * (weight_of_a(shape) * tiling.item_rows + tiling.item_columns)) + 38 * sums;
+  const double work =
+      steps * (4 * sums + 8 * (weight_of_a(shape) * tiling.item_rows + tiling.item_columns)) +
+      38 * sums;
   const double busy = items / traits.compute_units * work;
   // A CPU has no need of many work-items to hide its latency.
-  const double time = traits.is_cpu ? busy : busy / kLanes + 380 * weight_of_a(shape) * steps + 70 * sums;
+  const double time =
+      traits.is_cpu ? busy : busy / kLanes + 380 * weight_of_a(shape) * steps + 70 * sums;
   const double unusual = tiling.direct_group == kDirectGroups[0] ? 1 : 1.2;
   return time * unusual * (tiling.reads_images == traits.prefers_images ? 1 : 1.3);
 }

@@ -31,7 +31,8 @@ uint32_t parse_seconds(std::string_view text) {
 
 /// Names the search of these steps with these settings.
 std::string key_of_search(std::span<const Step* const> steps, TuningLevel level, uint32_t budget) {
-  std::string key = "search " + std::to_string(static_cast<int>(level)) + " " + std::to_string(budget);
+  std::string key =
+      "search " + std::to_string(static_cast<int>(level)) + " " + std::to_string(budget);
   for (const Step* step : steps) {
     key += "; " + step->problem;
   }
@@ -79,9 +80,9 @@ Tuner::Tuner(sdk::Host host, const sdk::Config& config, std::string device)
 /// A result from another release may name a kernel that this one lacks.
 const TuningResult* Tuner::find(const Step& step) const {
   const auto found = known_.find({device_, step.problem});
-  const bool applies = found != known_.end() && std::ranges::count(step.candidates,
-                                                                   found->second.kernel,
-                                                                   &Candidate::name) != 0;
+  const bool applies =
+      found != known_.end() &&
+      std::ranges::count(step.candidates, found->second.kernel, &Candidate::name) != 0;
   return applies ? &found->second : nullptr;
 }
 
@@ -156,8 +157,8 @@ void Tuner::tune_all(sdk::Host host, Driver& driver, const Program& program) {
   }
   host.progress("tuning", steps.size(), steps.size());
   if (had_time) {
-    host.store_in_cache(key, std::to_string(spent_ms_ - spent_before) + "\n" +
-                                 format_tuning(results_for(program)));
+    host.store_in_cache(
+        key, std::to_string(spent_ms_ - spent_before) + "\n" + format_tuning(results_for(program)));
   }
 }
 

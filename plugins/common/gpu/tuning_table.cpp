@@ -154,7 +154,8 @@ std::optional<TuningTable> read_tuning_file(const std::string& path) {
 
 void check_tuning_destination(const std::string& path) {
   if (struct stat old{}; stat(path.c_str(), &old) == 0 && !S_ISREG(old.st_mode)) {
-    throw Error(TENON_INVALID, "cannot export tuning to \"" + path + "\", which is no ordinary file");
+    throw Error(TENON_INVALID,
+                "cannot export tuning to \"" + path + "\", which is no ordinary file");
   }
   read_tuning_file(path);
   if (access(folder_of(path).c_str(), W_OK) != 0) {

@@ -38,7 +38,8 @@ void fill(sdk::Host host, const Matrices& matrices, T* packed) {
       const int64_t offset = columns.offset(column);
       for (int64_t i = 0; i < height; ++i) {
         const int64_t index = starts[i] + offset;
-        band[i * pitch + column] = T(floats != nullptr ? floats[index] : real_element(value, index));
+        band[i * pitch + column] =
+            T(floats != nullptr ? floats[index] : real_element(value, index));
       }
     }
   });
@@ -59,8 +60,9 @@ Weights rearrange_in_each_run(Builder& builder, const Matrices& matrices) {
       matrices.padded_size() == rows.extent * columns.extent) {
     return {source, false, {}};
   }
-  const Slot slot = builder.scratch(source.dtype == DType::Float16 ? DType::Float16 : DType::Float32,
-                                    count * matrices.padded_size());
+  const Slot slot =
+      builder.scratch(source.dtype == DType::Float16 ? DType::Float16 : DType::Float32,
+                      count * matrices.padded_size());
   if (slot.count == 0) {
     return {slot, false, {}};
   }

@@ -38,8 +38,8 @@ Matrices filters_of(const sdk::Node& node);
 Matrices right_operand_of(const sdk::Node& node);
 
 struct Weights {
-  Slot slot;  ///< Row-major float32 or float16, padded with zeros as for padded_size.
-  bool is_narrowed;                   ///< The node may compute and store its result in float16.
+  Slot slot;         ///< Row-major float32 or float16, padded with zeros as for padded_size.
+  bool is_narrowed;  ///< The node may compute and store its result in float16.
   std::vector<Dispatch> preparation;  ///< What fills the slot in each run, if anything must.
 };
 

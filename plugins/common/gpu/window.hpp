@@ -22,7 +22,9 @@ struct Window {
   explicit Window(const sdk::Node& node);
 
   int64_t taps() const { return kernel[0] * kernel[1] * kernel[2]; }
-  bool has_depth() const { return input[0] != 1 || output[0] != 1 || kernel[0] != 1 || pads[0] != 0; }
+  bool has_depth() const {
+    return input[0] != 1 || output[0] != 1 || kernel[0] != 1 || pads[0] != 0;
+  }
 
   /// Whether each result reads the one pixel at its own position.
   bool is_pointwise() const;

@@ -50,12 +50,12 @@ struct Neon {
     if ((bytes & 8) != 0) {
       __builtin_memcpy(target, &rest, 8);
       rest = words[1];
-      target += 8 / sizeof(T);
+      target += 8 / sizeof(T);  // NOLINT(bugprone-sizeof-expression)
     }
     if ((bytes & 4) != 0) {
       __builtin_memcpy(target, &rest, 4);
       rest >>= 32;
-      target += 4 / sizeof(T);
+      target += 4 / sizeof(T);  // NOLINT(bugprone-sizeof-expression)
     }
     if (sizeof(T) == 2 && (bytes & 2) != 0) {
       __builtin_memcpy(target, &rest, 2);
@@ -87,7 +87,8 @@ struct Neon {
   template <typename Piece>
   TENON_INLINE static Piece read(const T* source, size_t byte_offset) {
     Piece piece;
-    __builtin_memcpy(&piece, source + byte_offset / sizeof(T), sizeof(piece));
+    const size_t index = byte_offset / sizeof(T);
+    __builtin_memcpy(&piece, source + index, sizeof(piece));
     return piece;
   }
 };

@@ -15,6 +15,9 @@ std::string build_options(const Device& device, std::string_view defines) {
   const bool needs_version_3 =
       defines.find(" DOT=1") != std::string_view::npos && device.driver.starts_with("OpenCL 3");
   options += needs_version_3 ? " -cl-std=CL3.0" : " -cl-std=CL1.2";
+  if (device.traits.dot_product == gpu::DotProduct::Nvidia) {
+    options += " -DHAS_PTX";
+  }
   if (device.rounds_division) {
     options += " -cl-fp32-correctly-rounded-divide-sqrt";
   }

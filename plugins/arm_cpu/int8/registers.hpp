@@ -112,7 +112,7 @@ struct Registers {
   template <size_t Bytes>
   TENON_INLINE static Ints load_run(const void* from, size_t offset) {
     Ints run;
-    if constexpr (Bytes == 4) {
+    if constexpr (Bytes == 4) {  // NOLINT(bugprone-branch-clone): the instructions differ.
       asm volatile("ldr %s0, [%1, %2]" : "=w"(run) : "r"(from), "r"(offset));
     } else if constexpr (Bytes == 8) {
       asm volatile("ldr %d0, [%1, %2]" : "=w"(run) : "r"(from), "r"(offset));

@@ -131,7 +131,7 @@ struct PairTile : OrderedTile<Isa, Rows, Vectors> {
                                     const Ints (&weights)[Vectors]) {
 #pragma GCC unroll 4
     for (size_t half = 0; half < Vectors; ++half) {
-      if (half % 2 == 0) {
+      if (half % 2 == 0) {  // NOLINT(bugprone-branch-clone): the instructions differ.
         asm volatile("smull %0.8h, %1.8b, %2.8b"
                      : "=w"(pairs[half])
                      : "w"(levels), "w"(weights[half / 2]));
@@ -148,7 +148,7 @@ struct PairTile : OrderedTile<Isa, Rows, Vectors> {
 #pragma GCC unroll 4
     for (size_t half = Vectors; half < 2 * Vectors; ++half) {
       Ints& pair = pairs[half - Vectors];
-      if (half % 2 == 0) {
+      if (half % 2 == 0) {  // NOLINT(bugprone-branch-clone): the instructions differ.
         asm volatile("smlal %0.8h, %1.8b, %2.8b"
                      : "+w"(pair)
                      : "w"(levels), "w"(weights[half / 2]));

@@ -30,10 +30,27 @@
     next_b[i] = term < end ? LOAD_B(b_start + term * B_PITCH) : (Real4)(0);         \
   }
 
+// The launch's work-items each ask for one cache line of a weights. Other layers have pushed it out
+// to memory, and its misses then overlap instead of coming a chunk at a time.
+INLINE void warm_up(Tensor weights, int count) {
+#ifdef HAS_PTX
+  const uint line = get_global_id(0) + get_global_id(1) * get_global_size(0);
+  if (line < ((uint)count * width_of(weights.type) + 127) / 128) {
+    __asm__ volatile("prefetch.global.L2 [%0];" : : "l"(weights.data + 128 * line));
+  }
+#endif
+}
+
 __kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void gemm(GEMM_PARAMETERS) {
   __local float4 room[TILE_VECTORS > SUM_VECTORS ? TILE_VECTORS : SUM_VECTORS];
   __local Real4* a_tile = (__local Real4*)room;
   __local Real4* b_tile = a_tile + TILE_ROWS * A_PITCH;
+
+  warm_up(TENSOR(b), 4 * B_SIZE);
+  warm_up(TENSOR(bias), COLUMNS);
+#ifdef FILTER_SIZE
+  warm_up(TENSOR(filter), (FILTER_SIZE * FILTER_SIZE + 1) * DEPTH);
+#endif
 
   const uint down = (ROWS + TILE_ROWS - 1) / TILE_ROWS;
   const uint across = (COLUMNS + TILE_COLUMNS - 1) / TILE_COLUMNS;

@@ -6,10 +6,6 @@
 #include <type_traits>
 
 #define CL_TARGET_OPENCL_VERSION 120
-// Otherwise the header brings in the CPU's vector types, which take longer to parse than the rest.
-#undef __SSE__
-#undef __SSE2__
-#undef __MMX__
 #include <CL/cl.h>
 
 #include <tenon/sdk/error.hpp>

@@ -112,7 +112,7 @@ def test_searches_at_two_levels_do_not_undo_each_other(start, opencl_device, tmp
     assert "tuned" not in start("--no-cache", tune="rapid", **options)[1]
 
 
-@pytest.mark.parametrize(("mark", "ending"), [("", "\n"), ("\ufeff", "\r\n")])
+@pytest.mark.parametrize(("mark", "ending"), [("", "\n"), ("\ufeff", " \r\n \r\n")])
 def test_a_file_of_format_1_chooses_the_kernel(start, opencl_device, tmp_path, mark, ending):
     text = SAMPLE.read_text().replace("DEVICE", opencl_device["name"])
     (tmp_path / "given.txt").write_bytes((mark + text.rstrip().replace("\n", ending)).encode())

@@ -39,9 +39,8 @@ struct Close {
 
 /// Editors and version control may have changed the ends of lines.
 std::string_view take_line(std::string_view& text) {
-  std::string_view line = take_until(text, '\n');
-  line.remove_suffix(line.ends_with('\r') ? 1 : 0);
-  return line;
+  const std::string_view line = take_until(text, '\n');
+  return line.substr(0, line.find_last_not_of(" \t\r") + 1);
 }
 
 std::string folder_of(const std::string& path) {
@@ -86,9 +85,10 @@ TuningTable parse_tuning(std::string_view text, const std::string& source) {
   constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
   text.remove_prefix(text.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0);
   const std::string_view first = take_line(text);
-  if (!first.starts_with(kSignature)) {
-    throw Error(TENON_INVALID, "\"" + source + "\" is no tuning file: it does not begin with \"" +
-                                   std::string(kSignature) + "\" in UTF-8");
+  if (!first.starts_with(kSignature) ||
+      first.find_first_not_of("0123456789", kSignature.size()) != std::string_view::npos) {
+    throw Error(TENON_INVALID, "\"" + source + "\" is no tuning file: its first line is not \"" +
+                                   std::string(kSignature).append(kVersion) + "\" in UTF-8");
   }
   if (first.substr(kSignature.size()) != kVersion) {
     throw Error(TENON_INVALID, "the tuning file \"" + source +

@@ -20,8 +20,9 @@ class Staging {
 
   const Buffer& buffer() const { return buffer_; }
 
-  /// The host writes the first `bytes` between these two calls.
-  std::byte* begin_upload(cl_command_queue queue, uint64_t bytes);
+  /// The host puts the first `bytes` between the beginning and the end.
+  void begin_upload(cl_command_queue queue, uint64_t bytes);
+  void put(uint64_t offset, const void* source, uint64_t bytes) const;
   void end_upload(cl_command_queue queue, uint64_t bytes, cl_event* event);
 
   /// The host reads them between these two, once the queue has finished.

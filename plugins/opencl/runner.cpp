@@ -135,10 +135,10 @@ void Runner::enqueue(sdk::Host host) {
   if (upload_bytes_ != 0) {
     // Mapping waits for the device, which another model may be keeping busy.
     const Clock::time_point blocked = Clock::now();
-    std::byte* staged = lane_.inputs->begin_upload(queue_.get(), upload_bytes_);
+    lane_.inputs->begin_upload(queue_.get(), upload_bytes_);
     const Clock::time_point start = report(host, TENON_EVENT_WAIT, blocked);
     for (const Staged& input : inputs_) {
-      std::memcpy(staged + input.offset, input.data, input.bytes);
+      lane_.inputs->put(input.offset, input.data, input.bytes);
     }
     report(host, TENON_EVENT_TRANSFER, start);
     lane_.inputs->end_upload(queue_.get(), upload_bytes_,

@@ -14,8 +14,8 @@ add_custom_command(OUTPUT ${embedded}
   VERBATIM)
 
 tenon_add_plugin(opencl
-  api.cpp backend.cpp buffer.cpp device.cpp lane.cpp launch.cpp library.cpp plugin.cpp runner.cpp
-  sources.cpp trial.cpp ${embedded})
+  api.cpp backend.cpp buffer.cpp device.cpp lane.cpp launch.cpp library.cpp own_buffers.cpp
+  plugin.cpp runner.cpp sources.cpp trial.cpp ${embedded})
 target_include_directories(tenon_opencl PRIVATE .)
 target_include_directories(tenon_opencl SYSTEM PRIVATE ${TENON_OPENCL_HEADERS})
 target_link_libraries(tenon_opencl PRIVATE tenon_gpu ${CMAKE_DL_LIBS})

@@ -19,7 +19,6 @@
   CALL(CreateKernel)             \
   CALL(CreateProgramWithBinary)  \
   CALL(CreateProgramWithSource)  \
-  CALL(CreateSubBuffer)          \
   CALL(EnqueueCopyBuffer)        \
   CALL(EnqueueMapBuffer)         \
   CALL(EnqueueNDRangeKernel)     \

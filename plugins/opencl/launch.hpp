@@ -3,7 +3,6 @@
 #include <array>
 #include <cstdint>
 #include <span>
-#include <utility>
 #include <vector>
 
 #include "buffer.hpp"
@@ -25,17 +24,13 @@ class Launch {
 
  private:
   bool note_regions(std::span<const Region> regions, const Buffer* status);
-  cl_mem cut_out(const Region& region);
-
-  /// An image, and the pixel in it at which the region begins.
-  std::pair<cl_mem, uint32_t> make_image(const Region& region, DType dtype);
+  cl_mem make_image(const Region& region, DType dtype);
 
   const Context* context_;
   const gpu::Dispatch* dispatch_;
   uint32_t status_code_;
   Owned<cl_kernel> kernel_;
   std::vector<std::array<uint64_t, 2>> bound_;  ///< By argument: a serial number and an offset.
-  std::vector<Owned<cl_mem>> parts_;
   std::vector<Owned<cl_mem>> images_;
 };
 

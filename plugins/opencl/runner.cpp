@@ -32,6 +32,7 @@ Runner::Runner(const Program& program)
     : program_(program.steps),
       backend_(*program.backend),
       lane_(backend_.lanes().take()),
+      own_buffers_(backend_.context(), program_, backend_.separates_buffers()),
       regions_(program_.storage.size()) {
   for (uint32_t step = 0; step < program_.steps.size(); ++step) {
     may_fail_ = may_fail_ || !program_.steps[step].failure.empty();
@@ -43,16 +44,6 @@ Runner::Runner(const Program& program)
   for (size_t slot = 0; slot < regions_.size(); ++slot) {
     const gpu::Storage& storage = program_.storage[slot];
     regions_[slot] = {buffer_of(storage.buffer), storage.position, storage.bytes};
-  }
-  if (backend_.separates_buffers()) {
-    separate_regions_ = regions_;
-    separate_buffers_.reserve(regions_.size());
-    for (Region& region : separate_regions_) {
-      if (region.buffer == nullptr && region.bytes != 0) {
-        region = {&separate_buffers_.emplace_back(backend_.context(), region.bytes), 0,
-                  region.bytes};
-      }
-    }
   }
 }
 
@@ -118,19 +109,6 @@ cl_event* Runner::timed(uint32_t kind, uint32_t step, bool is_last) {
   return &events_.emplace_back(Timed{kind, step, nullptr}).event;
 }
 
-/// Inputs go into their separate buffers, or outputs come out of theirs.
-void Runner::copy_separate(Where kind) const {
-  for (size_t slot = 0; slot < separate_regions_.size(); ++slot) {
-    if (program_.storage[slot].kind == kind) {
-      const Region& from = kind == Where::Input ? regions_[slot] : separate_regions_[slot];
-      const Region& to = kind == Where::Input ? separate_regions_[slot] : regions_[slot];
-      check(cl().EnqueueCopyBuffer(queue_.get(), from.buffer->handle(), to.buffer->handle(),
-                                   from.offset, to.offset, from.bytes, 0, nullptr, nullptr),
-            "copy between buffers");
-    }
-  }
-}
-
 void Runner::enqueue(sdk::Host host) {
   if (upload_bytes_ != 0) {
     // Mapping waits for the device, which another model may be keeping busy.
@@ -144,11 +122,11 @@ void Runner::enqueue(sdk::Host host) {
     lane_.inputs->end_upload(queue_.get(), upload_bytes_,
                              timed(TENON_EVENT_TRANSFER, TENON_NO_STEP));
   }
-  copy_separate(Where::Input);
+  own_buffers_.copy(queue_.get(), Where::Input, regions_);
+  const std::span<const Region> regions = own_buffers_.substitute(regions_);
   const bool downloads = may_fail_ || !outputs_.empty();
   for (size_t i = 0; i < launches_.size(); ++i) {
-    launches_[i].bind(separate_regions_.empty() ? regions_ : separate_regions_,
-                      &lane_.outputs->buffer());
+    launches_[i].bind(regions, &lane_.outputs->buffer());
     launches_[i].enqueue(queue_.get(), timed(TENON_EVENT_KERNEL, step_of_launch_[i],
                                              !downloads && i + 1 == launches_.size()));
     // A driver may hold commands back until a flush, which is costly. So the device gets the first
@@ -160,7 +138,7 @@ void Runner::enqueue(sdk::Host host) {
       throw Error(TENON_CANCELLED, "the run was cancelled");
     }
   }
-  copy_separate(Where::Output);
+  own_buffers_.copy(queue_.get(), Where::Output, regions_);
   downloaded_ = nullptr;
   if (downloads) {
     downloaded_ = lane_.outputs->begin_download(queue_.get(), download_bytes_,

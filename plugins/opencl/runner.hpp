@@ -8,6 +8,7 @@
 
 #include "backend.hpp"
 #include "launch.hpp"
+#include "own_buffers.hpp"
 
 namespace tenon::opencl {
 
@@ -43,7 +44,6 @@ class Runner {
   uint64_t stage(const tenon_memory* operands, const std::vector<uint64_t>& sizes, uint64_t offset,
                  std::vector<Staged>& staged, std::vector<uint64_t>& offsets) const;
   void bind(const tenon_run& run);
-  void copy_separate(gpu::Storage::Kind kind) const;
   void enqueue(sdk::Host host);
   cl_event* timed(uint32_t kind, uint32_t step, bool is_last = false);
   void check_last_command() const;
@@ -56,11 +56,10 @@ class Runner {
   const gpu::Program& program_;
   Backend& backend_;
   Lane lane_;
-  std::vector<Launch> launches_;
+  OwnBuffers own_buffers_;
+  std::vector<Launch> launches_;  ///< Their images go before the buffers.
   std::vector<uint32_t> step_of_launch_;
   std::vector<Region> regions_;  ///< By slot.
-  std::vector<Buffer> separate_buffers_;
-  std::vector<Region> separate_regions_;  ///< By slot, where buffers are separate.
   bool may_fail_ = false;
 
   // Of the run in flight.

@@ -28,7 +28,7 @@ def test_agrees_with_the_recorded_outputs(library, shared, name):
 
 
 @pytest.mark.parametrize("name", ["corpus/resnet8_tf2onnx", "corpus/ultraface_rfb320"])
-def test_images_over_the_shared_workspace_give_the_same(library, shared, name):
+def test_images_that_share_buffers_give_the_same(library, shared, name):
     about = read_about(name)
     options = {"backend": "opencl", "opencl.prefer": "image"}
     session = library.load(shared / name / about["model"], options=options).session()

@@ -138,6 +138,18 @@ def test_a_small_depthwise_layer_joins_the_pointwise_one_after_it(library, tilin
     assert all(kernel.startswith("separable") and tiling in kernel for kernel in kernels)
 
 
+def test_inputs_and_outputs_may_be_read_as_images(library):
+    nodes = [node("MatMul", f"{a} w", y) for a, y in zip("xabc", "abcy", strict=True)]
+    nodes.append(node("MatMul", "late w", "z"))
+    feeds = {"x": floats(8, 16), "late": floats(12, 16)}
+    model = make_model(nodes, feeds, "a y z", {"w": floats(16, 16) / 4})
+    options = {"backend": "opencl", "strict": True, "opencl.prefer": "image_4x8"}
+    session = library.load(model.SerializeToString(), options=options).session()
+    for inputs in feeds, {name: -x for name, x in feeds.items()}:
+        assert all("image" in step["kernel"] for step in session.trace(inputs)["steps"])
+        assert_near(session.outputs(), run_oracle(model, inputs), TOLERANCES["fp32"])
+
+
 def test_a_long_sum_of_equal_terms_keeps_its_precision_in_fp16(library):
     nodes = [node("MatMul", "x spread", "wide"), node("MatMul", "wide w")]
     constants = {"spread": np.full((4, 8192), 0.25), "w": np.full((8192, 8), 0.91)}

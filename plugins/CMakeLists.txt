@@ -1,6 +1,7 @@
 add_compile_definitions(TENON_VERSION="${PROJECT_VERSION}")
 
 add_subdirectory(reference)
+add_subdirectory(common/half_fit)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
   add_subdirectory(common/cpu)
   add_subdirectory(x86_cpu)

@@ -25,6 +25,20 @@ def step_for(depth):
     return 2.0 ** np.round(np.log2(np.sqrt(depth) / 8))
 
 
+def add_integer_products(graph, a_type, b_type, fed, rows, depth, columns):
+    """With zero points and without. Returns the outputs and what they must be."""
+    arrays = {
+        "a": graph.draw(a_type, 2, rows, depth),
+        "b": graph.draw(b_type, depth, columns),
+        "az": graph.draw(a_type),
+        "bz": graph.draw(b_type, columns),
+    }
+    names = [(graph.feed if key in fed.split() else graph.constant)(x) for key, x in arrays.items()]
+    a, b, az, bz = (x.astype(np.int32) for x in arrays.values())
+    outputs = [graph.add("MatMulInteger", *names), graph.add("MatMulInteger", *names[:2])]
+    return outputs, [(a - az) @ (b - bz), a @ b]
+
+
 def add_ending(graph, real, shape, step):
     """Quantizes a product, with any of the nodes that can join its step."""
     clip = [graph.constant(np.float32(bound * step)) for bound in (-20.5, 77.25)]
@@ -182,16 +196,8 @@ def test_results_far_out_of_range_saturate(library, isa, op, depth, scale):
 @pytest.mark.parametrize("fed", ["a", "a az", "a b az bz"])
 def test_integer_products_take_zero_points_at_run_time(library, isa, a_type, b_type, fed):
     graph = Qdq()
-    arrays = {
-        "a": graph.draw(a_type, 2, 37, 70),
-        "b": graph.draw(b_type, 70, 90),
-        "az": graph.draw(a_type),
-        "bz": graph.draw(b_type, 90),
-    }
-    names = [(graph.feed if key in fed.split() else graph.constant)(x) for key, x in arrays.items()]
-    a, b, az, bz = (x.astype(np.int32) for x in arrays.values())
-    outputs = [graph.add("MatMulInteger", *names), graph.add("MatMulInteger", *names[:2])]
-    trace = graph.check(library, isa, *outputs, expected=[(a - az) @ (b - bz), a @ b])
+    outputs, expected = add_integer_products(graph, a_type, b_type, fed, 37, 70, 90)
+    trace = graph.check(library, isa, *outputs, expected=expected)
     assert trace["int8"]["share"] == 1
 
 

@@ -7,7 +7,13 @@ import pytest
 
 from onnx_graphs import assert_same, run, run_oracle
 from qdq_graphs import Levels, Qdq, kernels_of
-from test_int8_kernels import add_ending, draw_convolution, exact_convolution, step_for
+from test_int8_kernels import (
+    add_ending,
+    add_integer_products,
+    draw_convolution,
+    exact_convolution,
+    step_for,
+)
 
 SEEDS = range(*map(int, os.environ.get("TENON_SEEDS", "0:40").split(":")))
 SPLITS = [f"_k{slices}_" for slices in (1, 2, 4, 8, 16, 32)]
@@ -101,16 +107,8 @@ def test_each_split_of_a_long_sum_is_exact_at_the_extremes(library, prefer, chan
 @pytest.mark.parametrize("fed", ["a", "a az", "a b az bz"])
 def test_integer_products_take_zero_points_at_run_time(library, a_type, b_type, fed):
     graph = Qdq()
-    arrays = {
-        "a": graph.draw(a_type, 2, 9, 48),
-        "b": graph.draw(b_type, 48, 22),
-        "az": graph.draw(a_type),
-        "bz": graph.draw(b_type, 22),
-    }
-    names = [(graph.feed if key in fed.split() else graph.constant)(x) for key, x in arrays.items()]
-    a, b, az, bz = (x.astype(np.int32) for x in arrays.values())
-    outputs = [graph.add("MatMulInteger", *names), graph.add("MatMulInteger", *names[:2])]
-    trace = check(library, graph, *outputs, expected=[(a - az) @ (b - bz), a @ b])
+    outputs, expected = add_integer_products(graph, a_type, b_type, fed, 9, 48, 22)
+    trace = check(library, graph, *outputs, expected=expected)
     assert trace["int8"]["share"] == 1
 
 

@@ -1,11 +1,11 @@
 #include "narrowing.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <utility>
 #include <vector>
 
 #include "derived_graph.hpp"
+#include "half_fit.hpp"
 #include "int8/unsigned_levels.hpp"
 #include "vector/function.hpp"
 #include "vector/operators.hpp"
@@ -14,31 +14,8 @@
 namespace tenon::cpu {
 namespace {
 
-constexpr float kLargest = 65504;
-
-/// What float16 does to a constant. NaN and infinity count as overflows.
-enum class Fit : uint8_t { Modest, Large, Vanishes, Overflows };
-
-Fit find_fit(std::span<const float> elements) {
-  // Below this, what a subnormal loses is no longer small beside the largest element.
-  constexpr float kLeast = 0x1p-10F;
-  // Beyond this, a factor soon overflows its product and a term swallows the other one.
-  constexpr float kMostModest = 64;
-  float largest = 0;
-  for (const float element : elements) {
-    if (!(std::abs(element) <= kLargest)) {
-      return Fit::Overflows;
-    }
-    largest = std::max(largest, std::abs(element));
-  }
-  if (largest != 0 && largest < kLeast) {
-    return Fit::Vanishes;
-  }
-  return largest <= kMostModest ? Fit::Modest : Fit::Large;
-}
-
-bool holds(Fit fit) {
-  return fit == Fit::Modest || fit == Fit::Large;
+bool holds(HalfFit fit) {
+  return fit == HalfFit::Modest || fit == HalfFit::Large;
 }
 
 std::span<const float> elements_of(const sdk::Value& constant) {
@@ -188,7 +165,7 @@ class Narrower {
            (!node.has_input(2) || node.input(2).is_constant()) &&
            (of(node.input(0)).is_born_half || pays_for_conversions(node)) &&
            holds(fit_of(node.input(1))) &&
-           (!node.has_input(2) || fit_of(node.input(2)) != Fit::Overflows);
+           (!node.has_input(2) || fit_of(node.input(2)) != HalfFit::Overflows);
   }
 
   bool has_kernel(const sdk::Node& node) {
@@ -201,10 +178,10 @@ class Narrower {
       const auto is_tame = [&](const sdk::Value& x) { return x.is_constant() || of(x).is_gate; };
       return is_tame(node.input(0)) || is_tame(node.input(1));
     }
-    const auto fits = [](float x) { return holds(find_fit({&x, 1})); };
+    const auto fits = [](float x) { return holds(find_half_fit(x)); };
     const bool is_clip = node.op() == Op::Clip;
-    return (fits(call->alpha) || (is_clip && call->alpha < -kLargest)) &&
-           (fits(call->beta) || (is_clip && call->beta > kLargest));
+    return (fits(call->alpha) || (is_clip && call->alpha < -kLargestHalf)) &&
+           (fits(call->beta) || (is_clip && call->beta > kLargestHalf));
   }
 
   /// Whether one was computed in float16, and no other but a small gate needs converting.
@@ -217,7 +194,7 @@ class Narrower {
       const sdk::Value value = node.input(i);
       const bool is_at_hand = of(value).twin != TENON_NO_VALUE ||
                               (of(value).is_gate && value.count() < node.output().count());
-      if (value.is_constant() ? fit_of(value) != Fit::Modest : !is_at_hand) {
+      if (value.is_constant() ? fit_of(value) != HalfFit::Modest : !is_at_hand) {
         return false;
       }
       has_half = has_half || of(value).is_born_half;
@@ -226,9 +203,10 @@ class Narrower {
   }
 
   /// Kept in the store, so that a new plan does not read the weights again.
-  Fit fit_of(const sdk::Value& constant) const {
-    return *host_.pack<Fit>({&constant, 1}, "fit in float16", 1,
-                            [&](Fit* fit) { *fit = find_fit(elements_of(constant)); });
+  HalfFit fit_of(const sdk::Value& constant) const {
+    return *host_.pack<HalfFit>({&constant, 1}, "fit in float16", 1, [&](HalfFit* fit) {
+      *fit = find_half_fit(constant.count(), [&](int64_t i) { return constant.data<float>()[i]; });
+    });
   }
 
   uint32_t own(const sdk::Node& served, const sdk::Value& value) {

@@ -25,7 +25,7 @@ std::optional<sdk::Answer> supports(const sdk::Node& node, const Traits& /*trait
   return std::nullopt;
 }
 
-bool extends(std::span<const sdk::Node> chain, const sdk::Node& next) {
+bool extends(std::span<const sdk::Node> chain, const sdk::Node& next, const Traits& /*traits*/) {
   std::vector<sdk::Node> nodes(chain.begin(), chain.end());
   nodes.push_back(next);
   return can_hold(nodes);

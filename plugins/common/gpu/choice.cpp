@@ -6,21 +6,17 @@
 namespace tenon::gpu {
 
 std::optional<Recipe> try_candidate(sdk::Host host, Driver& driver, const Candidate& candidate) {
-  try {
+  std::optional<Recipe> fitted;
+  attempt(host, "the kernel " + candidate.name + " is not used", [&] {
     Recipe recipe = candidate.make();
     for (Dispatch& dispatch : recipe.dispatches) {
       if (!dispatch.fit(driver.group_limit(host, dispatch.kernel))) {
-        return std::nullopt;
+        return;
       }
     }
-    return recipe;
-  } catch (const Error& error) {
-    if (error.status() == TENON_CANCELLED || error.status() == TENON_DEVICE_LOST) {
-      throw;
-    }
-    host.log(TENON_LOG_WARNING, "the kernel " + candidate.name + " is not used: " + error.what());
-    return std::nullopt;
-  }
+    fitted = std::move(recipe);
+  });
+  return fitted;
 }
 
 void choose(sdk::Host host, Driver& driver, Program& program, Step& step, std::string_view wanted) {

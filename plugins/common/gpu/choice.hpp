@@ -37,6 +37,19 @@ class Driver {
   virtual std::unique_ptr<Trial> start_trial(sdk::Host host, std::span<const Storage> storage) = 0;
 };
 
+/// Turns a failure into a warning, unless it ends the compiling.
+template <typename Body>
+void attempt(sdk::Host host, const std::string& subject, const Body& body) {
+  try {
+    body();
+  } catch (const Error& error) {
+    if (error.status() == TENON_CANCELLED || error.status() == TENON_DEVICE_LOST) {
+      throw;
+    }
+    host.log(TENON_LOG_WARNING, subject + ": " + error.what());
+  }
+}
+
 /// A candidate's dispatches, fitted to the device. Nothing if it cannot run there.
 std::optional<Recipe> try_candidate(sdk::Host host, Driver& driver, const Candidate& candidate);
 

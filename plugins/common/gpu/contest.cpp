@@ -69,12 +69,6 @@ bool agree(const Bytes& actual, const Bytes& expected, DType dtype, DType precis
     case DType::BFloat16:
       return agree_as<BFloat16>(actual, expected, kForHalves);
     default:
-      // A float sum that is quantized may round the other way. An integer sum may not.
-      if (is_float(precision) && size_of(dtype) == 1) {
-        return std::ranges::equal(actual, expected, [](std::byte x, std::byte y) {
-          return std::abs(static_cast<int8_t>(static_cast<int>(x) - static_cast<int>(y))) <= 1;
-        });
-      }
       return actual == expected;
   }
 }

@@ -81,16 +81,15 @@ std::optional<sdk::Answer> supports(const sdk::Node& node, const Traits& /*trait
   if (node.op() != Op::Conv || !is_float(node.output().dtype()) || !Window::check(node)) {
     return std::nullopt;
   }
-  const Window window(node);
-  const bool is_depthwise = window.groups > 1 && window.groups == window.channels &&
-                            window.groups == node.input(1).extent(0) && !window.has_depth();
+  const bool is_depthwise = Window(node).is_depthwise(node.input(1).extent(0));
   return is_depthwise ? std::optional(sdk::accept()) : std::nullopt;
 }
 
 bool extends(std::span<const sdk::Node> chain, const sdk::Node& next, const Traits& traits) {
   const std::span<const sdk::Node> ending = pointwise_part(chain);
-  return ending.empty() ? Epilogue::extends(chain, next) || joins_as_pointwise(chain, next, traits)
-                        : Epilogue::extends(ending, next);
+  return ending.empty()
+             ? Epilogue::extends(chain, next, traits) || joins_as_pointwise(chain, next, traits)
+             : Epilogue::extends(ending, next, traits);
 }
 
 void lower(Builder& builder, const Work& work) {
@@ -129,6 +128,6 @@ void lower(Builder& builder, const Work& work) {
 
 }  // namespace
 
-extern const Family kDepthwise{.supports = supports, .lower = lower, .extends_on = extends};
+extern const Family kDepthwise{supports, lower, extends};
 
 }  // namespace tenon::gpu

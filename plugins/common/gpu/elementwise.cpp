@@ -124,8 +124,8 @@ std::optional<sdk::Answer> supports(const sdk::Node& node, const Traits& /*trait
   return check_axes(walk_of(node).extents.size());
 }
 
-bool extends(std::span<const sdk::Node> chain, const sdk::Node& next) {
-  return is_real(chain.front()) && Epilogue::extends(chain, next);
+bool extends(std::span<const sdk::Node> chain, const sdk::Node& next, const Traits& traits) {
+  return is_real(chain.front()) && Epilogue::extends(chain, next, traits);
 }
 
 void lower(Builder& builder, const Work& work) {

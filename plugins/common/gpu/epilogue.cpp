@@ -7,14 +7,12 @@
 #include <tenon/sdk/epilogue.hpp>
 
 #include "half_range.hpp"
-#include "operation.hpp"
 
 namespace tenon::gpu {
 namespace {
 
 constexpr size_t kMostOperations = 8;
 constexpr size_t kMostConstants = 8;
-constexpr size_t kMostSides = 3;
 
 /// An operation's code is its function, plus where its other operand is from.
 constexpr uint8_t kWithConstant = 64;
@@ -45,14 +43,12 @@ std::optional<Operation> find_operation(const sdk::Node& node, const sdk::Value&
 bool keeps_range(Builder& builder, const Operation& operation) {
   const Function function = operation.function;
   if (function == kLeakyRelu) {
-    return half_fit(std::abs(operation.constants[0])) == HalfFit::Modest;
+    return find_half_fit(operation.constants[0]) == HalfFit::Modest;
   }
   if (function == kClip) {
     // A tiny bound is there to keep the result from being 0.
-    const auto vanishes = [](float bound) {
-      return half_fit(std::abs(bound)) == HalfFit::Vanishes;
-    };
-    return operation.constants[0] <= 65504 && operation.constants[1] >= -65504 &&
+    const auto vanishes = [](float bound) { return find_half_fit(bound) == HalfFit::Vanishes; };
+    return operation.constants[0] <= kLargestHalf && operation.constants[1] >= -kLargestHalf &&
            !vanishes(operation.constants[0]) && !vanishes(operation.constants[1]);
   }
   if (function < kAdd) {
@@ -78,10 +74,11 @@ bool Epilogue::can_hold(const sdk::Value& running, std::span<const sdk::Node> no
     constants += operation->constants.size();
     sides += operation->map.empty() ? 0 : 1;
   }
-  return nodes.size() <= kMostOperations && constants <= kMostConstants && sides <= kMostSides;
+  return nodes.size() <= kMostOperations && constants <= kMostConstants && sides <= Sides::kMost;
 }
 
-bool Epilogue::extends(std::span<const sdk::Node> chain, const sdk::Node& next) {
+bool Epilogue::extends(std::span<const sdk::Node> chain, const sdk::Node& next,
+                       const Traits& /*traits*/) {
   std::vector<sdk::Node> nodes(chain.begin() + 1, chain.end());
   nodes.push_back(next);
   return can_hold(chain.front().output(), nodes);
@@ -98,7 +95,7 @@ Epilogue::Epilogue(Builder& builder, const sdk::Value& running, std::span<const 
     codes_.push_back(operation.function + source);
     constants_.insert(constants_.end(), operation.constants.begin(), operation.constants.end());
     if (source == kWithSide) {
-      sides_.push_back({builder.read(*operation.other), operation.map});
+      sides_.add(builder.read(*operation.other), operation.map);
     }
   }
   output_ = builder.write(result, fits_half);
@@ -114,10 +111,7 @@ void Epilogue::pass(Dispatch& dispatch) const {
   dispatch.write(output_).ints({static_cast<int32_t>(packed[0]), static_cast<int32_t>(packed[1])});
   dispatch.arguments.back().kind = Argument::Kind::Operations;
   dispatch.reals(constants);
-  for (size_t i = 0; i < kMostSides; ++i) {
-    const Side side = i < sides_.size() ? sides_[i] : Side{{}, {0, 0, 0, 0}};
-    dispatch.read(side.slot).ints(side.map);
-  }
+  sides_.pass(dispatch);
 }
 
 }  // namespace tenon::gpu

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "builder.hpp"
+#include "operation.hpp"
 
 namespace tenon::gpu {
 
@@ -18,7 +19,8 @@ class Epilogue {
   static bool can_hold(const sdk::Value& running, std::span<const sdk::Node> nodes);
 
   /// A Family::extends for a head whose float result goes through an epilogue.
-  static bool extends(std::span<const sdk::Node> chain, const sdk::Node& next);
+  static bool extends(std::span<const sdk::Node> chain, const sdk::Node& next,
+                      const Traits& traits);
 
   /// Reads the nodes' other operands, and makes the slot of the last result, or of `running` if
   /// there is no node. `fits_half` says of `running` what it says for Builder::write.
@@ -39,14 +41,9 @@ class Epilogue {
   void pass(Dispatch& dispatch) const;
 
  private:
-  struct Side {
-    Slot slot;
-    std::vector<int64_t> map;
-  };
-
   std::vector<uint8_t> codes_;
   std::vector<float> constants_;
-  std::vector<Side> sides_;
+  Sides sides_;
   Slot output_;
 };
 

@@ -32,17 +32,14 @@ struct Family {
   void (*lower)(Builder& builder, const Work& work);
 
   /// Whether `next` can join the step of `chain`, as for sdk::match_chains. Null if none can.
-  bool (*extends)(std::span<const sdk::Node> chain, const sdk::Node& next) = nullptr;
+  bool (*extends)(std::span<const sdk::Node> chain, const sdk::Node& next,
+                  const Traits& traits) = nullptr;
 
   /// How many inputs the step reads through strides, absorbing the nodes that lead to them and
   /// those that transpose its result. Not with `extends`.
   size_t viewed_inputs = 0;
 
   bool takes_quantized_nodes = false;
-
-  /// In place of `extends`, where the answer depends on the device.
-  bool (*extends_on)(std::span<const sdk::Node> chain, const sdk::Node& next,
-                     const Traits& traits) = nullptr;
 };
 
 }  // namespace tenon::gpu

@@ -1,28 +1,10 @@
 #include "half_range.hpp"
 
-#include <cmath>
-
 namespace tenon::gpu {
-
-HalfFit half_fit(float largest_magnitude) {
-  // Below 2^-10, what a subnormal loses is no longer small beside the largest element.
-  if (largest_magnitude != 0 && largest_magnitude < 0x1p-10F) {
-    return HalfFit::Vanishes;
-  }
-  if (largest_magnitude <= 64) {
-    return HalfFit::Modest;
-  }
-  return largest_magnitude <= 65504 ? HalfFit::Large : HalfFit::Overflows;
-}
 
 HalfFit half_fit(sdk::Host host, const sdk::Value& constant) {
   return *host.pack<HalfFit>({&constant, 1}, "range for float16", 1, [&](HalfFit* fit) {
-    float largest = 0;
-    for (int64_t i = constant.count(); i-- > 0 && !std::isnan(largest);) {
-      const float magnitude = std::abs(real_element(constant, i));
-      largest = magnitude <= largest ? largest : magnitude;
-    }
-    *fit = half_fit(largest);
+    *fit = find_half_fit(constant.count(), [&](int64_t i) { return real_element(constant, i); });
   });
 }
 

@@ -67,20 +67,15 @@ std::optional<sdk::Answer> supports(const sdk::Node& node, const Traits& traits)
   if (!shape) {
     return sdk::decline("the operands broadcast over more than four separate axes");
   }
-  if (PackedLevels::bytes(node, *shape) >
-      std::min(static_cast<double>(traits.max_buffer_bytes), 0x1p31)) {
+  if (PackedLevels::bytes(node) > std::min(static_cast<double>(traits.max_buffer_bytes), 0x1p31)) {
     return sdk::decline("its padded weights exceed the device's largest buffer");
   }
   return node.is_quantized() ? check_quantized(node, *shape) : sdk::accept();
 }
 
 bool is_depthwise(const sdk::Node& node) {
-  if (!is_convolution(node) || !node.input(1).is_constant() || known_zero_points(node, 1).empty()) {
-    return false;
-  }
-  const Window window(node);
-  return window.groups > 1 && window.groups == window.channels &&
-         window.groups == node.input(1).extent(0) && !window.has_depth();
+  return is_convolution(node) && node.input(1).is_constant() &&
+         !known_zero_points(node, 1).empty() && Window(node).is_depthwise(node.input(1).extent(0));
 }
 
 void lower_depthwise(Builder& builder, const Work& work) {
@@ -100,8 +95,7 @@ int64_t run_of(const ProductShape& shape) {
   if (!shape.has_vectors()) {
     return 1;
   }
-  const int64_t terms = shape.window ? shape.window->channels / shape.window->groups : shape.depth;
-  return terms % 16 == 0 ? 16 : 4;
+  return shape.adjacent_terms() % 16 == 0 ? 16 : 4;
 }
 
 Recipe make_recipe(const IntegerProduct& product, const IntegerTiling& tiling, DotProduct dot) {
@@ -148,7 +142,7 @@ void lower(Builder& builder, const Work& work) {
   const ProductShape shape = shape_of(node).value();
   const auto product = std::make_shared<const IntegerProduct>(IntegerProduct{
       shape, is_convolution(node), builder.read(node.input(0)), ZeroPoint(builder, node, 0),
-      PackedLevels(builder, node, shape), SumEnding(builder, work.nodes)});
+      PackedLevels(builder, node), SumEnding(builder, work.nodes)});
 
   const std::string name = shape.window ? "conv_i8" : "gemm_i8";
   std::vector<Candidate> candidates;

@@ -5,13 +5,10 @@
 
 #include <tenon/sdk/epilogue.hpp>
 
-#include "operation.hpp"
-
 namespace tenon::gpu {
 namespace {
 
 constexpr size_t kMostStages = 6;
-constexpr size_t kMostSides = 3;
 
 /// A stage's code is its function, or 0 for none, plus these.
 constexpr int kWithSelf = 64;
@@ -147,7 +144,7 @@ bool LevelEpilogue::can_hold(const sdk::Value& running, std::span<const sdk::Nod
   const auto has_side = [](const Stage& stage) { return stage.side.has_value(); };
   const std::optional<std::vector<Stage>> stages = find_stages(running, nodes);
   return stages && stages->size() <= kMostStages &&
-         static_cast<size_t>(std::ranges::count_if(*stages, has_side)) <= kMostSides;
+         static_cast<size_t>(std::ranges::count_if(*stages, has_side)) <= Sides::kMost;
 }
 
 LevelEpilogue::LevelEpilogue(Builder& builder, const sdk::Value& running,
@@ -159,7 +156,7 @@ LevelEpilogue::LevelEpilogue(Builder& builder, const sdk::Value& running,
                        stage.constants[0], stage.constants[1], stage.output.zero,
                        stage.output.scale, static_cast<float>(stage.lowest)});
     if (stage.side) {
-      sides_.push_back({builder.read(*stage.side), stage.map});
+      sides_.add(builder.read(*stage.side), stage.map);
     }
   }
   output_ = builder.write(nodes.empty() ? running : nodes.back().output());
@@ -170,10 +167,7 @@ void LevelEpilogue::pass(Dispatch& dispatch) const {
   for (size_t i = 0; i < kMostStages; ++i) {
     dispatch.reals(i < stages_.size() ? stages_[i] : std::vector<float>(8));
   }
-  for (size_t i = 0; i < kMostSides; ++i) {
-    const Side side = i < sides_.size() ? sides_[i] : Side{{}, {0, 0, 0, 0}};
-    dispatch.read(side.slot).ints(side.map);
-  }
+  sides_.pass(dispatch);
 }
 
 }  // namespace tenon::gpu

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "builder.hpp"
+#include "operation.hpp"
 
 namespace tenon::gpu {
 
@@ -26,13 +27,8 @@ class LevelEpilogue {
   void pass(Dispatch& dispatch) const;
 
  private:
-  struct Side {
-    Slot slot;
-    std::vector<int64_t> map;
-  };
-
   std::vector<std::vector<float>> stages_;
-  std::vector<Side> sides_;
+  Sides sides_;
   Slot output_;
 };
 

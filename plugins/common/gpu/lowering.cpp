@@ -111,13 +111,9 @@ void lower(Builder& builder, bool fuse) {
 
   const auto extends = [&](std::span<const sdk::Node> chain, const sdk::Node& next) {
     const Family* family = families[chain.front().index()];
-    if (family == nullptr || absorber.is_absorbed(next) || absorber.is_absorbed(chain.front()) ||
-        sdk::has_only_empty_outputs(next)) {
-      return false;
-    }
-    return family->extends_on != nullptr
-               ? family->extends_on(chain, next, builder.traits())
-               : family->extends != nullptr && family->extends(chain, next);
+    return family != nullptr && family->extends != nullptr && !absorber.is_absorbed(next) &&
+           !absorber.is_absorbed(chain.front()) && !sdk::has_only_empty_outputs(next) &&
+           family->extends(chain, next, builder.traits());
   };
   for (const sdk::Chain& chain : sdk::match_chains(graph, fuse, extends)) {
     const sdk::Node& head = chain.front();

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "level_epilogue.hpp"
+#include "weights.hpp"
 
 namespace tenon::gpu {
 namespace {
@@ -26,21 +27,18 @@ int32_t shift_of(DType dtype) {
 
 /// Term k of a column is channel k % channels of tap k / channels, and taps are adjacent.
 struct Layout {
-  Layout(const sdk::Node& product, const ProductShape& shape)
-      : depth(shape.depth), columns(shape.columns), channels(depth), column_step(depth) {
-    const sdk::Value b = product.input(1);
-    if (product.op() == Op::Conv || product.op() == Op::IntegerConv) {
-      matrices = product.integer("groups");
-      channels = b.extent(1);
-      channel_step = sdk::product(b.shape().subspan(2));
-      return;
-    }
-    matrices = sdk::product(b.shape().first(b.rank() - 2));
-    if (!product.flag("transpose_b")) {
-      column_step = 1;
-      channel_step = columns;
-    }
-  }
+  explicit Layout(const sdk::Node& product)
+      : Layout(product.op() == Op::Conv || product.op() == Op::IntegerConv
+                   ? filters_of(product)
+                   : right_operand_of(product)) {}
+
+  explicit Layout(const Matrices& source)
+      : matrices(source.count),
+        depth(source.rows.extent),
+        columns(source.columns.extent),
+        channels(source.rows.inner != 0 ? source.rows.inner : depth),
+        column_step(source.columns.stride),
+        channel_step(source.rows.stride) {}
 
   int64_t width() const { return round_up(columns, 4); }
   int64_t words() const { return divide_up(depth, 4); }
@@ -51,7 +49,7 @@ struct Layout {
   int64_t columns;
   int64_t channels;
   int64_t column_step;
-  int64_t channel_step = 1;
+  int64_t channel_step;
 };
 
 /// `packed` is zeroed.
@@ -106,15 +104,14 @@ ZeroPoint::ZeroPoint(Builder& builder, const sdk::Node& product, size_t factor) 
   step = slot.count > 1 ? 1 : 0;
 }
 
-double PackedLevels::bytes(const sdk::Node& product, const ProductShape& shape) {
-  const Layout layout(product, shape);
+double PackedLevels::bytes(const sdk::Node& product) {
+  const Layout layout(product);
   return 4.0 * static_cast<double>(layout.packed_size()) * static_cast<double>(layout.matrices);
 }
 
-PackedLevels::PackedLevels(Builder& builder, const sdk::Node& product, const ProductShape& shape)
-    : zero(builder, product, 1) {
+PackedLevels::PackedLevels(Builder& builder, const sdk::Node& product) : zero(builder, product, 1) {
   const sdk::Value b = product.input(1);
-  const Layout layout(product, shape);
+  const Layout layout(product);
   const int64_t count = layout.matrices * layout.packed_size();
   zero.offset += shift_of(b.dtype());
   if (!b.is_constant()) {

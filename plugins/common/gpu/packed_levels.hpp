@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "builder.hpp"
-#include "product_shape.hpp"
 
 namespace tenon::gpu {
 
@@ -31,9 +30,9 @@ std::vector<int32_t> known_zero_points(const sdk::Node& product, size_t factor);
 /// padded with zeros to a multiple of 4 columns. A word holds four terms of a column, and a last
 /// row holds the columns' sums.
 struct PackedLevels {
-  static double bytes(const sdk::Node& product, const ProductShape& shape);
+  static double bytes(const sdk::Node& product);
 
-  PackedLevels(Builder& builder, const sdk::Node& product, const ProductShape& shape);
+  PackedLevels(Builder& builder, const sdk::Node& product);
 
   Slot slot;
   ZeroPoint zero;

@@ -70,9 +70,12 @@ ProductShape ProductShape::of_conv(const sdk::Node& node) {
   return shape;
 }
 
+int64_t ProductShape::adjacent_terms() const {
+  return window && !is_filtered ? window->channels / window->groups : depth;
+}
+
 bool ProductShape::has_vectors() const {
-  const int64_t run = window && !is_filtered ? window->channels / window->groups : depth;
-  return a_depth_stride == 1 && run % 4 == 0;
+  return a_depth_stride == 1 && adjacent_terms() % 4 == 0;
 }
 
 std::string ProductShape::describe() const {

@@ -29,6 +29,9 @@ struct ProductShape {
   }
   int64_t results() const { return batch() * rows * columns; }
 
+  /// How many consecutive k are evenly spaced in a.
+  int64_t adjacent_terms() const;
+
   /// Whether four consecutive k, from a multiple of 4, are an aligned vector of a.
   bool has_vectors() const;
 

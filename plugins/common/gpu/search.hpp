@@ -29,17 +29,4 @@ Winner find_fastest(sdk::Host host, Driver& driver, const Program& program, cons
 
 double now_seconds();
 
-/// Fails only for what ends all tuning.
-template <typename Body>
-void attempt(sdk::Host host, const std::string& subject, const Body& body) {
-  try {
-    body();
-  } catch (const Error& error) {
-    if (error.status() == TENON_CANCELLED || error.status() == TENON_DEVICE_LOST) {
-      throw;
-    }
-    host.log(TENON_LOG_WARNING, subject + ": " + error.what());
-  }
-}
-
 }  // namespace tenon::gpu

@@ -30,7 +30,8 @@ std::vector<float> find_scaling(const sdk::Node& product, int64_t bias_offset) {
 
 }  // namespace
 
-bool SumEnding::extends(std::span<const sdk::Node> chain, const sdk::Node& next) {
+bool SumEnding::extends(std::span<const sdk::Node> chain, const sdk::Node& next,
+                        const Traits& /*traits*/) {
   if (chain.back().output().dtype() == DType::Int32) {
     return next.op() == Op::Cast && next.output().dtype() == DType::Float32;
   }

@@ -13,7 +13,8 @@ namespace tenon::gpu {
 class SumEnding {
  public:
   /// A Family::extends.
-  static bool extends(std::span<const sdk::Node> chain, const sdk::Node& next);
+  static bool extends(std::span<const sdk::Node> chain, const sdk::Node& next,
+                      const Traits& traits);
 
   SumEnding(Builder& builder, std::span<const sdk::Node> chain);
 

@@ -14,7 +14,7 @@ struct Traits {
   uint64_t local_bytes = 0;
   uint64_t max_buffer_bytes = 0;
   uint64_t max_image_pixels = 0;  ///< Of an image over a buffer; 0 without images.
-  uint32_t alignment = 64;        ///< Of a part of a buffer that is used as a buffer, in bytes.
+  uint32_t alignment = 64;        ///< At which the device wants tensors to begin, in bytes.
   bool is_cpu = false;
   bool prefers_local_memory = false;  ///< Tiles in local memory beat the caches.
   bool prefers_images = false;        ///< Only images are read through the nearest cache.

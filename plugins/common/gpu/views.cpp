@@ -87,7 +87,7 @@ std::optional<sdk::Answer> supports(const sdk::Node& node, const Traits& /*trait
   return copy ? std::optional(check_axes(copy->walk.extents.size())) : std::nullopt;
 }
 
-bool extends(std::span<const sdk::Node> chain, const sdk::Node& next) {
+bool extends(std::span<const sdk::Node> chain, const sdk::Node& next, const Traits& /*traits*/) {
   if (!is_view(next) || sdk::has_only_empty_outputs(chain.front())) {
     return false;
   }

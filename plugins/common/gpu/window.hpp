@@ -29,6 +29,11 @@ struct Window {
   /// Whether each result reads the one pixel at its own position.
   bool is_pointwise() const;
 
+  /// Whether each of `outputs` channels filters its own, over one or two axes.
+  bool is_depthwise(int64_t outputs) const {
+    return groups > 1 && groups == channels && groups == outputs && !has_depth();
+  }
+
   /// For Step::problem.
   std::string describe() const;
 

@@ -107,6 +107,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
 endif()
 
 add_subdirectory(formats)
+add_subdirectory(isolation)
 
 add_library(tenon_api OBJECT api/reports.cpp api/sessions.cpp api/tenon.cpp)
 target_compile_definitions(tenon_api PRIVATE TENON_VERSION="${PROJECT_VERSION}")

@@ -63,6 +63,4 @@ if(TARGET tenon)
   set_target_properties(tenon_command PROPERTIES OUTPUT_NAME tenon)
 endif()
 
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/conform/CMakeLists.txt)
-  add_subdirectory(conform)
-endif()
+add_subdirectory(conform)

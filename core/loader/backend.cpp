@@ -42,14 +42,46 @@ bool Backend::can_read_buffers_of(const Backend& owner) const {
           device_number_ == owner.device_number_);
 }
 
-std::optional<std::string> Backend::refusal(const tenon_graph& graph, uint32_t node) {
-  const std::lock_guard lock(compiling_);
-  const HostCall call(log_, name(), processor_);
-  auto answer = make_versioned<tenon_answer>();
-  if (plugin_.table().supports(call.table(), handle_, &graph, node, &answer) == TENON_OK) {
-    return std::nullopt;
+void Backend::note_loss(const HostCall& call) const {
+  std::call_once(losing_, [&] {
+    loss_ = call.message();
+    is_lost_.store(true, std::memory_order_release);
+    log_.write(TENON_LOG_WARNING, describe_loss(*this));
+  });
+}
+
+void Backend::check(const HostCall& call, tenon_status status) const {
+  if (status == TENON_DEVICE_LOST) {
+    note_loss(call);
   }
-  return call.message();
+  call.check(status);
+}
+
+void Backend::require_device() const {
+  if (is_lost()) {
+    throw Error(TENON_DEVICE_LOST, loss_);
+  }
+}
+
+std::vector<Answer> Backend::ask(const tenon_graph& graph, std::span<const uint32_t> nodes) {
+  const std::lock_guard lock(compiling_);
+  std::vector<Answer> answers;
+  answers.reserve(nodes.size());
+  for (const uint32_t node : nodes) {
+    if (is_lost()) {
+      answers.push_back({loss_});
+      continue;
+    }
+    const HostCall call(log_, name(), processor_);
+    auto answer = make_versioned<tenon_answer>();
+    const tenon_status status =
+        plugin_.table().supports(call.table(), handle_, &graph, node, &answer);
+    if (status == TENON_DEVICE_LOST) {
+      note_loss(call);
+    }
+    answers.push_back(status == TENON_OK ? Answer{{}, answer.cost_us} : Answer{call.message()});
+  }
+  return answers;
 }
 
 PackedWeights Backend::upload(const void* data, uint64_t bytes) const {
@@ -75,7 +107,7 @@ class Backend::Compilation final : public CompileServices {
 
   Program run(const Program* earlier) && {
     if (!import_saved() && !reshape(earlier)) {
-      call_.check(table_.compile(call_.table(), backend_.handle_, &partition_, &result_));
+      backend_.check(call_, table_.compile(call_.table(), backend_.handle_, &partition_, &result_));
     }
     program_.handle.reset(result_.program, table_.destroy_program);
     program_.workspace_bytes = result_.workspace_bytes;
@@ -149,8 +181,8 @@ class Backend::Compilation final : public CompileServices {
       ++cache_->hits;
       return true;
     }
-    if (status == TENON_CANCELLED) {
-      call_.check(status);
+    if (status == TENON_CANCELLED || status == TENON_DEVICE_LOST) {
+      backend_.check(call_, status);
     }
     ++cache_->misses;
     cache_->warn("the plugin refuses it (" + call_.message() + ")");
@@ -175,7 +207,7 @@ class Backend::Compilation final : public CompileServices {
                    [&](const char* /*message*/) { self.is_whole = false; });
     };
     const HostCall call(backend_.log_, backend_.name(), backend_.processor_);
-    call.check(table_.export_program(call.table(), program_.handle.get(), write, &sink));
+    backend_.check(call, table_.export_program(call.table(), program_.handle.get(), write, &sink));
     if (!sink.is_whole) {
       throw Error(TENON_OUT_OF_MEMORY, "there is no memory left for the exported program");
     }
@@ -197,6 +229,7 @@ class Backend::Compilation final : public CompileServices {
 Program Backend::compile(const tenon_graph& graph, bool fuse, const Program* earlier,
                          CallContext context) {
   const std::lock_guard lock(compiling_);
+  require_device();
   context.events = nullptr;
   return Compilation(*this, graph, fuse, context).run(earlier);
 }
@@ -221,9 +254,10 @@ std::shared_ptr<tenon_runner> Backend::create_runner(const Program& program) con
   if (plugin_.table().create_runner == nullptr) {
     return nullptr;
   }
+  require_device();
   const HostCall call(log_, name(), processor_);
   tenon_runner* runner = nullptr;
-  call.check(plugin_.table().create_runner(call.table(), program.handle.get(), &runner));
+  check(call, plugin_.table().create_runner(call.table(), program.handle.get(), &runner));
   return {runner, plugin_.table().destroy_runner};
 }
 
@@ -233,27 +267,33 @@ std::shared_ptr<tenon_buffer> Backend::create_buffer(uint64_t bytes) const {
   }
   const HostCall call(log_, name(), processor_);
   tenon_buffer* buffer = nullptr;
-  call.check(plugin_.table().create_buffer(call.table(), handle_, bytes, &buffer));
+  check(call, plugin_.table().create_buffer(call.table(), handle_, bytes, &buffer));
   return {buffer, plugin_.table().destroy_buffer};
 }
 
 void Backend::write_buffer(tenon_buffer* buffer, const void* source, uint64_t bytes) const {
   const HostCall call(log_, name(), processor_);
-  call.check(plugin_.table().write_buffer(call.table(), buffer, 0, source, bytes));
+  check(call, plugin_.table().write_buffer(call.table(), buffer, 0, source, bytes));
 }
 
 void Backend::read_buffer(tenon_buffer* buffer, void* destination, uint64_t bytes) const {
   const HostCall call(log_, name(), processor_);
-  call.check(plugin_.table().read_buffer(call.table(), buffer, 0, destination, bytes));
+  check(call, plugin_.table().read_buffer(call.table(), buffer, 0, destination, bytes));
 }
 
 void Backend::run(const tenon_run& run, CallContext context) const {
   const HostCall call(log_, name(), processor_, context);
   try {
-    call.check(plugin_.table().run(call.table(), &run));
+    require_device();
+    check(call, plugin_.table().run(call.table(), &run));
   } catch (const Error& error) {
     throw in_context(name(), error);
   }
+}
+
+std::string describe_loss(const Backend& backend) {
+  return fmt::format("{} was lost, and this model does without it: {}", backend.name(),
+                     backend.loss());
 }
 
 }  // namespace tenon::core

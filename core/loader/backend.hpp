@@ -1,6 +1,7 @@
 // A plugin's objects, with RAII and exceptions.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <memory>
 #include <mutex>
@@ -38,6 +39,11 @@ struct Program {
   uint64_t workspace_bytes = 0;
 };
 
+struct Answer {
+  std::optional<std::string> refusal;  ///< Nothing if it takes the node.
+  float cost_us = 0;                   ///< 0 where the plugin does not know.
+};
+
 struct StepDescription {
   std::string kernel;
   DType precision;
@@ -67,8 +73,14 @@ class Backend : public std::enable_shared_from_this<Backend> {
   /// Null unless it has one.
   const BackendCache* cache() const { return cache_.get(); }
 
-  /// Nothing if it takes the node.
-  std::optional<std::string> refusal(const tenon_graph& graph, uint32_t node);
+  /// Once a call has returned TENON_DEVICE_LOST, it declines every node and fails every run.
+  bool is_lost() const { return is_lost_.load(std::memory_order_acquire); }
+
+  /// What that call said. Only if it is lost.
+  const std::string& loss() const { return loss_; }
+
+  /// An answer for each of these nodes.
+  std::vector<Answer> ask(const tenon_graph& graph, std::span<const uint32_t> nodes);
 
   /// `earlier` is null, or a program for the same nodes with other sizes.
   Program compile(const tenon_graph& graph, bool fuse, const Program* earlier, CallContext context);
@@ -89,6 +101,11 @@ class Backend : public std::enable_shared_from_this<Backend> {
 
   PackedWeights upload(const void* data, uint64_t bytes) const;
 
+  /// As HostCall::check, but notes a loss first.
+  void check(const HostCall& call, tenon_status status) const;
+  void note_loss(const HostCall& call) const;
+  void require_device() const;
+
   Plugin plugin_;
   Device device_;
   uint32_t device_number_;
@@ -101,6 +118,12 @@ class Backend : public std::enable_shared_from_this<Backend> {
   tenon_backend* handle_ = nullptr;
   std::mutex compiling_;
   WeightStore store_;
+  mutable std::once_flag losing_;
+  mutable std::string loss_;
+  mutable std::atomic<bool> is_lost_{false};
 };
+
+/// The warning for a backend that is lost.
+std::string describe_loss(const Backend& backend);
 
 }  // namespace tenon::core

@@ -46,6 +46,10 @@ class Opener {
     if (!seen_.insert(name).second) {
       return;
     }
+    if (name == "auto") {
+      add_contenders();
+      return;
+    }
     std::vector<std::string> reasons;
     const bool is_class = name == "cpu" || name == "gpu" || name == "npu";
     if (is_class ? add_class(name, is_requested, reasons)
@@ -67,6 +71,21 @@ class Opener {
   }
 
  private:
+  /// `auto` alone chooses among all usable plugins. Nobody asked for any one of them, so it is no
+  /// warning if one is unusable.
+  void add_contenders() {
+    if (!is_unnamed()) {
+      return;
+    }
+    std::vector<std::string> reasons;
+    add_class("npu", true, reasons);
+    add_class("gpu", true, reasons);
+    for (const std::string& reason : reasons) {
+      log_.write(TENON_LOG_INFO, "auto leaves out " + reason);
+    }
+    add("cpu", true);
+  }
+
   /// A CPU plugin is known by its name, so that the default opens no other library.
   bool add_class(const std::string& name, bool is_requested, std::vector<std::string>& reasons) {
     bool has_any = false;
@@ -142,12 +161,15 @@ class Opener {
     if ((device.precisions & kBoth) != TENON_PRECISION_FP16) {
       return TENON_PRECISION_FP32;
     }
-    if (options_.precision == Precision::Fp32 || !is_requested) {
+    if (options_.precision == Precision::Fp32 || !is_requested || is_unnamed()) {
       throw unsupported("its device has only fp16, and the precision is fp32");
     }
     list_.warnings.push_back(plugin.name() + " computes in fp16, since its device has no fp32");
     return kBoth;
   }
+
+  /// Whether `auto` alone stands for the plugins.
+  bool is_unnamed() const { return options_.places_by_cost() && options_.backends.size() == 1; }
 
   BackendList& list_;
   const Options& options_;

@@ -180,11 +180,13 @@ std::shared_ptr<const Function> Model::function_for(const std::vector<Extents>& 
 void Model::note_finished_run() const {
   std::call_once(first_run_, [&] {
     const auto& entries = backends_.entries;
-    if (std::ranges::none_of(entries, [](const ListedBackend& e) { return e.has_run.load(); })) {
+    if (std::ranges::none_of(entries, [](const ListedBackend& e) { return e.has_run.load(); }) ||
+        options_.places_by_cost()) {
       return;
     }
     for (const ListedBackend& entry : entries) {
-      if (entry.is_requested && !entry.has_run && entry.backend.get() != &backends_.reference()) {
+      if (entry.is_requested && !entry.has_run && !entry.backend->is_lost() &&
+          entry.backend.get() != &backends_.reference()) {
         warn(entry.backend->name() + " was selected, but runs no part of this model");
       }
     }
@@ -213,6 +215,11 @@ std::vector<std::string> Model::warnings() const {
   std::vector<std::string> all = warnings_;
   if (!of_cache.empty()) {
     all.push_back(of_cache);
+  }
+  for (const ListedBackend& entry : backends_.entries) {
+    if (entry.backend->is_lost()) {
+      all.push_back(describe_loss(*entry.backend));
+    }
   }
   return all;
 }

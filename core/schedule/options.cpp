@@ -67,6 +67,15 @@ std::vector<std::string> parse_list(std::string_view key, std::string_view value
   return items;
 }
 
+std::vector<std::string> parse_backends(std::string_view key, std::string_view value) {
+  std::vector<std::string> names = parse_list(key, value);
+  if (std::count(names.begin() + 1, names.end(), "auto") != 0) {
+    throw invalid("the option {} is \"{}\", but auto must come first, as in auto,opencl,cpu", key,
+                  value);
+  }
+  return names;
+}
+
 void disable(std::set<std::string, std::less<>>& disabled, std::string_view value) {
   std::vector<std::string_view> choices = pass_names();
   choices.insert(choices.end(), {"fusion", "compiled", "all"});
@@ -85,7 +94,9 @@ void disable(std::set<std::string, std::less<>>& disabled, std::string_view valu
 
 void Options::set(std::string_view key, std::string_view value) {
   if (key == "backend") {
-    backends = parse_list(key, value);
+    backends = parse_backends(key, value);
+  } else if (key == "measure") {
+    measures = parse_choice(key, value, {"false", "true"}) == 1;
   } else if (key == "device") {
     device = parse_count(key, value);
   } else if (key == "strict") {

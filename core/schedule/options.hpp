@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "cache/cache_options.hpp"
+#include "isolation/isolation_options.hpp"
 #include "loader/log.hpp"
 #include "loader/plugin.hpp"
 #include "machine/power_mode.hpp"
@@ -21,6 +22,8 @@ struct Options {
   std::vector<std::string> backends{"cpu"};
   uint32_t device = 0;
   bool strict = false;
+  bool measures = true;  ///< Whether `auto` corrects its costs by running.
+  IsolationOptions isolation;
   Precision precision = Precision::Auto;
   uint32_t threads = 0;
   PowerMode power = PowerMode::Auto;
@@ -33,6 +36,8 @@ struct Options {
   LogOptions log;
   std::string target;       ///< An absent chip. No key sets it: it is for saving alone.
   std::string system_root;  ///< Goes before /sys and /proc. No key sets it: it is for tests.
+
+  bool places_by_cost() const { return backends.front() == "auto"; }
 
   /// Throws for an unknown key or a malformed value.
   void set(std::string_view key, std::string_view value);

@@ -3,6 +3,7 @@
 
 #include <tenon/sdk/versioned.hpp>
 
+#include "graph/errors.hpp"
 #include "schedule/execution.hpp"
 #include "schedule/stopwatch.hpp"
 #include "schedule/trace.hpp"
@@ -35,13 +36,28 @@ class PlanRunner : public StageRunner {
     for (size_t i = 0; i < inputs_.size(); ++i) {
       inputs_[i] = location_of(values[stage_.inputs[i]]);
     }
-    resources.arena.reserve(plan_->arena_bytes);
-    for (size_t i = 0; i < plan_->partitions.size(); ++i) {
-      run_partition(i, values, resources);
+    while (!run_partitions(values, resources)) {
+      change_plan(resources);
     }
   }
 
  private:
+  /// Returns false if a backend was lost. No stage changes its inputs, so it can begin again.
+  bool run_partitions(Values& values, Resources& resources) {
+    resources.arena.reserve(plan_->arena_bytes);
+    try {
+      for (size_t i = 0; i < plan_->partitions.size(); ++i) {
+        run_partition(i, values, resources);
+      }
+    } catch (const Error& error) {
+      if (error.status() != TENON_DEVICE_LOST || !needs_lost_backend(*plan_, resources.backends)) {
+        throw;
+      }
+      return false;
+    }
+    return true;
+  }
+
   /// Returns whether it changed.
   bool update_key(const Values& values) {
     bool has_changed = false;

@@ -71,10 +71,16 @@ class Planner::Attempt {
   bool ask_backends() {
     const std::vector<NodeId>& nodes = plan_.placement->nodes;
     const GraphView view(*plan_.bound, nodes, {});
+    std::map<uint32_t, std::vector<uint32_t>> shares;
     for (uint32_t i = 0; i < nodes.size(); ++i) {
-      Backend& backend = backends_[lowering().origins[nodes[i]].backend];
-      if (const std::optional<std::string> reason = backend.refusal(view.graph(), i)) {
-        move_on(nodes[i], *reason, true);
+      shares[lowering().origins[nodes[i]].backend].push_back(i);
+    }
+    for (const auto& [backend, share] : shares) {
+      const std::vector<Answer> answers = backends_[backend].ask(view.graph(), share);
+      for (size_t i = 0; i < share.size(); ++i) {
+        if (const std::optional<std::string>& reason = answers[i].refusal) {
+          move_on(nodes[share[i]], *reason, !backends_[backend].is_lost());
+        }
       }
     }
     return moved_.empty();
@@ -175,6 +181,12 @@ class Planner::Attempt {
   Plan plan_;
 };
 
+bool needs_lost_backend(const Plan& plan, const BackendList& backends) {
+  return std::ranges::any_of(plan.placement->partitions, [&](const Partition& partition) {
+    return backends[partition.backend].is_lost();
+  });
+}
+
 Planner::Planner(Graph graph, const PlanningContext& context)
     : graph_(std::move(graph)),
       context_(context),
@@ -203,6 +215,7 @@ std::shared_ptr<const Placement> Planner::placement_for(const std::vector<Choice
 
 std::shared_ptr<const Plan> Planner::plan_for(const PlanKey& key, CallContext call) {
   const std::lock_guard lock(mutex_);
+  plans_.erase_if([&](const Plan& plan) { return needs_lost_backend(plan, context_.backends); });
   return plans_.find_or_make(key, [&] {
     const Stopwatch stopwatch;
     auto plan = std::make_shared<const Plan>(Attempt(*this, key, call).run());

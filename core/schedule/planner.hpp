@@ -28,6 +28,8 @@ struct PlanKey {
   bool operator==(const PlanKey&) const = default;
 };
 
+bool needs_lost_backend(const Plan& plan, const BackendList& backends);
+
 /// Makes and keeps the plans of one graph without control flow. Thread-safe.
 class Planner {
  public:

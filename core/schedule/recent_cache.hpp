@@ -31,6 +31,11 @@ class RecentCache {
     return entries_.front().second;
   }
 
+  template <typename Predicate>
+  void erase_if(const Predicate& predicate) {
+    std::erase_if(entries_, [&](const Entry& entry) { return predicate(*entry.second); });
+  }
+
   Pointer latest() const { return entries_.empty() ? nullptr : entries_.front().second; }
 
  private:

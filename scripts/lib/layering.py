@@ -15,8 +15,9 @@ ALLOWED_FOLDERS = {
     "core": ("core", "sdk"),
     "tools": ("tools", "core/include", "sdk/include"),
 }
-# These tools build graphs, which the apps' API cannot, and so may include the core's headers.
-GRAPH_BUILDERS = ("tools/conform", "tools/quantize")
+# These tools build graphs or host plugins, which the apps' API cannot, and so may include the
+# core's headers.
+CORE_USERS = ("tools/conform", "tools/helper", "tools/quantize")
 CORE_ONLY_INCLUDE = re.compile(r'^\s*#\s*include\s*[<"]((?:oneapi/)?tbb|spdlog)\b', re.MULTILINE)
 CORE_ONLY_LIBRARY = re.compile(r"\(NEEDED\).*\[(lib(?:tenon\.|tbb|spdlog)[^\]]*)\]")
 STRING_OR_COMMENT = re.compile(r'("(?:\\.|[^"\\\n])*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
@@ -36,7 +37,7 @@ def check_includes(unit: Unit, root: Path) -> list[str]:
     if layer is None:
         return []
     allowed = ALLOWED_FOLDERS[layer]
-    if any(unit.source.is_relative_to(root / folder) for folder in GRAPH_BUILDERS):
+    if any(unit.source.is_relative_to(root / folder) for folder in CORE_USERS):
         allowed += ("core",)
     return [
         f"{unit.source.relative_to(root)} includes {header.relative_to(root)}, "

@@ -66,12 +66,21 @@ void add_plugin_dir_option(const Section& section, Placement& placement) {
 void add_backend_options(const Section& section, Placement& placement) {
   section.option("--backend", "LIST",
                  "Plugins in order of preference, or cpu (the\ndefault), gpu or npu; what they "
-                 "decline goes\nto cpu, then reference",
+                 "decline goes\nto cpu, then reference. auto places by cost",
                  [&](Value value) { placement.backend = value.text; });
   section.option("--device", "N", "Which of a plugin's devices (default: 0)",
                  [&](Value value) { placement.device = value.integer(0, 65535); });
   section.flag("--strict", "Fail unless every node runs on those listed",
                [&] { placement.strict = true; });
+  section.flag("--no-measure", "With auto: go by the plugins' costs alone",
+               [&] { placement.measures = false; });
+  section.flag("--isolate", "Run the listed plugins in a helper process",
+               [&] { placement.isolates = true; });
+  section.option("--isolate-timeout", "SECONDS", "When an isolated plugin counts as hung",
+                 [&](Value value) {
+                   placement.isolates = true;
+                   placement.isolation_timeout_s = value.number(0.01, 1e6, "a time in seconds");
+                 });
   section.option("--precision", "auto|fp32|fp16", "fp16 permits half precision where it is faster",
                  [&](Value value) {
                    if (value.text != "auto" && value.text != "fp32" && value.text != "fp16") {

@@ -43,6 +43,7 @@ OptionValues option_values(const Placement& placement) {
   OptionValues values{{"backend", placement.backend},
                       {"device", std::to_string(placement.device)},
                       {"strict", placement.strict ? "true" : "false"},
+                      {"measure", placement.measures ? "true" : "false"},
                       {"precision", placement.precision},
                       {"threads", std::to_string(placement.threads)},
                       {"power", placement.power},

@@ -23,6 +23,9 @@ struct Placement {
   std::string backend = "cpu";
   uint32_t device = 0;
   bool strict = false;
+  bool measures = true;
+  bool isolates = false;
+  std::optional<double> isolation_timeout_s;
   std::string precision = "auto";
   uint32_t threads = 0;
   std::string power = "auto";

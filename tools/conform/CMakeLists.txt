@@ -22,5 +22,7 @@ target_link_libraries(tenon_conform PUBLIC tenon_core)
 set_source_files_properties(subject.cpp PROPERTIES
   COMPILE_DEFINITIONS TENON_BUILT_PLUGINS="${TENON_PLUGIN_OUTPUT_DIRECTORY}")
 
+add_subdirectory(contract)
+
 add_executable(tenon_operator_docs operator_docs.cpp)
 target_link_libraries(tenon_operator_docs PRIVATE tenon_conform)

@@ -1,14 +1,14 @@
-/* The Tenon plugin ABI: all that passes between the core (the "host") and a backend.
+/* The Tenon plugin ABI: all that passes between the core (the "host") and a backend. A plugin is a
+ * shared library, libtenon_<name>.so, that exports tenon_plugin_entry alone. In every call:
  *
- * A plugin is a shared library named libtenon_<name>.so that exports one function,
- * tenon_plugin_entry. These rules hold for every call:
- *
- * - A struct that begins with `size` only ever grows at its end. Its writer sets `size` to its own
- *   sizeof; a reader copies the smaller of the two sizes and takes the rest as zero. Sizes are
- *   never compared for equality. Structs without `size` never change.
+ * - A struct that begins with `size` only grows at its end, past any padding there. Its writer sets
+ *   `size` to its own sizeof; a reader copies the smaller of the two sizes and takes the rest as
+ *   zero. Sizes are never compared for equality. Structs without `size` never change.
+ * - A reader ignores the bits that it does not know in a set of flags.
  * - A pointer argument is borrowed for the call unless the call's comment says otherwise.
- * - A call that fails passes its message to tenon_host.fail and returns a status. No exception,
- *   abort or memory to be freed by the other side crosses.
+ * - A pointer to no elements may be null.
+ * - A call that fails passes its message to tenon_host.fail, returns a status and leaves nothing to
+ *   destroy. No exception, abort or memory to be freed by the other side crosses.
  * - Strings are UTF-8 and end with a zero byte.
  * - Code that runs when the library loads uses the baseline instruction set. */
 #ifndef TENON_PLUGIN_H
@@ -107,7 +107,7 @@ enum { TENON_ATTRIBUTE_INTS = 1, TENON_ATTRIBUTE_FLOATS = 2, TENON_ATTRIBUTE_TEX
 typedef struct tenon_attribute {
   const char* name;
   const void* data; /* `count` int64_t, `count` float, or a string of `count` bytes. */
-  uint32_t kind;
+  uint32_t kind;    /* A scalar, a bool or a dtype is a list of one; a choice is text. */
   uint32_t count;
 } tenon_attribute;
 
@@ -121,7 +121,7 @@ typedef struct tenon_node {
   uint32_t size;
   tenon_op op;
   const char* name;
-  const uint32_t* inputs; /* Indices into tenon_graph.values; one for each declared input. */
+  const uint32_t* inputs; /* Into tenon_graph.values, as declared; one that has + may repeat. */
   const uint32_t* outputs;
   const tenon_attribute* attributes;
   uint32_t input_count;
@@ -136,8 +136,8 @@ typedef struct tenon_node {
   const tenon_quantization* const* quantizations;
 } tenon_node;
 
-/* Each node comes after the nodes whose results it reads. Inputs are never constants. Outputs are
- * distinct, and each is the result of a node. */
+/* Each node comes after the nodes whose results it reads. `inputs` and `outputs` index `values`.
+ * The former are never constants. The latter are distinct, and each is the result of a node. */
 typedef struct tenon_graph {
   uint32_t size;
   uint32_t value_count;
@@ -326,10 +326,10 @@ typedef struct tenon_config {
   const char* target;
 } tenon_config;
 
-/* The host sets `size` and zeroes the rest of each struct that a plugin fills in. */
+/* Of this and tenon_compiled, the host sets `size` and zeroes the rest. Write within that size. */
 typedef struct tenon_answer {
   uint32_t size;
-  float cost_us; /* The node's expected time on this device; 0 where unknown. */
+  float cost_us; /* The node's expected time on this device, without transfers; 0 if unknown. */
 } tenon_answer;
 
 typedef struct tenon_partition {

@@ -47,6 +47,7 @@ struct Device {
   std::string name;
   uint32_t layout = TENON_LAYOUT_ANY;
   uint32_t precisions = TENON_PRECISION_FP32;
+  std::string driver;  ///< Its version, if what the plugin caches or packs depends on one.
 };
 
 class Config {
@@ -95,6 +96,7 @@ struct Adapter {
         described.layout = device.layout;
         described.precisions = device.precisions;
         described.name = device.name.c_str();
+        described.driver = device.driver.empty() ? nullptr : device.driver.c_str();
         add(context, &described);
       }
     });

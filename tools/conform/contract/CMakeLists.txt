@@ -1,0 +1,15 @@
+# The examiner: a host that holds a plugin to plugin.h, and the checks that use it.
+target_sources(tenon_conform PRIVATE
+  call.cpp
+  check_running.cpp
+  examiner.cpp
+  graph_copy.cpp
+  launch.cpp
+  opened.cpp
+  pages.cpp
+  program.cpp
+  region.cpp
+  setup.cpp
+  stand_in.cpp
+  trial.cpp
+  workers.cpp)

@@ -8,9 +8,16 @@ option(TENON_IMPORTERS "Read ONNX files; without this, only .tenon files" ON)
 option(TENON_WERROR "Treat compiler warnings as errors" OFF)
 
 include(cmake/BuildSettings.cmake)
+include(GNUInstallDirs)
+# Where libtenon looks for plugins.
+set(TENON_INSTALL_PLUGINDIR ${CMAKE_INSTALL_LIBDIR}/tenon)
 
 add_subdirectory(sdk)
-add_subdirectory(plugins)
+# The tests' plugins are not installed.
+block()
+  set(TENON_PLUGIN_INSTALL_DIR ${TENON_INSTALL_PLUGINDIR})
+  add_subdirectory(plugins)
+endblock()
 add_subdirectory(core)
 add_subdirectory(tools/helper)
 if(TENON_BUILD_TOOLS)
@@ -22,3 +29,5 @@ if(TENON_BUILD_TESTS)
   add_subdirectory(tests)
   add_subdirectory(bench)
 endif()
+
+include(cmake/Install.cmake)

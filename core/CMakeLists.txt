@@ -65,6 +65,12 @@ add_library(tenon_core STATIC
   passes/recognize_norms.cpp
   passes/simplify.cpp
   passes/unflatten_products.cpp
+  placement/contest.cpp
+  placement/correction.cpp
+  placement/cost_model.cpp
+  placement/decision.cpp
+  placement/placer.cpp
+  placement/trial.cpp
   schedule/arena_layout.cpp
   schedule/backend_list.cpp
   schedule/bound_graph.cpp
@@ -79,6 +85,7 @@ add_library(tenon_core STATIC
   schedule/model.cpp
   schedule/options.cpp
   schedule/partitions.cpp
+  schedule/plan_maker.cpp
   schedule/plan_runner.cpp
   schedule/planner.cpp
   schedule/precompile.cpp

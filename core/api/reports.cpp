@@ -11,6 +11,7 @@
 #include "cache/disk_cache.hpp"
 #include "formats/tenon/container.hpp"
 #include "loader/catalog.hpp"
+#include "placement/decision.hpp"
 
 namespace tenon::core {
 namespace {
@@ -68,6 +69,26 @@ Json describe(const ListedBackend& listed, const BackendTimes& times) {
   json["kernel_ms"] = times.kernel_ms;
   json["transfer_ms"] = times.transfer_ms;
   json["wait_ms"] = times.wait_ms;
+  return json;
+}
+
+Json describe(const Decision& decision, const BackendList& backends) {
+  constexpr std::array kBases{"costs", "measured", "remembered"};
+  Json json;
+  json["basis"] = kBases.at(static_cast<size_t>(decision.basis));
+  for (const Contender& contender : decision.contenders) {
+    Json& entry = json["candidates"].emplace_back();
+    entry["backends"] = Json::array();
+    for (size_t i = 0; i < contender.nodes.size(); ++i) {
+      if (contender.nodes[i] != 0) {
+        entry["backends"].push_back({{"name", backends[i].name()}, {"nodes", contender.nodes[i]}});
+      }
+    }
+    entry["predicted_ms"] = contender.predicted_us / 1000;
+    entry["measured_ms"] = contender.measured_us > 0 ? Json(contender.measured_us / 1000) : Json();
+    entry["failure"] = contender.failure.empty() ? Json() : Json(contender.failure);
+    entry["chosen"] = &contender == &decision.contenders[decision.winner];
+  }
   return json;
 }
 
@@ -204,6 +225,10 @@ std::string report_trace(const Model& model, const Trace& trace) {
     json["backends"].push_back(describe(model.backends().entries[index], times != trace.times.end()
                                                                              ? times->second
                                                                              : BackendTimes()));
+  }
+  json["auto"] = Json::array();
+  for (const std::shared_ptr<const Decision>& decision : trace.decisions) {
+    json["auto"].push_back(describe(*decision, model.backends()));
   }
   json["int8"] = describe_int8(trace);
   json["warnings"] = model.warnings();

@@ -17,6 +17,12 @@ inline size_t subject_count(const Graph& graph) {
   return graph.nodes.size() + graph.values.size();
 }
 
+/// The node itself, or a value's producer, which may be kNoNode.
+inline NodeId node_of(const Graph& graph, Subject subject) {
+  const size_t nodes = graph.nodes.size();
+  return subject < nodes ? subject : graph.values[subject - nodes].producer;
+}
+
 struct Choice {
   uint32_t backend = 0;  ///< The first in order of preference that has not refused.
   bool is_decomposed = false;

@@ -46,7 +46,7 @@ Model::Model(Source source, Options options)
       log_(options_.log),
       backends_(options_, log_),
       evaluator_(backends_.reference()),
-      context_{backends_, evaluator_, log_, options_.strict, !options_.disabled.contains("fusion")},
+      context_{backends_, evaluator_, log_, options_},
       variants_(kVariantsKept) {
   for (const std::string& warning : backends_.warnings) {
     warn(warning);

@@ -16,8 +16,7 @@ NodeId computed_by(const Graph& graph, ValueId value) {
 }
 
 /// Stays with one backend for as long as it has a node whose inputs are ready.
-std::vector<Partition> group_nodes(const Lowering& lowering) {
-  const Graph& graph = lowering.graph;
+std::vector<Partition> group_nodes(const Graph& graph, std::span<const uint32_t> backends) {
   std::vector<std::vector<NodeId>> readers(graph.nodes.size());
   std::vector<size_t> awaited(graph.nodes.size());
   std::map<uint32_t, ReadyNodes> ready;
@@ -29,7 +28,7 @@ std::vector<Partition> group_nodes(const Lowering& lowering) {
       }
     }
     if (awaited[id] == 0 && graph.nodes[id].op != Op::Sizes) {
-      ready[lowering.origins[id].backend].push(id);
+      ready[backends[id]].push(id);
     }
   }
 
@@ -43,7 +42,7 @@ std::vector<Partition> group_nodes(const Lowering& lowering) {
       queue.pop();
       for (const NodeId reader : readers[id]) {
         if (--awaited[reader] == 0) {
-          ready[lowering.origins[reader].backend].push(reader);
+          ready[backends[reader]].push(reader);
         }
       }
     }
@@ -54,9 +53,8 @@ std::vector<Partition> group_nodes(const Lowering& lowering) {
 
 }  // namespace
 
-std::vector<Partition> form_partitions(const Lowering& lowering) {
-  const Graph& graph = lowering.graph;
-  std::vector<Partition> partitions = group_nodes(lowering);
+std::vector<Partition> form_partitions(const Graph& graph, std::span<const uint32_t> backends) {
+  std::vector<Partition> partitions = group_nodes(graph, backends);
 
   std::vector<Partition*> partition_of(graph.nodes.size());
   std::vector<bool> is_exported(graph.values.size());

@@ -1,8 +1,9 @@
 #pragma once
 
+#include <span>
 #include <vector>
 
-#include "schedule/lowering.hpp"
+#include "graph/graph.hpp"
 
 namespace tenon::core {
 
@@ -14,6 +15,7 @@ struct Partition {
 };
 
 /// Groups all nodes but Sizes into few partitions, each of which reads only from earlier ones.
-std::vector<Partition> form_partitions(const Lowering& lowering);
+/// `backends` is by node.
+std::vector<Partition> form_partitions(const Graph& graph, std::span<const uint32_t> backends);
 
 }  // namespace tenon::core

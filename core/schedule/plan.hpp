@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "loader/backend.hpp"
@@ -41,6 +42,8 @@ struct CompiledPartition {
   uint64_t workspace_offset = 0;  ///< In the arena, unless the backend has its own memory.
 };
 
+struct Decision;
+
 /// A stage, placed and compiled for one set of sizes. Immutable, and shared between sessions.
 struct Plan {
   std::shared_ptr<const Placement> placement;
@@ -49,6 +52,18 @@ struct Plan {
   std::vector<CompiledPartition> partitions;
   std::vector<Place> places;  ///< By value.
   uint64_t arena_bytes = 0;
+  std::shared_ptr<const Decision> decision;  ///< Null unless it was placed by cost.
+};
+
+/// A plan with one session's runners for it.
+struct LoadedPlan {
+  explicit LoadedPlan(std::shared_ptr<const Plan> made)
+      : plan(std::move(made)), runners(plan->partitions.size()) {}
+  LoadedPlan(const LoadedPlan&) = delete;
+  LoadedPlan& operator=(const LoadedPlan&) = delete;
+
+  std::shared_ptr<const Plan> plan;
+  std::vector<std::shared_ptr<tenon_runner>> runners;  ///< By partition; they go before the plan.
 };
 
 }  // namespace tenon::core

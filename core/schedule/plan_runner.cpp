@@ -1,4 +1,6 @@
 // Runs a stage of ordinary nodes: finds the plan for the present sizes, then runs its partitions.
+#include <algorithm>
+#include <optional>
 #include <utility>
 
 #include <tenon/sdk/versioned.hpp>
@@ -29,29 +31,38 @@ class PlanRunner : public StageRunner {
   }
 
   void run(Values& values, Resources& resources) override {
-    if (update_key(values) || !plan_) {
-      change_plan(resources);
-    }
     // Inputs first: one that is also an output is about to name its copy.
     for (size_t i = 0; i < inputs_.size(); ++i) {
       inputs_[i] = location_of(values[stage_.inputs[i]]);
     }
-    while (!run_partitions(values, resources)) {
-      change_plan(resources);
+    if (update_key(values) || !loaded_) {
+      change_plan(values, resources);
+    }
+    while (!finish(*loaded_, values, resources)) {
+      change_plan(values, resources);
     }
   }
 
  private:
   /// Returns false if a backend was lost. No stage changes its inputs, so it can begin again.
-  bool run_partitions(Values& values, Resources& resources) {
-    resources.arena.reserve(plan_->arena_bytes);
+  bool finish(LoadedPlan& loaded, Values& values, Resources& resources) {
+    resources.arena.reserve(loaded.plan->arena_bytes);
+    const size_t mark = resources.trace != nullptr ? resources.trace->steps.size() : 0;
     try {
-      for (size_t i = 0; i < plan_->partitions.size(); ++i) {
-        run_partition(i, values, resources);
+      for (size_t i = 0; i < loaded.runners.size(); ++i) {
+        if (resources.trace != nullptr) {
+          trace_partition(loaded, i, values, resources);
+        } else {
+          run_partition(loaded, i, values, resources, nullptr);
+        }
       }
     } catch (const Error& error) {
-      if (error.status() != TENON_DEVICE_LOST || !needs_lost_backend(*plan_, resources.backends)) {
+      if (error.status() != TENON_DEVICE_LOST ||
+          !needs_lost_backend(*loaded.plan, resources.backends)) {
         throw;
+      }
+      if (resources.trace != nullptr) {
+        resources.trace->forget_since(mark);
       }
       return false;
     }
@@ -74,19 +85,46 @@ class PlanRunner : public StageRunner {
     return has_changed;
   }
 
-  void change_plan(Resources& resources) {
+  void change_plan(Values& values, Resources& resources) {
     const Stopwatch stopwatch;
-    runners_.clear();
-    plan_.reset();
-    plan_ = stage_.planner->plan_for(key_, {&resources.team, &resources.is_cancelled, nullptr});
-    runners_.resize(plan_->partitions.size());
+    loaded_.reset();
+    bool has_rehearsed = false;
+    const Rehearsal rehearsal = [&](LoadedPlan& candidate, bool profiles) {
+      has_rehearsed = true;
+      return rehearse(candidate, profiles, values, resources);
+    };
+    loaded_.emplace(stage_.planner->plan_for(
+        key_, {&resources.team, &resources.is_cancelled, nullptr}, rehearsal));
+    if (has_rehearsed) {
+      // They have grown to fit the plans that lost.
+      resources.arena = {};
+      std::ranges::fill(resources.device_arenas, Resources::DeviceArena());
+    }
     if (resources.trace != nullptr) {
       resources.trace->plan_ms += stopwatch.ms();
     }
   }
 
-  Location locate(ValueId value, const Values& values, const Resources& resources) const {
-    const auto [kind, position] = plan_->places[value];
+  std::vector<PartitionRun> rehearse(LoadedPlan& loaded, bool profiles, Values& values,
+                                     Resources& resources) {
+    // Summoning the workers is part of what a run costs.
+    resources.team.dismiss();
+    resources.team.enlist_caller();
+    resources.arena.reserve(loaded.plan->arena_bytes);
+    const Traffic traffic = resources.traffic;
+    std::vector<PartitionRun> runs(loaded.runners.size());
+    for (size_t i = 0; i < runs.size(); ++i) {
+      const Stopwatch stopwatch;
+      run_partition(loaded, i, values, resources, profiles ? &runs[i].events : nullptr);
+      runs[i].us = stopwatch.ms() * 1000;
+    }
+    resources.traffic = traffic;
+    return runs;
+  }
+
+  Location locate(const Plan& plan, ValueId value, const Values& values,
+                  const Resources& resources) const {
+    const auto [kind, position] = plan.places[value];
     if (kind == Place::Kind::Arena) {
       return {resources.arena.data() + position, nullptr};
     }
@@ -95,33 +133,35 @@ class PlanRunner : public StageRunner {
   }
 
   /// Returns the bytes of those that a backend with memory of its own is given in the host's.
-  uint64_t add_operands(std::span<const ValueId> operands, uint32_t user, const Values& values,
-                        const Resources& resources) {
+  uint64_t add_operands(const Plan& plan, std::span<const ValueId> operands, uint32_t user,
+                        const Values& values, const Resources& resources) {
     const Backend& backend = resources.backends[user];
     uint64_t host_bytes = 0;
     for (const ValueId value : operands) {
-      const auto [data, resident] = locate(value, values, resources);
+      const auto [data, resident] = locate(plan, value, values, resources);
       if (resident != nullptr && backend.can_read_buffers_of(resident->tensor()->backend())) {
         operands_.push_back(resident->tensor()->memory());
         continue;
       }
       operands_.push_back({resident != nullptr ? resident->on_host(user) : data, nullptr, 0});
-      host_bytes += backend.has_buffers() ? plan_->bound->bytes(value) : 0;
+      host_bytes += backend.has_buffers() ? plan.bound->bytes(value) : 0;
     }
     return host_bytes;
   }
 
-  void gather_operands(size_t index, const Backend& backend, Values& values, Resources& resources) {
-    const std::vector<ValueId>& outputs = plan_->placement->partitions[index].outputs;
+  void gather_operands(const Plan& plan, size_t index, const Backend& backend, Values& values,
+                       Resources& resources) {
+    const std::vector<ValueId>& outputs = plan.placement->partitions[index].outputs;
     for (const ValueId output : outputs) {
-      if (const Place& place = plan_->places[output]; place.kind == Place::Kind::Output) {
-        values.allocate_for(backend, stage_.outputs[place.position], plan_->bound->extents(output));
+      if (const Place& place = plan.places[output]; place.kind == Place::Kind::Output) {
+        values.allocate_for(backend, stage_.outputs[place.position], plan.bound->extents(output));
       }
     }
     operands_.clear();
-    const uint32_t user = plan_->placement->partitions[index].backend;
-    const uint64_t read = add_operands(plan_->partitions[index].inputs, user, values, resources);
-    const uint64_t written = add_operands(outputs, user, values, resources);
+    const uint32_t user = plan.placement->partitions[index].backend;
+    const uint64_t read =
+        add_operands(plan, plan.partitions[index].inputs, user, values, resources);
+    const uint64_t written = add_operands(plan, outputs, user, values, resources);
     resources.traffic.to_device_bytes += read;
     resources.traffic.to_host_bytes += written;
   }
@@ -139,40 +179,53 @@ class PlanRunner : public StageRunner {
     return {nullptr, arena.buffer.get(), 0};
   }
 
-  void run_partition(size_t index, Values& values, Resources& resources) {
-    const Partition& partition = plan_->placement->partitions[index];
-    const CompiledPartition& compiled = plan_->partitions[index];
+  /// Everything before the plugin is called.
+  tenon_run prepare(LoadedPlan& loaded, size_t index, Values& values, Resources& resources) {
+    const Partition& partition = loaded.plan->placement->partitions[index];
+    const CompiledPartition& compiled = loaded.plan->partitions[index];
     const ListedBackend& listed = resources.backends.entries[partition.backend];
-    const Backend& backend = *listed.backend;
     if (!listed.has_run.load(std::memory_order_relaxed)) {
       listed.has_run = true;
     }
-    if (!runners_[index]) {
-      runners_[index] = backend.create_runner(compiled.program);
+    if (!loaded.runners[index]) {
+      loaded.runners[index] = listed.backend->create_runner(compiled.program);
     }
-    gather_operands(index, backend, values, resources);
+    gather_operands(*loaded.plan, index, *listed.backend, values, resources);
 
     auto run = make_versioned<tenon_run>();
     run.program = compiled.program.handle.get();
-    run.runner = runners_[index].get();
+    run.runner = loaded.runners[index].get();
     run.inputs = operands_.data();
     run.outputs = operands_.data() + compiled.inputs.size();
     run.workspace = workspace(compiled, partition.backend, resources);
-    if (resources.trace == nullptr) {
-      backend.run(run, {&resources.team, &resources.is_cancelled, nullptr});
-      return;
-    }
+    return run;
+  }
+
+  static const Backend& backend_of(const LoadedPlan& loaded, size_t index,
+                                   const Resources& resources) {
+    return resources.backends[loaded.plan->placement->partitions[index].backend];
+  }
+
+  void run_partition(LoadedPlan& loaded, size_t index, Values& values, Resources& resources,
+                     std::vector<tenon_event>* events) {
+    backend_of(loaded, index, resources)
+        .run(prepare(loaded, index, values, resources),
+             {&resources.team, &resources.is_cancelled, events});
+  }
+
+  void trace_partition(LoadedPlan& loaded, size_t index, Values& values, Resources& resources) {
+    const Backend& backend = backend_of(loaded, index, resources);
+    const tenon_run run = prepare(loaded, index, values, resources);
     std::vector<tenon_event> events;
-    events.reserve(partition.nodes.size());
+    events.reserve(loaded.plan->placement->partitions[index].nodes.size());
     const double start_ms = resources.trace->clock.ms();
     backend.run(run, {&resources.team, &resources.is_cancelled, &events});
-    resources.trace->record(&stage_, *plan_, index, backend, events, start_ms);
+    resources.trace->record(&stage_, *loaded.plan, index, backend, events, start_ms);
   }
 
   const Stage& stage_;
   PlanKey key_;
-  std::shared_ptr<const Plan> plan_;
-  std::vector<std::shared_ptr<tenon_runner>> runners_;  ///< By partition; they go before the plan.
+  std::optional<LoadedPlan> loaded_;
   std::vector<Location> inputs_;
   std::vector<tenon_memory> operands_;
 };

@@ -1,185 +1,17 @@
-// Every node starts on the first backend. The graph is lowered for that choice and each backend is
-// asked about exactly the nodes that it would get; what it refuses moves on, and so on until
-// nothing is refused. Lowerings are remembered, so a new size only evaluates, asks and compiles,
-// and a plan never depends on which sizes came before.
 #include "schedule/planner.hpp"
 
 #include <algorithm>
-#include <set>
 #include <utility>
 
-#include "graph/decompositions.hpp"
 #include "graph/errors.hpp"
-#include "schedule/arena_layout.hpp"
 #include "schedule/stopwatch.hpp"
 
 namespace tenon::core {
 namespace {
 
-constexpr size_t kPlacementsKept = 8;
 constexpr size_t kPlansKept = 32;
-constexpr size_t kRefusalsListed = 10;
 
 }  // namespace
-
-/// The search for one plan.
-class Planner::Attempt {
- public:
-  Attempt(Planner& planner, const PlanKey& key, CallContext call)
-      : planner_(planner),
-        backends_(planner.context_.backends),
-        key_(key),
-        call_(call),
-        choices_(subject_count(planner.graph_)) {}
-
-  Plan run() && {
-    do {
-      bind();
-    } while (!ask_backends() || !compile());
-    for (const auto& [subject, reason] : reason_for_float_) {
-      if (choices_[subject].is_dequantized) {
-        plan_.refusals[subject].push_back(
-            {choices_[subject].backend, reason + "; it runs in float32"});
-      }
-    }
-    for (const auto& [subject, reason] : reason_for_whole_) {
-      if (choices_[subject].is_decomposed) {
-        plan_.refusals[subject].push_back(
-            {choices_[subject].backend, reason + "; it runs in parts"});
-      }
-    }
-    lay_out_arena(plan_, backends_);
-    return std::move(plan_);
-  }
-
- private:
-  const Lowering& lowering() const { return plan_.placement->lowering; }
-
-  void bind() {
-    plan_.partitions.clear();
-    plan_.placement = planner_.placement_for(choices_);
-    moved_.clear();
-    try {
-      plan_.bound = std::make_unique<BoundGraph>(lowering().graph, key_.inputs, key_.symbols);
-    } catch (const Error&) {
-      // This throws the same complaint with shapes in the model's own layout.
-      const BoundGraph original(planner_.graph_, key_.inputs, key_.symbols);
-      throw;
-    }
-  }
-
-  bool ask_backends() {
-    const std::vector<NodeId>& nodes = plan_.placement->nodes;
-    const GraphView view(*plan_.bound, nodes, {});
-    std::map<uint32_t, std::vector<uint32_t>> shares;
-    for (uint32_t i = 0; i < nodes.size(); ++i) {
-      shares[lowering().origins[nodes[i]].backend].push_back(i);
-    }
-    for (const auto& [backend, share] : shares) {
-      const std::vector<Answer> answers = backends_[backend].ask(view.graph(), share);
-      for (size_t i = 0; i < share.size(); ++i) {
-        if (const std::optional<std::string>& reason = answers[i].refusal) {
-          move_on(nodes[share[i]], *reason, !backends_[backend].is_lost());
-        }
-      }
-    }
-    return moved_.empty();
-  }
-
-  bool compile() {
-    check_strictness();
-    const std::shared_ptr<const Plan> earlier = planner_.plans_.latest();
-    const bool is_alike = earlier && earlier->placement == plan_.placement;
-    for (const Partition& partition : plan_.placement->partitions) {
-      const GraphView view(*plan_.bound, partition.nodes, partition.outputs);
-      const Program* from =
-          is_alike ? &earlier->partitions[plan_.partitions.size()].program : nullptr;
-      try {
-        plan_.partitions.push_back({backends_[partition.backend].compile(
-                                        view.graph(), planner_.context_.fuse, from, call_),
-                                    view.inputs()});
-      } catch (const Error& error) {
-        if (error.status() == TENON_CANCELLED || partition.backend + 1 == backends_.size()) {
-          throw in_context(backends_[partition.backend].name(), error);
-        }
-        for (const NodeId node : partition.nodes) {
-          move_on(node, fmt::format("compiling failed: {}", error.what()), false);
-        }
-        return false;
-      }
-    }
-    return true;
-  }
-
-  /// A refused quantized node is first offered in float32, and a refused composite in parts. If a
-  /// part is refused, the whole moves on.
-  void move_on(NodeId id, const std::string& reason, bool may_decompose) {
-    const Node& node = lowering().graph.nodes[id];
-    const auto [subject, backend, is_dequantized] = lowering().origins[id];
-    if (!moved_.insert(subject).second) {
-      return;
-    }
-    Choice& choice = choices_[subject];
-    if (may_decompose && node.is_quantized()) {
-      choice.is_dequantized = true;
-      reason_for_float_[subject] = reason;
-      return;
-    }
-    if (may_decompose && !choice.is_decomposed && is_composite(node.op)) {
-      choice.is_decomposed = true;
-      reason_for_whole_[subject] = reason;
-      return;
-    }
-    const bool is_part = choice.is_decomposed && may_decompose;
-    plan_.refusals[subject].push_back({backend, is_part ? reason_for_whole_[subject] : reason});
-    choice = {backend + 1};
-    if (choice.backend == backends_.size()) {
-      throw unsupported("no backend can run {}: {}", node.label(), reasons(subject));
-    }
-  }
-
-  std::string reasons(Subject subject) const {
-    return join(plan_.refusals.at(subject), "; ", [&](const Refusal& refusal) {
-      return backends_[refusal.backend].name() + ": " + refusal.reason;
-    });
-  }
-
-  void check_strictness() {
-    if (!planner_.context_.strict) {
-      return;
-    }
-    // A transpose that merely follows a refused node to its fallback has no refusal of its own.
-    size_t count = 0;
-    std::set<std::pair<Op, std::string>> kinds;
-    std::string listing;
-    for (const NodeId id : plan_.placement->nodes) {
-      const Node& node = lowering().graph.nodes[id];
-      const auto [subject, backend, is_dequantized] = lowering().origins[id];
-      if (backends_.entries[backend].is_requested || !plan_.refusals.contains(subject)) {
-        continue;
-      }
-      ++count;
-      if (kinds.size() < kRefusalsListed && kinds.emplace(node.op, reasons(subject)).second) {
-        listing += fmt::format("\n  {}: {}", node.label(), reasons(subject));
-      }
-    }
-    if (count != 0) {
-      throw unsupported(
-          "strict mode forbids falling back, and the listed backends decline {} {}:{}", count,
-          count == 1 ? "node" : "nodes, such as", listing);
-    }
-  }
-
-  Planner& planner_;
-  const BackendList& backends_;
-  const PlanKey& key_;
-  CallContext call_;
-  std::vector<Choice> choices_;
-  std::set<Subject> moved_;  ///< In this round.
-  std::map<Subject, std::string> reason_for_whole_;
-  std::map<Subject, std::string> reason_for_float_;
-  Plan plan_;
-};
 
 bool needs_lost_backend(const Plan& plan, const BackendList& backends) {
   return std::ranges::any_of(plan.placement->partitions, [&](const Partition& partition) {
@@ -188,39 +20,21 @@ bool needs_lost_backend(const Plan& plan, const BackendList& backends) {
 }
 
 Planner::Planner(Graph graph, const PlanningContext& context)
-    : graph_(std::move(graph)),
-      context_(context),
-      placements_(kPlacementsKept),
-      plans_(kPlansKept) {}
+    : maker_(std::move(graph), context), plans_(kPlansKept) {}
 
-std::shared_ptr<const Placement> Planner::placement_for(const std::vector<Choice>& choices) {
-  return placements_.find_or_make(choices, [&] {
-    std::vector<uint32_t> layouts;
-    layouts.reserve(context_.backends.size());
-    for (const ListedBackend& entry : context_.backends.entries) {
-      layouts.push_back(entry.backend->device().layout);
-    }
-    auto placement = std::make_shared<Placement>();
-    placement->lowering = lower(graph_, choices, layouts, context_.evaluator);
-    placement->partitions = form_partitions(placement->lowering);
-    const std::vector<Node>& nodes = placement->lowering.graph.nodes;
-    for (NodeId id = 0; id < nodes.size(); ++id) {
-      if (nodes[id].op != Op::Sizes) {
-        placement->nodes.push_back(id);
-      }
-    }
-    return placement;
-  });
-}
-
-std::shared_ptr<const Plan> Planner::plan_for(const PlanKey& key, CallContext call) {
+std::shared_ptr<const Plan> Planner::plan_for(const PlanKey& key, CallContext call,
+                                              const Rehearsal& rehearsal) {
+  const PlanningContext& context = maker_.context();
   const std::lock_guard lock(mutex_);
-  plans_.erase_if([&](const Plan& plan) { return needs_lost_backend(plan, context_.backends); });
+  plans_.erase_if([&](const Plan& plan) { return needs_lost_backend(plan, context.backends); });
   return plans_.find_or_make(key, [&] {
     const Stopwatch stopwatch;
-    auto plan = std::make_shared<const Plan>(Attempt(*this, key, call).run());
+    const std::shared_ptr<const Plan> earlier = plans_.latest();
+    std::shared_ptr<const Plan> plan =
+        placer_.has_choice() ? placer_.plan({key, earlier.get(), call, rehearsal})
+                             : std::make_shared<Plan>(maker_.make(key, {}, earlier.get(), call));
     const std::string sizes = join(key.inputs, ", ", [](const Extents& x) { return to_string(x); });
-    context_.log.write(
+    context.log.write(
         TENON_LOG_INFO,
         fmt::format("planned for {} in {:.2f} ms; partitions: {}, arena: {} bytes", sizes,
                     stopwatch.ms(), plan->partitions.size(), plan->arena_bytes));

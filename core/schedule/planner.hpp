@@ -2,52 +2,29 @@
 
 #include <memory>
 #include <mutex>
-#include <span>
-#include <vector>
 
-#include "schedule/backend_list.hpp"
-#include "schedule/plan.hpp"
-#include "schedule/recent_cache.hpp"
+#include "placement/placer.hpp"
+#include "schedule/plan_maker.hpp"
 
 namespace tenon::core {
 
-/// What all the stages of one model are planned with.
-struct PlanningContext {
-  const BackendList& backends;
-  Evaluator& evaluator;
-  const Log& log;
-  bool strict;
-  bool fuse;
-};
-
-/// The sizes that a plan is for.
-struct PlanKey {
-  std::vector<Extents> inputs;
-  std::vector<int64_t> symbols;  ///< Zero for those that the graph does not use.
-
-  bool operator==(const PlanKey&) const = default;
-};
-
 bool needs_lost_backend(const Plan& plan, const BackendList& backends);
 
-/// Makes and keeps the plans of one graph without control flow. Thread-safe.
+/// Keeps the latest plans of one graph without control flow, and has others made. Thread-safe.
 class Planner {
  public:
   Planner(Graph graph, const PlanningContext& context);
 
-  const Graph& graph() const { return graph_; }
+  const Graph& graph() const { return maker_.graph(); }
 
-  std::shared_ptr<const Plan> plan_for(const PlanKey& key, CallContext call);
+  /// `rehearsal` is null where there are no inputs to run on.
+  std::shared_ptr<const Plan> plan_for(const PlanKey& key, CallContext call,
+                                       const Rehearsal& rehearsal);
 
  private:
-  class Attempt;
-
-  std::shared_ptr<const Placement> placement_for(const std::vector<Choice>& choices);
-
-  Graph graph_;
-  const PlanningContext& context_;
   std::mutex mutex_;
-  RecentCache<std::vector<Choice>, Placement> placements_;
+  PlanMaker maker_;
+  Placer placer_{maker_};
   RecentCache<PlanKey, Plan> plans_;
 };
 

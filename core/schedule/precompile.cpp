@@ -75,7 +75,7 @@ class Precompiler {
       ++stages_left_;
       return results;
     }
-    const std::shared_ptr<const Plan> made = stage.planner->plan_for(*key, call_);
+    const std::shared_ptr<const Plan> made = stage.planner->plan_for(*key, call_, nullptr);
     for (const ValueId output : made->bound->graph().outputs) {
       results.emplace_back(made->bound->extents(output));
     }

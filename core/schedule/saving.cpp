@@ -56,8 +56,7 @@ class Compiler {
       : model_(model),
         options_(with_target(model.options(), target)),
         backends_(options_, model.context().log),
-        context_{backends_, model.context().evaluator, model.context().log, options_.strict,
-                 model.context().fuse},
+        context_{backends_, model.context().evaluator, model.context().log, options_},
         team_(backends_.power.threads, backends_.power.binding()) {
     const auto is_targeted = [](const ListedBackend& entry) {
       return is_for_target(entry.backend->fingerprint());

@@ -5,6 +5,8 @@
 #include <optional>
 #include <utility>
 
+#include <tenon/sdk/cost.hpp>
+
 #include "schedule/float_returns.hpp"
 
 namespace tenon::core {
@@ -25,41 +27,6 @@ std::string precision_name(DType dtype) {
   }
 }
 
-double count_flops(const BoundGraph& bound, const Node& node) {
-  const auto count = [&](ValueId id) {
-    return static_cast<double>(element_count(bound.extents(id)));
-  };
-  const auto per_filter = [&] {
-    return count(node.inputs[1]) / std::max<double>(1, bound.extents(node.inputs[1])[0]);
-  };
-  switch (node.op) {
-    case Op::Conv:
-    case Op::IntegerConv:
-      return 2 * count(node.outputs[0]) * per_filter();
-    case Op::ConvTranspose:
-      return 2 * count(node.inputs[0]) * per_filter();
-    case Op::MatMul:
-    case Op::IntegerMatMul: {
-      const Extents& a = bound.extents(node.inputs[0]);
-      return 2 * count(node.outputs[0]) * a[a.size() - (node.flag("transpose_a") ? 2 : 1)];
-    }
-    case Op::Attention: {
-      const Extents& key = bound.extents(node.inputs[1]);
-      const double columns = bound.extents(node.outputs[0]).back();
-      const double rows = count(node.outputs[0]) / std::max(columns, 1.0);
-      return 2 * rows * key[key.size() - 2] * (key.back() + columns);
-    }
-    case Op::Rnn:
-    case Op::Gru:
-    case Op::Lstm: {
-      const Extents& x = bound.extents(node.inputs[0]);
-      return 2.0 * x[0] * x[1] * (count(node.inputs[1]) + count(node.inputs[2]));
-    }
-    default:
-      return 0;
-  }
-}
-
 /// For each node of a partition, how many steps share its work.
 std::vector<size_t> count_steps(const Partition& partition,
                                 std::span<const StepDescription> steps) {
@@ -75,8 +42,8 @@ std::vector<size_t> count_steps(const Partition& partition,
   return counts;
 }
 
-TracedStep summarize(const Plan& plan, const Partition& partition, const StepDescription& described,
-                     std::span<const size_t> step_counts) {
+TracedStep summarize(const Plan& plan, const Partition& partition, const tenon_graph& view,
+                     const StepDescription& described, std::span<const size_t> step_counts) {
   const BoundGraph& bound = *plan.bound;
   TracedStep step;
   step.backend = partition.backend;
@@ -99,7 +66,7 @@ TracedStep summarize(const Plan& plan, const Partition& partition, const StepDes
           [&](const std::string& name) { return std::ranges::count(step.replaces, name) == 0; });
     }
     step.shape = bound.extents(node.outputs[0]);
-    step.flops += count_flops(bound, node) / static_cast<double>(step_counts[index]);
+    step.flops += sdk::count_flops({view, index}) / static_cast<double>(step_counts[index]);
     read.insert(node.inputs.begin(), node.inputs.end());
     written.insert(node.outputs.begin(), node.outputs.end());
 
@@ -162,6 +129,9 @@ void Trace::record(const void* stage, const Plan& plan, size_t partition, const 
   const Program& program = plan.partitions[partition].program;
   const Partition& nodes = plan.placement->partitions[partition];
   partitions_.emplace(stage, partition);
+  if (plan.decision && std::ranges::count(decisions, plan.decision) == 0) {
+    decisions.push_back(plan.decision);
+  }
   arena_bytes = std::max(arena_bytes, plan.arena_bytes);
   for (const std::shared_ptr<const PackedWeights>& packed : program.weights) {
     packed_bytes += weights_.insert(packed).second ? packed->bytes : 0;
@@ -173,17 +143,31 @@ void Trace::record(const void* stage, const Plan& plan, size_t partition, const 
   const double transfer_ms = record_spans(nodes.backend, events, start_ms);
   const std::vector<Interval> intervals =
       time_steps(described.size(), events, std::max(ms - transfer_ms, 0.0));
+  std::optional<GraphView> view;
   for (size_t i = 0; i < described.size(); ++i) {
     const auto [entry, is_new] =
         index_of_step_.try_emplace({stage, partition, i, described[i].kernel}, steps.size());
     if (is_new) {
-      steps.push_back(summarize(plan, nodes, described[i], step_counts));
+      if (!view) {
+        view.emplace(*plan.bound, nodes.nodes, nodes.outputs);
+      }
+      steps.push_back(summarize(plan, nodes, view->graph(), described[i], step_counts));
       steps.back().start_ms = start_ms + intervals[i].start_ms.value_or(0);
     }
     steps[entry->second].ms += intervals[i].ms;
     ++steps[entry->second].calls;
     times[nodes.backend].kernel_ms += intervals[i].ms;
   }
+}
+
+void Trace::forget_since(size_t count) {
+  for (const auto& [key, index] : index_of_step_) {
+    if (index >= count) {
+      partitions_.erase({std::get<0>(key), std::get<1>(key)});
+    }
+  }
+  std::erase_if(index_of_step_, [&](const auto& entry) { return entry.second >= count; });
+  steps.resize(count);
 }
 
 void Trace::record_transfer(uint32_t backend, double start_ms) {

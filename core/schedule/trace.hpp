@@ -57,6 +57,9 @@ class Trace {
   void record(const void* stage, const Plan& plan, size_t partition, const Backend& backend,
               std::span<const tenon_event> events, double start_ms);
 
+  /// Drops the steps after the first `count`, whose results were thrown away.
+  void forget_since(size_t count);
+
   /// Notes a copy that the core has just made for a backend.
   void record_transfer(uint32_t backend, double start_ms);
 
@@ -65,6 +68,7 @@ class Trace {
   std::vector<TracedStep> steps;
   std::vector<TracedSpan> spans;           ///< The first thousand, as a loop may make millions.
   std::map<uint32_t, BackendTimes> times;  ///< Of all events, by backend.
+  std::vector<std::shared_ptr<const Decision>> decisions;  ///< Of the stages placed by cost.
   size_t partition_count() const { return partitions_.size(); }
   uint64_t arena_bytes = 0;
   uint64_t packed_bytes = 0;

@@ -59,12 +59,13 @@ tenon_status open(const tenon_host* host, const tenon_config* config, tenon_back
 }
 
 tenon_status supports(const tenon_host* host, tenon_backend* backend, const tenon_graph* graph,
-                      uint32_t node, tenon_answer* /*answer*/) {
+                      uint32_t node, tenon_answer* result) {
   return guarded(host, [&] {
     const sdk::Answer answer = gpu::supports({*graph, node}, backend_of(backend).traits());
     if (!answer) {
       throw Error(TENON_UNSUPPORTED, answer.reason);
     }
+    write_versioned(tenon_answer{0, answer.cost_us}, result);
   });
 }
 

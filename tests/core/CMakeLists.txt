@@ -5,12 +5,14 @@ add_dependencies(tenon_core_harness tenon_reference)
 
 tenon_add_test(core
   attention_passes_test.cpp
+  auto_placement_test.cpp
   binding_test.cpp
   builder_test.cpp
   device_tensor_test.cpp
   dim_test.cpp
   fake_system.cpp
   memory_test.cpp
+  paced_plugins.cpp
   passes_test.cpp
   placement_test.cpp
   plugin_abi_test.cpp

@@ -46,6 +46,44 @@ TEST_CASE("a partition that fails to compile is placed again") {
   CHECK(runner->trace.steps[2].declined[0].reason == "compiling failed: the compiler gave up");
 }
 
+TEST_CASE("a run that loses its device finishes on the next backend, as do later ones") {
+  Proxy proxy;
+  proxy.act_as_device();
+  proxy.declined = {Op::Exp};
+  const std::vector inputs{random_floats({5}, 1)};
+  Runner runner(relu_exp_tanh(), Proxy::options());
+  Session other(runner.model);
+  const Floats expected = runner.run(inputs);
+  other.run(views_of(inputs));
+
+  int calls = 0;
+  proxy.before_run = [&](const tenon_host& host) -> tenon_status {
+    host.fail(&host, "it was unplugged");
+    return ++calls == 1 ? TENON_OK : TENON_DEVICE_LOST;
+  };
+  CHECK(runner.run(inputs) == expected);
+  CHECK(runner.steps() == Names{"reference:Relu", "reference:Exp", "reference:Tanh"});
+  CHECK(runner.trace.steps.at(0).declined == std::vector<Refusal>{{0, "it was unplugged"}});
+  CHECK(runner.model->warnings() ==
+        Names{"proxy was lost, and this model does without it: it was unplugged"});
+
+  other.run(views_of(inputs));
+  CHECK(static_cast<const float*>(other.outputs()[0].data)[4] == expected[4]);
+  CHECK(calls == 2);
+}
+
+TEST_CASE("strict mode fails when its device is lost") {
+  Proxy proxy;
+  proxy.act_as_device();
+  proxy.before_run = [](const tenon_host& host) -> tenon_status {
+    host.fail(&host, "it was unplugged");
+    return TENON_DEVICE_LOST;
+  };
+  const std::string message =
+      failure_of([] { run_checked(relu_exp_tanh(), {{"backend", "proxy"}, {"strict", "true"}}); });
+  CHECK(mentions(message, "proxy: it was unplugged"));
+}
+
 TEST_CASE("a requested backend that takes nothing is a warning") {
   Proxy proxy;
   proxy.declined = {Op::Relu, Op::Exp, Op::Tanh};

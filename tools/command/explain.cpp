@@ -14,7 +14,7 @@ Outcome explain_command(const Settings& settings) {
 
   std::string text = job.inputs_text();
   text += trace.steps.empty() ? "" : listing.steps.text() + listing.refusals + "\n";
-  text += trace.placement_text() + trace.devices_text() + trace.int8_text();
+  text += decisions_text(trace) + trace.placement_text() + trace.devices_text() + trace.int8_text();
   text += fmt::format("Memory: an arena of {} for {}, and {} of packed weights.\n",
                       bytes_text(trace.report["arena_bytes"].number()),
                       counted(trace.report["partitions"].count(), "partition"),

@@ -39,7 +39,39 @@ std::string refusals_text(const std::vector<Refusal>& refusals) {
   return text;
 }
 
+std::string decision_text(const Json& decision) {
+  Table table({"", ">predicted ms", ">measured ms", "nodes"});
+  std::string failures;
+  for (const Json& candidate : decision["candidates"].items()) {
+    std::vector<std::string> shares;
+    for (const Json& share : candidate["backends"].items()) {
+      shares.push_back(fmt::format("{} on {}", share["nodes"].count(), share["name"].text()));
+    }
+    const double measured_ms = candidate["measured_ms"].number();
+    const std::string failure = candidate["failure"].text();
+    const std::string unmeasured = failure.empty() ? "not run" : "failed";
+    table.add({candidate["chosen"].is_true() ? "chosen" : "",
+               decimal_text(candidate["predicted_ms"].number()),
+               measured_ms > 0 ? decimal_text(measured_ms) : unmeasured, join(shares)});
+    failures += failure.empty() ? "" : "  " + failure + "\n";
+  }
+  const std::string basis = decision["basis"].text();
+  return fmt::format("auto went by {}:\n{}{}\n",
+                     basis == "costs"      ? "the plugins' costs"
+                     : basis == "measured" ? "measurement"
+                                           : "measurements in the cache",
+                     table.text(), failures);
+}
+
 }  // namespace
+
+std::string decisions_text(const Trace& trace) {
+  std::string text;
+  for (const Json& decision : trace.report["auto"].items()) {
+    text += decision_text(decision);
+  }
+  return text;
+}
 
 PlacementListing list_placement(const Trace& trace) {
   Table table({">step", "operators", "backend", "kernel", "precision", "result", "node"});

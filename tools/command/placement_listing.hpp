@@ -17,4 +17,7 @@ struct PlacementListing {
 
 PlacementListing list_placement(const Trace& trace);
 
+/// What `auto` considered for each stage. Empty for any other backend.
+std::string decisions_text(const Trace& trace);
+
 }  // namespace tenon::tools

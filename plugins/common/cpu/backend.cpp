@@ -2,6 +2,8 @@
 
 #include <string>
 
+#include <tenon/sdk/cost.hpp>
+
 #include "widening.hpp"
 
 namespace tenon::cpu {
@@ -26,6 +28,15 @@ Target make_target(const Architecture& architecture, const sdk::Host& host,
   Target target(host, *set.microkernels, *set.integers, *set.vectors);
   target.allows_winograd = winograd == "auto";
   return target;
+}
+
+/// Two multiply-adds of a vector in each cycle at 2.5 GHz, and twice that in 8 bits.
+sdk::Speed speed_of(const Target& target, const sdk::Node& node) {
+  const bool is_integer =
+      node.is_quantized() || node.op() == Op::IntegerConv || node.op() == Op::IntegerMatMul;
+  const auto threads = static_cast<double>(target.threads);
+  const auto lanes = static_cast<double>(target.microkernels->lanes);
+  return {(is_integer ? 20 : 10) * lanes * threads, 20 * threads};
 }
 
 }  // namespace
@@ -53,8 +64,9 @@ CpuBackend::CpuBackend(const Architecture& architecture, const sdk::Host& host,
                        const sdk::Config& config)
     : target_(make_target(architecture, host, config)) {}
 
-sdk::Answer CpuBackend::supports(const sdk::Node& node) {
-  return supports_widened(node);
+sdk::Answer CpuBackend::supports(const sdk::Node& node) const {
+  const sdk::Answer answer = supports_widened(node);
+  return answer ? sdk::accept(speed_of(target_, node).cost_us(node)) : answer;
 }
 
 sdk::Program CpuBackend::compile(sdk::Host host, sdk::Graph graph, bool fuse) const {

@@ -38,7 +38,7 @@ class CpuBackend {
   /// Reads the options `isa` and `winograd`.
   CpuBackend(const Architecture& architecture, const sdk::Host& host, const sdk::Config& config);
 
-  static sdk::Answer supports(const sdk::Node& node);
+  sdk::Answer supports(const sdk::Node& node) const;
   sdk::Program compile(sdk::Host host, sdk::Graph graph, bool fuse) const;
 
  protected:

@@ -4,6 +4,7 @@
 #include <array>
 #include <map>
 
+#include <tenon/sdk/cost.hpp>
 #include <tenon/sdk/epilogue.hpp>
 #include <tenon/sdk/strided_view.hpp>
 
@@ -65,6 +66,14 @@ Verdict find_family(const sdk::Node& node, const Traits& traits) {
   return verdict;
 }
 
+/// A GPU's compute unit is taken to be an H100's at batch 1. Most are smaller, but too low a cost
+/// only makes the host measure.
+sdk::Speed speed_of(const Traits& traits) {
+  const double units = traits.compute_units;
+  return traits.is_cpu ? sdk::Speed{10 * units, 2 * units, 10}
+                       : sdk::Speed{80 * units, 15 * units, 1};
+}
+
 bool needs_no_kernel(const sdk::Node& node) {
   return sdk::has_only_empty_outputs(node) || (node.op() == Op::Reshape && !node.is_quantized());
 }
@@ -86,7 +95,10 @@ sdk::Answer supports(const sdk::Node& node, const Traits& traits) {
                             "\" is larger than 2 GiB or than the device's largest buffer");
     }
   });
-  return !answer || needs_no_kernel(node) ? answer : find_family(node, traits).answer;
+  if (answer && !needs_no_kernel(node)) {
+    answer = find_family(node, traits).answer;
+  }
+  return answer ? sdk::accept(speed_of(traits).cost_us(node)) : answer;
 }
 
 void lower(Builder& builder, bool fuse) {

@@ -11,7 +11,9 @@ if(TARGET tenon)
     files/input_file.cpp
     files/labels.cpp
     files/npy.cpp
+    files/report_file.cpp
     files/text_encoding.cpp
+    files/text_lines.cpp
     pictures/jpeg.cpp
     pictures/orientation.cpp
     pictures/picture_input.cpp
@@ -33,6 +35,16 @@ if(TARGET tenon)
     command/calibration_folder.cpp
     command/child_process.cpp
     command/compile.cpp
+    command/conform/command.cpp
+    command/conform/coverage.cpp
+    command/conform/findings.cpp
+    command/conform/junit.cpp
+    command/conform/page.cpp
+    command/conform/report.cpp
+    command/conform/selection.cpp
+    command/conform/service.cpp
+    command/conform/supervisor.cpp
+    command/conform/worker.cpp
     command/console.cpp
     command/diff.cpp
     command/explain.cpp
@@ -42,6 +54,7 @@ if(TARGET tenon)
     command/job.cpp
     command/json.cpp
     command/main.cpp
+    command/markup.cpp
     command/option_values.cpp
     command/placement_listing.cpp
     command/plugins.cpp
@@ -57,7 +70,7 @@ if(TARGET tenon)
     command/trace.cpp
     command/watched_run.cpp)
   target_link_libraries(tenon_command
-    PRIVATE tenon_quantize tenon_tools CLI11::CLI11 nlohmann_json::nlohmann_json)
+    PRIVATE tenon_conform_suite tenon_quantize tenon_tools CLI11::CLI11 nlohmann_json::nlohmann_json)
   # The command spends its time in the library, so its own code is built for a quick build.
   target_compile_options(tenon_command PRIVATE $<$<CONFIG:Release>:-O1>)
   set_target_properties(tenon_command PROPERTIES OUTPUT_NAME tenon)

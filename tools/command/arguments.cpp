@@ -4,6 +4,7 @@
 #include <array>
 #include <functional>
 #include <limits>
+#include <tuple>
 
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
@@ -44,6 +45,16 @@ class Section {
     command_->add_flag_function(names, take_each, help)->disable_flag_override()->group(heading_);
   }
 
+  CLI::Option* argument(const char* name, const char* help, std::string& text) const {
+    const auto take = [&text](const CLI::results_t& texts) {
+      text = texts.front();
+      return true;
+    };
+    return command_->add_option(name, take, help);
+  }
+
+  Section beside(const char* heading) const { return {*command_, heading}; }
+
  private:
   CLI::App* command_;
   const char* heading_;
@@ -63,13 +74,33 @@ void add_plugin_dir_option(const Section& section, Placement& placement) {
                  [&](Value value) { placement.plugin_dirs.push_back(value.text); });
 }
 
+/// How a plugin is found and opened.
+void add_opening_options(const Section& section, Placement& placement) {
+  section.option("--device", "N", "Which of a plugin's devices (default: 0)",
+                 [&](Value value) { placement.device = value.integer(0, 65535); });
+  section.option("--precision", "auto|fp32|fp16", "fp16 permits half precision where it is faster",
+                 [&](Value value) {
+                   if (value.text != "auto" && value.text != "fp32" && value.text != "fp16") {
+                     value.refuse("auto, fp32 or fp16");
+                   }
+                   placement.precision = value.text;
+                 });
+  section.option("-O", "PLUGIN.KEY=VALUE", "A plugin's option; `tenon plugins` lists them",
+                 [&](Value value) { placement.plugin_options.push_back(value.plugin_option()); });
+  add_plugin_dir_option(section, placement);
+  section.option("--cache-dir", "DIR",
+                 "Where compiled kernels and tuning are kept\n(default: $TENON_CACHE_DIR, or "
+                 "else\n~/.cache/tenon/backends)",
+                 [&](Value value) { placement.cache_dir = value.name("a folder"); });
+  section.flag("--no-cache", "Neither read nor write that cache",
+               [&] { placement.uses_cache = false; });
+}
+
 void add_backend_options(const Section& section, Placement& placement) {
   section.option("--backend", "LIST",
                  "Plugins in order of preference, or cpu (the\ndefault), gpu or npu; what they "
                  "decline goes\nto cpu, then reference. auto places by cost",
                  [&](Value value) { placement.backend = value.text; });
-  section.option("--device", "N", "Which of a plugin's devices (default: 0)",
-                 [&](Value value) { placement.device = value.integer(0, 65535); });
   section.flag("--strict", "Fail unless every node runs on those listed",
                [&] { placement.strict = true; });
   section.flag("--no-measure", "With auto: go by the plugins' costs alone",
@@ -80,13 +111,6 @@ void add_backend_options(const Section& section, Placement& placement) {
                  [&](Value value) {
                    placement.isolates = true;
                    placement.isolation_timeout_s = value.number(0.01, 1e6, "a time in seconds");
-                 });
-  section.option("--precision", "auto|fp32|fp16", "fp16 permits half precision where it is faster",
-                 [&](Value value) {
-                   if (value.text != "auto" && value.text != "fp32" && value.text != "fp16") {
-                     value.refuse("auto, fp32 or fp16");
-                   }
-                   placement.precision = value.text;
                  });
   section.option("--threads", "N",
                  "The most threads to use (default: 0, one for\neach core of the power mode)",
@@ -101,26 +125,13 @@ void add_backend_options(const Section& section, Placement& placement) {
                    }
                    placement.power = value.text;
                  });
-  section.option("-O", "PLUGIN.KEY=VALUE", "A plugin's option; `tenon plugins` lists them",
-                 [&](Value value) { placement.plugin_options.push_back(value.plugin_option()); });
   section.option("--disable", "PASS",
                  "Turn off graph passes, or `all`. Kinds of fusion:\n"
                  "fusion (the plugins' own), recognize_activations,\n"
                  "recognize_norms, recognize_attention,\n"
                  "merge_projections, fold_batch_norm",
                  [&](Value value) { placement.disabled_passes.push_back(value.text); });
-  add_plugin_dir_option(section, placement);
-  section.option("--cache-dir", "DIR",
-                 "Where compiled kernels and tuning are kept\n(default: $TENON_CACHE_DIR, or "
-                 "else\n~/.cache/tenon/backends)",
-                 [&](Value value) {
-                   if (value.text.empty()) {
-                     value.refuse("a folder");
-                   }
-                   placement.cache_dir = value.text;
-                 });
-  section.flag("--no-cache", "Neither read nor write that cache",
-               [&] { placement.uses_cache = false; });
+  add_opening_options(section, placement);
 }
 
 void add_picture_options(const Section& section, PictureOptions& pictures) {
@@ -148,12 +159,8 @@ void add_picture_options(const Section& section, PictureOptions& pictures) {
 }
 
 void add_run_options(const Section& section, Settings& settings) {
-  section.option("-o,--output", "DIR", "Write the outputs as DIR/output_K.npy", [&](Value value) {
-    if (value.text.empty()) {
-      value.refuse("a folder");
-    }
-    settings.output_dir = value.text;
-  });
+  section.option("-o,--output", "DIR", "Write the outputs as DIR/output_K.npy",
+                 [&](Value value) { settings.output_dir = value.name("a folder"); });
   section.option("--labels", "FILE", "Class names, one a line: show the top five",
                  [&](Value value) { settings.labels = value.text; });
 }
@@ -166,18 +173,12 @@ void add_timing_options(const Section& section, Settings& settings) {
 }
 
 void add_profile_options(const Section& section, Settings& settings) {
-  const auto file_name = [](Value value) {
-    if (value.text.empty()) {
-      value.refuse("a file");
-    }
-    return value.text;
-  };
   section.flag("--fusion", "Time each fusion against its separate parts",
                [&] { settings.fusion = true; });
   section.option("--trace", "FILE", "Write one run as a trace that Perfetto opens",
-                 [&, file_name](Value value) { settings.trace_file = file_name(value); });
+                 [&](Value value) { settings.trace_file = value.name("a file"); });
   section.option("--html", "FILE", "Write the profile as one self-contained page",
-                 [&, file_name](Value value) { settings.html_file = file_name(value); });
+                 [&](Value value) { settings.html_file = value.name("a file"); });
   add_timing_options(section, settings);
 }
 
@@ -204,12 +205,7 @@ void add_compile_options(const Section& section, Settings& settings) {
                  "The file to write. Repeat --shape to compile for\nseveral sizes of an input",
                  [&](Value value) { settings.compiled_file = tenon_file_name(value); });
   section.option("--target", "CHIP", "Compile for an absent chip, if the backend can",
-                 [&](Value value) {
-                   if (value.text.empty()) {
-                     value.refuse("a chip's name");
-                   }
-                   settings.target = value.text;
-                 });
+                 [&](Value value) { settings.target = value.name("a chip's name"); });
 }
 
 void add_quantize_options(const Section& section, Settings& settings) {
@@ -249,6 +245,47 @@ void add_plugins_options(const Section& section, Settings& settings) {
                  });
 }
 
+void add_case_options(const Section& section, ConformSettings& conform) {
+  section.flag("--quick", "Some hundreds of cases rather than thousands",
+               [&] { conform.is_quick = true; });
+  section.option("--filter", "GLOB[,GLOB]", "Only these cases, such as 'results/Conv/*'",
+                 [&](Value value) {
+                   for (const std::string& glob : value.list("a pattern, such as '*/Conv/*'")) {
+                     conform.filters.push_back(glob);
+                   }
+                 });
+  section.option("--shard", "K/N", "Only the Kth of N parts, counting from 1",
+                 [&](Value value) { std::tie(conform.shard, conform.shards) = value.shard(); });
+  section.option("--seed", "N", "Draw other shapes and data (default: 0)",
+                 [&](Value value) { conform.seed = value.integer(0, UINT32_MAX); });
+  section.flag("--list", "Name the cases, and run none", [&] { conform.only_lists = true; });
+}
+
+void add_conform_options(const Section& section, Settings& settings) {
+  ConformSettings& conform = settings.conform;
+  section.argument("PLUGIN", "A plugin's name, or the path of its library", conform.plugin);
+  add_case_options(section.beside("Cases"), conform);
+  add_opening_options(section.beside("The plugin"), settings.placement);
+  section.option("--target", "CHIP", "Only compile, for an absent chip",
+                 [&](Value value) { settings.target = value.name("a chip's name"); });
+  section.option(
+      "--timeout", "SECONDS", "The plugin's time for one case (default: 60)",
+      [&](Value value) { conform.timeout_s = value.number(0.001, 86400, "a time in seconds"); });
+  section.option("-j,--jobs", "N", "Processes that run cases at once (default: 1)",
+                 [&](Value value) { conform.jobs = value.integer(1, 256); });
+  section.option("--expected-failures", "FILE", "Cases that may fail: a name or a glob a line",
+                 [&](Value value) { conform.expected_failures = value.name("a file"); });
+  section.option("--min-coverage", "PERCENT", "Fail if the plugin takes fewer of the cases",
+                 [&](OptionValue value) {
+                   value.text.resize(value.text.size() - (value.text.ends_with('%') ? 1 : 0));
+                   conform.min_coverage = value.number(0, 100, "a number from 0 to 100");
+                 });
+  section.option("--junit", "FILE", "Write the results as JUnit XML",
+                 [&](Value value) { conform.junit_file = value.name("a file"); });
+  section.option("--html", "FILE", "Write them as one self-contained page",
+                 [&](Value value) { settings.html_file = value.name("a file"); });
+}
+
 struct Subcommand {
   const char* name;
   const char* summary;
@@ -258,7 +295,7 @@ struct Subcommand {
   bool takes_model = true;
 };
 
-constexpr std::array<Subcommand, 8> kSubcommands{{
+constexpr std::array<Subcommand, 9> kSubcommands{{
     {"run", "Run a model once and summarise its outputs",
      "resnet50.onnx -i cat.jpg --labels classes.txt", run_command, add_run_options},
     {"bench", "Time whole runs", "model.onnx --shape image=1,3,224,224 --threads 2", bench_command,
@@ -276,6 +313,9 @@ constexpr std::array<Subcommand, 8> kSubcommands{{
      add_quantize_options},
     {"plugins", "List the plugins, their devices and options", "--plugin-dir vendor/lib",
      plugins_command, add_plugins_options, false},
+    {"conform", "Test a plugin against the reference and the contract",
+     "build/libtenon_acme.so --quick --html report.html", conform_command, add_conform_options,
+     false},
 }};
 
 void add_subcommand(CLI::App& app, const Subcommand& subcommand, Settings& settings) {
@@ -291,11 +331,7 @@ void add_subcommand(CLI::App& app, const Subcommand& subcommand, Settings& setti
   general.flag("-v,--verbose", "Show the log; twice for more", [&] { ++settings.verbosity; });
 
   if (subcommand.takes_model) {
-    const auto take_model = [&](const CLI::results_t& texts) {
-      settings.model = texts.front();
-      return true;
-    };
-    command.add_option("MODEL", take_model, "An ONNX or .tenon file, or a folder with one")
+    general.argument("MODEL", "An ONNX or .tenon file, or a folder with one", settings.model)
         ->required();
     add_input_options({command, "Inputs"}, settings);
     add_backend_options({command, "Backends"}, settings.placement);
@@ -321,6 +357,7 @@ void add_subcommand(CLI::App& app, const Subcommand& subcommand, Settings& setti
 
 Invocation parse_arguments(int count, const char* const* arguments) {
   Invocation invocation;
+  invocation.settings.program = count > 0 ? arguments[0] : "tenon";
   CLI::App app("Tenon runs neural networks, through backends that are plugins.", "tenon");
   app.get_formatter()->column_width(31);
   app.get_formatter()->label("SUBCOMMAND", "COMMAND");

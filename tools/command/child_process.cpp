@@ -23,9 +23,6 @@ namespace {
 constexpr char kEndMark = '\0';
 
 [[noreturn]] void be_child(const std::function<std::string()>& work, int pipe) noexcept {
-  prctl(PR_SET_PDEATHSIG, SIGKILL);
-  const rlimit no_core_file{0, 0};
-  setrlimit(RLIMIT_CORE, &no_core_file);
   _exit(write_fully(pipe, work() + kEndMark) ? 0 : 1);
 }
 
@@ -61,11 +58,8 @@ ChildResult await(pid_t child, int pipe, double timeout_s) {
   while (!output.ends_with(kEndMark) && read_some(pipe, output)) {
   }
 
-  if (WIFSIGNALED(status)) {
-    return {"", fmt::format("crashed ({})", strsignal(WTERMSIG(status)))};
-  }
-  if (!output.ends_with(kEndMark)) {
-    return {"", fmt::format("crashed (it ended the process with status {})", WEXITSTATUS(status))};
+  if (WIFSIGNALED(status) || !output.ends_with(kEndMark)) {
+    return {"", crash_text(status)};
   }
   output.pop_back();
   return {output, ""};
@@ -73,14 +67,39 @@ ChildResult await(pid_t child, int pipe, double timeout_s) {
 
 }  // namespace
 
-ChildResult call_in_child(const std::function<std::string()>& work, double timeout_s) {
+pid_t fork_child() {
   // If the program that started this one ignores the signal, a child's status would be lost.
   std::signal(SIGCHLD, SIG_DFL);
-  std::array<int, 2> ends{};
-  const pid_t child = pipe2(ends.data(), O_CLOEXEC) == 0 ? fork() : -1;
-  if (child < 0) {
+  const pid_t parent = getpid();
+  const pid_t child = fork();
+  check_started(child);
+  if (child == 0) {
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (getppid() != parent) {
+      _exit(1);
+    }
+    const rlimit no_core_file{0, 0};
+    setrlimit(RLIMIT_CORE, &no_core_file);
+  }
+  return child;
+}
+
+void check_started(int result) {
+  if (result < 0) {
     fail("cannot start a process: {}", std::strerror(errno));
   }
+}
+
+std::string crash_text(int status) {
+  return WIFSIGNALED(status)
+             ? fmt::format("crashed ({})", strsignal(WTERMSIG(status)))
+             : fmt::format("crashed (it ended the process with status {})", WEXITSTATUS(status));
+}
+
+ChildResult call_in_child(const std::function<std::string()>& work, double timeout_s) {
+  std::array<int, 2> ends{};
+  check_started(pipe2(ends.data(), O_CLOEXEC));
+  const pid_t child = fork_child();
   if (child == 0) {
     be_child(work, ends[1]);
   }

@@ -3,7 +3,18 @@
 #include <functional>
 #include <string>
 
+#include <sys/types.h>
+
 namespace tenon::tools {
+
+/// Like fork, for a child that dies with this process and leaves no core file. Throws on failure.
+pid_t fork_child();
+
+/// Throws if a system call that starting a process needs has returned a negative number.
+void check_started(int result);
+
+/// For a status from waitpid, such as "crashed (Segmentation fault)".
+std::string crash_text(int status);
 
 struct ChildResult {
   std::string output;

@@ -28,5 +28,6 @@ Outcome diff_command(const Settings& settings);
 Outcome compile_command(const Settings& settings);
 Outcome quantize_command(const Settings& settings);
 Outcome plugins_command(const Settings& settings);
+Outcome conform_command(const Settings& settings);
 
 }  // namespace tenon::tools

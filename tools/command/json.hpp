@@ -57,4 +57,9 @@ class Json {
   Value value_;
 };
 
+/// Replaces bytes that are not UTF-8 with U+FFFD.
+inline std::string as_utf8(const std::string& text) {
+  return Json::parse(Json(text).dump()).text();
+}
+
 }  // namespace tenon::tools

@@ -58,6 +58,36 @@ void OptionValue::refuse(std::string_view expected) const {
   throw UsageError(fmt::format("{} takes {}, not \"{}\"", option, expected, text));
 }
 
+std::string OptionValue::name(std::string_view expected) const {
+  if (text.empty()) {
+    refuse(expected);
+  }
+  return text;
+}
+
+std::vector<std::string> OptionValue::list(std::string_view expected) const {
+  std::vector<std::string> items;
+  for (const std::string_view part : split(text, ", ")) {
+    if (!part.empty()) {
+      items.emplace_back(part);
+    }
+  }
+  if (items.empty()) {
+    refuse(expected);
+  }
+  return items;
+}
+
+std::pair<uint32_t, uint32_t> OptionValue::shard() const {
+  const std::vector<std::string_view> parts = split(text, "/");
+  const uint32_t part = parse_whole<uint32_t>(parts.front()).value_or(0);
+  const uint32_t whole = parse_whole<uint32_t>(parts.back()).value_or(0);
+  if (parts.size() != 2 || part == 0 || part > whole) {
+    refuse("K/N with K from 1 to N, such as 1/4");
+  }
+  return {part, whole};
+}
+
 uint32_t OptionValue::integer(uint32_t least, uint32_t most) const {
   const std::optional<uint32_t> value = parse_whole<uint32_t>(text);
   if (!value || *value < least || *value > most) {

@@ -24,6 +24,15 @@ struct OptionValue {
 
   [[noreturn]] void refuse(std::string_view expected) const;
 
+  /// Any text that is not empty.
+  std::string name(std::string_view expected) const;
+
+  /// Items with commas between.
+  std::vector<std::string> list(std::string_view expected) const;
+
+  /// K/N, where K is from 1 to N.
+  std::pair<uint32_t, uint32_t> shard() const;
+
   uint32_t integer(uint32_t least, uint32_t most) const;
 
   /// A decimal number, or a fraction such as 1/255.

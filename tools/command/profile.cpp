@@ -13,7 +13,7 @@
 #include "tools/command/text.hpp"
 #include "tools/command/timeline.hpp"
 #include "tools/failure.hpp"
-#include "tools/files/file_content.hpp"
+#include "tools/files/report_file.hpp"
 
 namespace tenon::tools {
 namespace {
@@ -129,36 +129,6 @@ std::string summary_text(const Profile& profile, const Cost& total) {
   }
   return text;
 }
-
-/// A file that appears whole or not at all. A wrong path fails here, before the measuring.
-class ReportFile {
- public:
-  explicit ReportFile(const std::string& name)
-      : path_(checked(name)), staged_(path_.parent_path()) {}
-
-  const std::filesystem::path& path() const { return path_; }
-  void write(const std::string& content) { staged_.write(path_.filename().string(), {content}); }
-  void commit() { staged_.commit(); }
-
- private:
-  /// Follows links, since renaming onto a link, a pipe or a device would replace it.
-  static std::filesystem::path checked(const std::string& name) {
-    std::error_code error;
-    std::filesystem::path path =
-        std::filesystem::weakly_canonical(std::filesystem::absolute(name), error);
-    if (error) {
-      fail("cannot write \"{}\": {}", name, error.message());
-    }
-    const bool is_taken = std::filesystem::exists(path) && !std::filesystem::is_regular_file(path);
-    if (is_taken || !path.has_filename()) {
-      fail("cannot write \"{}\": it is a folder, a pipe or a device; name an ordinary file", name);
-    }
-    return path;
-  }
-
-  std::filesystem::path path_;
-  StagedFiles staged_;
-};
 
 /// The times of one loaded model.
 struct Side {

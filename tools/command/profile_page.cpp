@@ -7,33 +7,15 @@
 
 #include <fmt/core.h>
 
-#include "tools/command/console.hpp"
 #include "tools/command/fusion_report.hpp"
+#include "tools/command/markup.hpp"
 #include "tools/command/placement_listing.hpp"
 #include "tools/command/timeline.hpp"
 
 namespace tenon::tools {
 namespace {
 
-constexpr const char* kHead = R"(<!DOCTYPE html>
-<html lang="en">
-<meta charset="utf-8">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<style>
-body { font: 14px/1.45 system-ui, sans-serif; color: #1c2430; background: #fff;
-       max-width: 1100px; margin: 2em auto; padding: 0 1em; overflow-wrap: anywhere; }
-h1 { font-size: 22px; }
-h2 { font-size: 17px; margin-top: 1.8em; border-bottom: 1px solid #d5dae1; }
-.lines { white-space: pre-wrap; }
-.table { overflow-x: auto; margin: 1em 0; }
-table { border-collapse: collapse; font-size: 13px; font-variant-numeric: tabular-nums; }
-th, td { padding: 2px 10px; text-align: left; vertical-align: top; white-space: pre; }
-th, tr:nth-child(odd) { background: #f2f4f7; }
-td:last-child { white-space: pre-wrap; min-width: 12em; }
-.number { text-align: right; }
-summary { cursor: pointer; margin: 0.6em 0; }
-svg { width: 100%; font-size: 12px; fill: #1c2430; }
+constexpr const char* kChartStyle = R"(svg { width: 100%; font-size: 12px; fill: #1c2430; }
 line { stroke: #d5dae1; }
 line.noise { stroke: #1c2430; }
 rect:hover { opacity: 0.6; }
@@ -44,49 +26,11 @@ rect { fill: var(--colour); }
 .c0 { --colour: #0072b2; } .c1 { --colour: #e69f00; } .c2 { --colour: #009e73; }
 .c3 { --colour: #cc79a7; } .c4 { --colour: #56b4e9; } .c5 { --colour: #d55e00; }
 .c6 { --colour: #9aa3af; }
-</style>
 )";
 
 /// The classes c0 to c5 are colours, and this one is grey.
 constexpr size_t kGrey = 6;
 constexpr double kChartWidth = 1100;
-
-/// Safe as an element's content. No name from a model is put in an attribute.
-std::string escaped(std::string_view text) {
-  std::string html;
-  for (const char letter : printable(text)) {
-    if (letter == '<' || letter == '>' || letter == '&') {
-      html += fmt::format("&#{};", static_cast<int>(letter));
-    } else {
-      html += letter;
-    }
-  }
-  return html;
-}
-
-std::string paragraph(std::string_view text) {
-  return fmt::format("<p class='lines'>{}</p>\n", escaped(text));
-}
-
-std::string table_html(const Table& table) {
-  std::string html = "<div class='table'><table>\n";
-  const char* tag = "th";
-  for (const std::vector<std::string>& row : table.rows()) {
-    html += "<tr>";
-    for (size_t column = 0; column < row.size(); ++column) {
-      html +=
-          fmt::format("<{0}{1}>{2}</{0}>", tag, table.aligns_right(column) ? " class='number'" : "",
-                      escaped(row[column]));
-    }
-    html += "</tr>\n";
-    tag = "td";
-  }
-  return html + "</table></div>\n";
-}
-
-std::string folded_table(const char* summary, const Table& table) {
-  return fmt::format("<details><summary>{}</summary>\n{}</details>\n", summary, table_html(table));
-}
 
 std::string key(size_t colour, std::string_view text) {
   return fmt::format("<span class='key c{}'>{}</span>\n", colour, escaped(text));
@@ -266,8 +210,8 @@ std::string fusion_section(const FusionFindings& findings) {
 
 std::string profile_page(const PageContent& content, const Trace& trace,
                          const std::optional<FusionFindings>& findings) {
-  std::string html = kHead;
-  html += fmt::format("<title>{0}</title>\n<h1>Profile of {0}</h1>\n", escaped(content.model));
+  std::string html = page_head(content.model, kChartStyle);
+  html += fmt::format("<h1>Profile of {}</h1>\n", escaped(content.model));
   html += paragraph(content.summary) + timeline_section(trace) + placement_section(content, trace);
   html += findings ? fusion_section(*findings) : "";
   html += "<h2>Operators</h2>\n<p>Each with what is fused into it.</p>\n";

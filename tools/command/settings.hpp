@@ -45,7 +45,23 @@ struct QuantizeSettings {
   bool corrects_bias = true;
 };
 
+struct ConformSettings {
+  std::string plugin;  ///< A name or a path.
+  uint32_t seed = 0;
+  std::vector<std::string> filters;
+  uint32_t shard = 1;  ///< From 1 to `shards`.
+  uint32_t shards = 1;
+  uint32_t jobs = 1;
+  double timeout_s = 60;
+  bool is_quick = false;
+  bool only_lists = false;
+  std::optional<std::string> expected_failures;
+  std::optional<double> min_coverage;
+  std::optional<std::string> junit_file;
+};
+
 struct Settings {
+  std::string program;  ///< As it was typed.
   int verbosity = 0;
   Placement placement;
   double probe_timeout_s = 20;
@@ -67,6 +83,7 @@ struct Settings {
   std::string against = "reference";
   std::optional<double> tolerance;
   QuantizeSettings quantize;
+  ConformSettings conform;
 };
 
 }  // namespace tenon::tools

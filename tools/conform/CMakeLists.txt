@@ -7,10 +7,12 @@ add_library(tenon_conform STATIC
   generator.cpp
   interpreter.cpp
   judge.cpp
+  levels.cpp
   noise.cpp
   patterns_formulas.cpp
   patterns_layers.cpp
   proposal.cpp
+  quantized.cpp
   recipes_arithmetic.cpp
   recipes_control.cpp
   recipes_movement.cpp
@@ -18,11 +20,12 @@ add_library(tenon_conform STATIC
   subject.cpp)
 target_include_directories(tenon_conform PUBLIC ${CMAKE_CURRENT_SOURCE_DIR}/..)
 target_link_libraries(tenon_conform PUBLIC tenon_core)
-# Its programs link the core statically, so there is no libtenon for plugins to lie beside.
-set_source_files_properties(subject.cpp PROPERTIES
-  COMPILE_DEFINITIONS TENON_BUILT_PLUGINS="${TENON_PLUGIN_OUTPUT_DIRECTORY}")
 
 add_subdirectory(contract)
+
+# What `tenon conform` runs. Its headers, catalogue.hpp and proctor.hpp, include none of the core's.
+add_library(tenon_conform_suite STATIC aims.cpp catalogue.cpp proctor.cpp)
+target_link_libraries(tenon_conform_suite PRIVATE tenon_conform)
 
 add_executable(tenon_operator_docs operator_docs.cpp)
 target_link_libraries(tenon_operator_docs PRIVATE tenon_conform)

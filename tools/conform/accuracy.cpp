@@ -33,7 +33,8 @@ Accuracy accuracy_by_attributes(const Graph& graph, const Node& node) {
 }  // namespace
 
 Accuracy accuracy_of(const Graph& graph, const Node& node) {
-  if (node.is_control() || !is_float(graph.values[node.outputs[0]].dtype)) {
+  const bool is_real = node.is_quantized() || is_float(graph.values[node.outputs[0]].dtype);
+  if (node.is_control() || !is_real) {
     return Accuracy::Exact;
   }
   using enum Op;
@@ -101,7 +102,8 @@ Accuracy accuracy_of(const Graph& graph, const Node& node) {
 std::vector<bool> find_inexact_values(const Graph& graph) {
   std::vector<bool> inexact(graph.values.size());
   for (const Node& node : graph.nodes) {
-    bool has_errors = node.is_control() || accuracy_of(graph, node) != Accuracy::Exact;
+    bool has_errors =
+        node.is_control() || node.is_quantized() || accuracy_of(graph, node) != Accuracy::Exact;
     for (const ValueId input : node.inputs) {
       has_errors = has_errors || (input != core::kNoValue && inexact[input]);
     }

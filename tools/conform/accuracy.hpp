@@ -8,7 +8,7 @@
 namespace tenon::conform {
 
 /// The error that one node may add to a float result y, in units of `tolerance`. Integer and bool
-/// results are always exact.
+/// results are exact, unless they are levels of a quantized value.
 enum class Accuracy : uint8_t {
   Exact,        ///< None.
   Relative,     ///< |y|
@@ -47,6 +47,10 @@ inline double tolerance(DType dtype, DType arithmetic) {
 
 /// Results below this may be flushed to zero by a node that is not exact.
 double least_normal(DType dtype);
+
+/// A quantized result may be rounded as if it were this much of a level away. That admits
+/// fixed-point scales and biases, with their double rounding, but not truncation.
+inline constexpr double kLevelSlack = 0.25;
 
 /// A result may be this many times further off than was seen with errors of `tolerance`.
 inline constexpr double kMargin = 4;

@@ -7,6 +7,8 @@
 
 #include <fmt/core.h>
 
+#include <tenon/sdk/half.hpp>
+
 #include "interpreter.hpp"
 
 namespace tenon::conform {
@@ -24,7 +26,7 @@ double distance(double a, double b) {
 
 /// Errors of a few units in the last place can cancel in every trial by chance.
 std::vector<double> least_bounds(const Tensor& tensor, double unit) {
-  std::vector<double> bounds(is_float(tensor.dtype()) ? tensor.count() : 0);
+  std::vector<double> bounds(tensor.count());
   for (int64_t i = 0; i < std::ssize(bounds); ++i) {
     const double magnitude = std::abs(tensor.as_double(i));
     bounds[i] = std::isfinite(magnitude) ? kMargin * unit * magnitude : 0;
@@ -32,10 +34,41 @@ std::vector<double> least_bounds(const Tensor& tensor, double unit) {
   return bounds;
 }
 
-void widen(Expectation& expectation, const Tensor& disturbed) {
+/// An exact float32 value may still have been held in float16, or flushed to zero there.
+std::vector<double> storage_bounds(const Tensor& tensor) {
+  std::vector<double> bounds(tensor.count());
+  for (int64_t i = 0; i < tensor.count(); ++i) {
+    const double exact = tensor.as_double(i);
+    const bool is_tiny = std::abs(exact) < least_normal(DType::Float16);
+    bounds[i] = distance(exact, is_tiny ? 0 : static_cast<float>(Float16(tensor.data<float>()[i])));
+  }
+  return bounds;
+}
+
+/// An element's bound is `least`, and `margin` times what it moved.
+struct Allowance {
+  double least = 0;
+  double margin = kMargin;
+};
+
+/// The trials show all that one rounding of an accurate number can do. Where errors reach a
+/// rounding from further back, they show only some of the levels that may flip.
+Allowance allowance_for(const Graph& graph, ValueId output, const std::vector<bool>& inexact,
+                        DType arithmetic) {
+  const core::Value& value = graph.values[output];
+  if (is_float(value.dtype) || !inexact[output]) {
+    return {};
+  }
+  const auto is_inexact = [&](ValueId id) { return id != core::kNoValue && inexact[id]; };
+  const bool is_first = std::ranges::none_of(graph.nodes[value.producer].inputs, is_inexact);
+  return is_first && arithmetic == DType::Float32 ? Allowance{0, 1} : Allowance{1, kMargin};
+}
+
+void widen(Expectation& expectation, const Tensor& disturbed, const Allowance& allowance) {
   for (int64_t i = 0; i < std::ssize(expectation.bounds); ++i) {
     const double moved = distance(expectation.tensor.as_double(i), disturbed.as_double(i));
-    expectation.bounds[i] = std::max(expectation.bounds[i], kMargin * moved);
+    expectation.bounds[i] =
+        std::max(expectation.bounds[i], allowance.least + allowance.margin * moved);
   }
 }
 
@@ -65,7 +98,7 @@ std::optional<std::string> Expectation::mismatch(const Tensor& actual) const {
   int64_t first = 0;
   int64_t wrong = 0;
   for (int64_t i = tensor.count(); i-- > 0;) {
-    const bool holds = is_float(tensor.dtype())
+    const bool holds = is_float(tensor.dtype()) || (!bounds.empty() && bounds[i] > 0)
                            ? distance(tensor.as_double(i), actual.as_double(i)) <= bounds[i]
                            : tensor.as_integer(i) == actual.as_integer(i);
     first = holds ? first : i;
@@ -89,14 +122,17 @@ std::vector<Expectation> expect(core::Evaluator& reference, const Graph& graph,
     const bool has_errors = inexact[graph.outputs[expectations.size()]];
     is_exact = is_exact && !has_errors;
     const double unit = has_errors ? tolerance(output.dtype(), arithmetic) : 0;
-    std::vector<double> bounds = least_bounds(output, unit);
+    const bool is_narrowed =
+        !has_errors && computed_as(output.dtype(), arithmetic) != output.dtype();
+    std::vector<double> bounds = is_narrowed ? storage_bounds(output) : least_bounds(output, unit);
     expectations.push_back({std::move(output), std::move(bounds)});
   }
   for (uint64_t trial = 0; !is_exact && trial < 2 * kNoiseSeeds; ++trial) {
     Noise noise(trial / 2, trial % 2 == 0 ? 1 : -1, arithmetic);
     const std::vector<Tensor> outputs = Interpreter(reference, &noise).run(graph, inputs);
     for (size_t i = 0; i < outputs.size(); ++i) {
-      widen(expectations[i], outputs[i]);
+      widen(expectations[i], outputs[i],
+            allowance_for(graph, graph.outputs[i], inexact, arithmetic));
     }
   }
   return expectations;

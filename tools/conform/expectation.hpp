@@ -18,7 +18,7 @@ namespace tenon::conform {
 
 struct Expectation {
   Tensor tensor;
-  /// One for each element of a float tensor. It is infinite where rounding decides whether the
+  /// One for each element. It is infinite where rounding decides whether the
   /// element is finite at all.
   std::vector<double> bounds;
 

@@ -14,11 +14,7 @@ namespace {
 /// Draws until `draw` gives a graph that holds. The name, which has the seed, decides every choice.
 Case draw_case(core::Evaluator& reference, const std::string& name, bool is_lone_node,
                const std::function<void(Draft&)>& draw) {
-  uint64_t seed = 0;
-  for (const char character : name) {
-    seed = Random(seed + static_cast<uint8_t>(character)).bits();
-  }
-  Random random(seed);
+  Random random = Random::named(name);
   std::string failure;
   for (int attempt = 0; attempt < 200; ++attempt) {
     try {
@@ -68,11 +64,12 @@ std::vector<Pattern> all_patterns() {
 
 }  // namespace
 
-Case draw_node(core::Evaluator& reference, Op op, uint64_t seed, std::optional<DType> dtype) {
+Case draw_node(core::Evaluator& reference, Op op, uint64_t seed, std::optional<DType> dtype,
+               const Attributes& attributes) {
   const std::string name = fmt::format("{}{}{}, seed {}", name_of(op), dtype ? " of " : "",
                                        dtype ? name_of(*dtype) : "", seed);
   return draw_case(reference, name, true, [&](Draft& draft) {
-    add_node(draft, op, {.dtype = dtype});
+    add_node(draft, op, {.dtype = dtype, .attributes = attributes});
     // The builder leaves out a node that changes nothing, and may put a simpler one in its place.
     const std::vector<Node>& nodes = draft.builder().graph().nodes;
     require(nodes.size() == 1 && nodes.front().op == op);

@@ -21,9 +21,9 @@ struct Case {
 };
 
 /// One node of an operator. Without `dtype`, the operator's first type variable may be anything
-/// that it declares, but is float32 more often than not.
+/// that it declares, but is float32 more often than not. `attributes` replace those drawn.
 Case draw_node(core::Evaluator& reference, Op op, uint64_t seed,
-               std::optional<DType> dtype = std::nullopt);
+               std::optional<DType> dtype = std::nullopt, const core::Attributes& attributes = {});
 
 /// Several nodes of any operators, with shared values and several outputs.
 Case draw_graph(core::Evaluator& reference, uint64_t seed);

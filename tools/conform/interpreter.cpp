@@ -6,6 +6,7 @@
 #include "graph/builder.hpp"
 #include "graph/errors.hpp"
 #include "graph/shape_rules.hpp"
+#include "levels.hpp"
 
 namespace tenon::conform {
 namespace {
@@ -45,6 +46,7 @@ class LiteralBuilder : public core::Builder {
 
 Graph graph_of(Node node, std::span<const std::optional<Tensor>> operands) {
   LiteralBuilder builder;
+  node.quantizations.clear();
   for (size_t i = 0; i < operands.size(); ++i) {
     node.inputs[i] = operands[i] ? builder.constant(*operands[i]) : core::kNoValue;
   }
@@ -143,6 +145,11 @@ std::vector<Tensor> Interpreter::run_node(const Graph& graph, const Node& node) 
 std::vector<Tensor> Interpreter::run_on_reference(const Graph& graph, const Node& bound,
                                                   Operands operands) {
   const Accuracy accuracy = noise_ != nullptr ? accuracy_of(graph, bound) : Accuracy::Exact;
+  for (size_t i = 0; bound.is_quantized() && i < operands.size(); ++i) {
+    if (bound.quantizations[i]) {
+      operands[i] = to_reals(*operands[i], *bound.quantizations[i]);
+    }
+  }
   for (std::optional<Tensor>& operand : operands) {
     if (operand && accuracy != Accuracy::Exact) {
       noise_->disturb_operand(accuracy, *operand);
@@ -157,6 +164,9 @@ std::vector<Tensor> Interpreter::run_on_reference(const Graph& graph, const Node
   }
   if (noise_ != nullptr && bound.op == Op::LayerNorm) {
     noise_->disturb_means(*operands[0], operands[1], bound.real("epsilon"), results->front());
+  }
+  if (bound.is_quantized() && bound.quantizations.back()) {
+    results->front() = to_levels(results->front(), *bound.quantizations.back(), noise_);
   }
   return std::move(*results);
 }

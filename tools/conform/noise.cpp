@@ -2,10 +2,14 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <vector>
 
 namespace tenon::conform {
 namespace {
+
+/// The least number that float16 rounds to infinity.
+constexpr double kHalfOverflow = 65520;
 
 std::vector<double> doubles_of(const Tensor& tensor) {
   std::vector<double> values(tensor.count());
@@ -57,6 +61,10 @@ void Noise::disturb_result(Accuracy accuracy, Tensor& result) {
       magnitude *=
           accuracy == Accuracy::Exponential ? 1 + std::abs(std::log(magnitude + least)) : 1;
       value += direction * (unit * (magnitude + base) + (std::abs(value) < least ? least : 0));
+      // Only float16 has a range that the drawn numbers leave.
+      const bool overflows = computed_as(result.dtype(), arithmetic_) == DType::Float16 &&
+                             std::abs(value) >= kHalfOverflow;
+      value *= overflows ? std::numeric_limits<double>::infinity() : 1;
     }
   }
   result = Tensor::from_doubles(result.dtype(), result.extents(), values);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <optional>
 
 #include "accuracy.hpp"
@@ -21,6 +22,9 @@ class Noise {
   /// since the mean would follow it.
   void disturb_means(const Tensor& x, const std::optional<Tensor>& scale, double epsilon,
                      Tensor& result);
+
+  /// What a quantized result is moved by before it is rounded, in levels.
+  double level_error() { return std::copysign(kLevelSlack, draw()); }
 
  private:
   double draw();

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <initializer_list>
 #include <iterator>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -12,6 +13,13 @@ namespace tenon::conform {
 class Random {
  public:
   explicit Random(uint64_t seed) : state_(seed) {}
+
+  static Random named(std::string_view name, uint64_t seed = 0) {
+    for (const char character : name) {
+      seed = Random(seed + static_cast<uint8_t>(character)).bits();
+    }
+    return Random(seed);
+  }
 
   /// SplitMix64.
   uint64_t bits() {

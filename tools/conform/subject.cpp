@@ -4,6 +4,7 @@
 
 #include "graph/errors.hpp"
 #include "loader/catalog.hpp"
+#include "loader/library.hpp"
 #include "schedule/model.hpp"
 #include "schedule/session.hpp"
 #include "schedule/trace.hpp"
@@ -13,7 +14,7 @@ namespace {
 
 core::Options options_of(const Subject& subject) {
   core::Options options;
-  options.plugin_folders = {TENON_BUILT_PLUGINS};
+  options.plugin_folders = plugin_folders();
   // A backend that takes no node of a small graph is no news here.
   options.log.min_level = TENON_LOG_ERROR;
   if (subject.plugin != nullptr) {
@@ -45,6 +46,11 @@ class Reference : public core::Evaluator {
 };
 
 }  // namespace
+
+std::vector<std::string>& plugin_folders() {
+  static std::vector<std::string> folders{core::own_folder() + "/../lib/tenon"};
+  return folders;
+}
 
 Runner::Runner(const Graph& graph, const Subject& subject)
     : session_(std::make_unique<core::Session>(

@@ -17,6 +17,10 @@ class Session;
 
 namespace tenon::conform {
 
+/// Where all that is declared here looks for plugins. The core is linked statically, so there is no
+/// libtenon for them to lie beside; unless it is set, this is ../lib/tenon from the program.
+std::vector<std::string>& plugin_folders();
+
 /// What is being tested: a way to load a model.
 struct Subject {
   std::vector<std::pair<std::string, std::string>> options;  ///< As for tenon_options_set.

@@ -69,6 +69,7 @@ add_library(tenon_core STATIC
   placement/correction.cpp
   placement/cost_model.cpp
   placement/decision.cpp
+  placement/islands.cpp
   placement/placer.cpp
   placement/trial.cpp
   schedule/arena_layout.cpp

@@ -66,7 +66,8 @@ class Lowerer : private Rewriter {
   /// Attributes the nodes added since the last call.
   void credit(Subject subject, uint32_t least_backend) {
     const uint32_t backend = std::max(choices_[subject].backend, least_backend);
-    origins_.resize(graph_.nodes.size(), {subject, backend, choices_[subject].is_dequantized});
+    origins_.resize(graph_.nodes.size(), {subject, backend, choices_[subject].is_dequantized,
+                                          subject >= source().nodes.size()});
   }
 
   Subject subject_of_value(ValueId old_value) const {

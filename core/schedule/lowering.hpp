@@ -35,6 +35,7 @@ struct Origin {
   Subject subject;
   uint32_t backend;
   bool is_dequantized;  ///< As the subject's Choice says.
+  bool is_for_value;    ///< Whether the subject is a value rather than a node.
 };
 
 /// A graph as its backends will get it: in their layouts, with the composites and quantized nodes

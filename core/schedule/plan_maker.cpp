@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <set>
 #include <utility>
 
@@ -12,6 +13,7 @@
 
 #include "graph/decompositions.hpp"
 #include "graph/errors.hpp"
+#include "placement/islands.hpp"
 #include "schedule/arena_layout.hpp"
 
 namespace tenon::core {
@@ -60,7 +62,7 @@ class PlanMaker::Attempt {
   Plan make(const Plan* earlier, CallContext call) && {
     do {
       bind();
-    } while (!ask_backends() || !compile(earlier, call));
+    } while (!ask_backends() || !drop_islands() || !compile(earlier, call));
     for (const auto& [subject, reason] : reason_for_float_) {
       if (choices_[subject].is_dequantized) {
         plan_.refusals[subject].push_back(
@@ -128,8 +130,10 @@ class PlanMaker::Attempt {
         if (error.status() == TENON_CANCELLED || partition.backend + 1 == backends_.size()) {
           throw in_context(backends_[partition.backend].name(), error);
         }
-        for (const NodeId node : partition.nodes) {
-          move_on(node, fmt::format("compiling failed: {}", error.what()), false);
+        if (error.status() != TENON_UNSUPPORTED || !move_rejected(partition, view)) {
+          for (const NodeId node : partition.nodes) {
+            move_on(node, fmt::format("compiling failed: {}", error.what()), false);
+          }
         }
         return false;
       }
@@ -137,11 +141,39 @@ class PlanMaker::Attempt {
     return true;
   }
 
+  /// A failed compile may have taught the plugin which nodes its compiler rejects.
+  bool move_rejected(const Partition& partition, const GraphView& view) {
+    std::vector<uint32_t> all(partition.nodes.size());
+    std::iota(all.begin(), all.end(), 0);
+    Backend& backend = backends_[partition.backend];
+    const std::vector<Answer> answers = backend.ask(view.graph(), all);
+    for (const uint32_t i : all) {
+      if (const std::optional<std::string>& reason = answers[i].refusal) {
+        move_on(partition.nodes[i], *reason, !backend.is_lost());
+      }
+    }
+    return !moved_.empty();
+  }
+
+  bool drop_islands() {
+    const Options& options = maker_.context_.options;
+    if (options.strict || options.places_by_cost()) {
+      return true;
+    }
+    for (const Island& island : find_small_islands(*plan_.placement, *plan_.bound, backends_)) {
+      for (const NodeId node : island.nodes) {
+        move_on(node, island.reason, false);
+      }
+    }
+    return moved_.empty();
+  }
+
   /// A refused quantized node is first offered in float32, and a refused composite in parts. If a
   /// part is refused, the whole moves on.
   void move_on(NodeId id, const std::string& reason, bool may_decompose) {
     const Node& node = lowering().graph.nodes[id];
-    const auto [subject, backend, is_dequantized] = lowering().origins[id];
+    const Subject subject = lowering().origins[id].subject;
+    const uint32_t backend = lowering().origins[id].backend;
     if (!moved_.insert(subject).second) {
       return;
     }
@@ -180,7 +212,8 @@ class PlanMaker::Attempt {
     std::string listing;
     for (const NodeId id : plan_.placement->nodes) {
       const Node& node = lowering().graph.nodes[id];
-      const auto [subject, backend, is_dequantized] = lowering().origins[id];
+      const Subject subject = lowering().origins[id].subject;
+      const uint32_t backend = lowering().origins[id].backend;
       if (backends_.entries[backend].is_requested || !plan_.refusals.contains(subject)) {
         continue;
       }

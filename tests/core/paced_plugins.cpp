@@ -39,7 +39,7 @@ template <Pace PacedPlugins::* kPace>
 struct Paced {
   static tenon_status list_devices(const tenon_host* /*host*/,
                                    void (*add)(void*, const tenon_device*), void* context) {
-    const tenon_device device{sizeof device, TENON_CLASS_NPU, TENON_LAYOUT_ANY,
+    const tenon_device device{sizeof device, TENON_CLASS_GPU, TENON_LAYOUT_ANY,
                               (current->*kPace).precisions, "paced"};
     add(context, &device);
     return TENON_OK;

@@ -46,6 +46,41 @@ TEST_CASE("a partition that fails to compile is placed again") {
   CHECK(runner->trace.steps[2].declined[0].reason == "compiling failed: the compiler gave up");
 }
 
+TEST_CASE("a plugin that learns what its compiler rejects loses only those nodes") {
+  Proxy proxy;
+  proxy.uncompilable = {Op::Exp};
+  proxy.learns = true;
+  const auto runner = run_checked(relu_exp_tanh());
+  CHECK(runner->steps() == Names{"proxy:Relu", "reference:Exp", "proxy:Tanh"});
+  CHECK(runner->trace.steps[1].declined == std::vector<Refusal>{{0, "told to decline"}});
+}
+
+TEST_CASE("an NPU keeps its largest part, and no other that is too small to repay its transfers") {
+  Proxy proxy;
+  proxy.declined = {Op::Tanh};
+  const auto count_npu_parts = [](int64_t channels, Settings settings) {
+    Net net;
+    ValueId x = net.conv(net.in({1, channels, 16, 16}), channels, 3);
+    x = net.op(Op::Relu, {net.op(Op::Tanh, {x})});
+    x = net.conv(net.op(Op::Tanh, {x}), channels, 5);
+    Runner runner(net.done({x}), Proxy::options(settings));
+    runner.run({random_floats({1, channels, 16, 16}, 1)});
+    const auto is_island = [](const TracedStep& step) {
+      return std::ranges::any_of(step.declined, [](const Refusal& refusal) {
+        return mentions(refusal.reason, "repay its transfers");
+      });
+    };
+    const auto parts = std::ranges::count(runner.trace.steps, 0U, &TracedStep::backend);
+    CHECK(std::ranges::any_of(runner.trace.steps, is_island) == (parts < 3));
+    CHECK(std::ranges::count(runner.steps(), "proxy:Conv") > 0);
+    return parts;
+  };
+  CHECK(count_npu_parts(2, {{"backend", "proxy"}, {"threads", "1"}}) == 1);
+  CHECK(count_npu_parts(48, {{"backend", "proxy"}, {"threads", "1"}}) == 2);
+  // Nothing is too small to beat `reference`.
+  CHECK(count_npu_parts(2, {{"backend", "proxy,reference"}}) == 3);
+}
+
 TEST_CASE("a run that loses its device finishes on the next backend, as do later ones") {
   Proxy proxy;
   proxy.act_as_device();

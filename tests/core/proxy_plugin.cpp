@@ -50,6 +50,9 @@ tenon_status compile(const tenon_host* host, tenon_backend* backend,
   ++current->compiles;
   for (const tenon_node* node : std::span(partition->graph->nodes, partition->graph->node_count)) {
     if (current->uncompilable.contains(Op{node->op})) {
+      if (current->learns) {
+        current->declined.insert(Op{node->op});
+      }
       return refuse(host, "the compiler gave up");
     }
   }

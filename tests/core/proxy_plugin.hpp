@@ -34,6 +34,7 @@ struct Proxy {
   bool has_device = true;
   std::set<Op> declined;
   std::set<Op> uncompilable;
+  bool learns = false;  ///< Whether it declines an operator once compiling it has failed.
 
   /// Called as a device begins a run, which fails unless it returns TENON_OK.
   std::function<tenon_status(const tenon_host&)> before_run;

@@ -4,6 +4,8 @@ project(Tenon VERSION 0.1.0 DESCRIPTION "A neural-network inference runtime" LAN
 option(TENON_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(TENON_BUILD_TOOLS "Build the tenon command" ON)
 option(TENON_BUILD_GPU "Build the GPU plugins" ON)
+string(COMPARE EQUAL "${CMAKE_CROSSCOMPILING}" FALSE is_native)
+option(TENON_BUILD_NPU "Build the NPU plugins" ${is_native})
 option(TENON_IMPORTERS "Read ONNX files; without this, only .tenon files" ON)
 option(TENON_WERROR "Treat compiler warnings as errors" OFF)
 

@@ -10,6 +10,8 @@ function(tenon_add_npu_plugin name header)
     set(caches $ENV{XDG_CACHE_HOME})
   endif()
   string(TOUPPER TENON_${name}_HEADERS headers)
+  # So that the build is configured again when they arrive.
+  file(GLOB arrived CONFIGURE_DEPENDS ${caches}/tenon/ddk-headers/${name}/*)
   # Headers are the same for every processor, so those of the build machine serve a cross build.
   find_path(${headers} ${header} HINTS ${caches}/tenon/ddk-headers/${name}
     PATH_SUFFIXES onnxruntime NO_CMAKE_FIND_ROOT_PATH)

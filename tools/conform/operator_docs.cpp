@@ -2,7 +2,8 @@
 //
 //   tenon_operator_docs write|check OPERATORS_DEF OPERATORS_MD
 //
-// The column of a plugin that cannot run on this machine is kept as the file has it.
+// The column of a plugin that cannot run on this machine is kept as the file has it. So is the
+// page's last part, whose long definitions would rebuild everything if operators.def held them.
 #include <algorithm>
 #include <array>
 #include <cstdio>
@@ -30,9 +31,10 @@ constexpr auto kMeanings = std::to_array<std::string_view>({
 
 constexpr std::string_view kIntroduction = R"(# Operators
 
-Importers lower every model to these operators, and plugins implement them. This page is generated
-from [`operators.def`](../sdk/include/tenon/operators.def) and the plugins' own answers by
-`cmake --build build --target operator_docs`.
+Importers lower every model to these operators, and plugins implement them. The tables declare each
+one, and [Exact meanings](#exact-meanings) settles its edge cases. All before that section is
+generated from the SDK's `tenon/operators.def` and the plugins' own answers, by
+`cmake --build build --target operator_docs` in Tenon's source tree.
 
 ## Types that each plugin takes
 
@@ -50,6 +52,8 @@ bits), `number` (both), `bits` (integer or bool), `any`, or one of a list. An at
 `name:kind`, where a kind may be a list of choices.
 
 )";
+
+constexpr std::string_view kKeptPart = "\n## Exact meanings\n";
 
 /// By plugin, then by operator.
 using Support = std::map<std::string, std::map<std::string, std::string>>;
@@ -206,6 +210,10 @@ std::string row_of(const OperatorDeclaration& declaration, std::string_view mean
 }
 
 std::string make_page(std::string_view definitions, std::string_view earlier_page) {
+  const size_t kept = earlier_page.find(kKeptPart);
+  if (kept == std::string_view::npos) {
+    throw core::invalid("the page has lost its section \"Exact meanings\"; restore it from git");
+  }
   std::string page(kIntroduction);
   page += support_table(read_support(earlier_page));
   page += kNotation;
@@ -213,7 +221,7 @@ std::string make_page(std::string_view definitions, std::string_view earlier_pag
   for (size_t i = 0; i < kMeanings.size(); ++i) {
     page += section_before(definitions, kOperators[i].op) + row_of(kOperators[i], kMeanings[i]);
   }
-  return page;
+  return page.append(earlier_page.substr(kept));
 }
 
 void check_page(std::string_view page, std::string_view wanted, const std::string& path) {

@@ -11,6 +11,7 @@ include(cmake/BuildSettings.cmake)
 include(GNUInstallDirs)
 # Where libtenon looks for plugins.
 set(TENON_INSTALL_PLUGINDIR ${CMAKE_INSTALL_LIBDIR}/tenon)
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME core)
 
 add_subdirectory(sdk)
 # The tests' plugins are not installed.

@@ -57,7 +57,8 @@ endfunction()
 # headers. It is a file of its own, so a change recompiles nothing else.
 function(tenon_stamp_plugin target)
   get_target_property(headers Tenon::sdk INTERFACE_INCLUDE_DIRECTORIES)
-  file(GLOB files ${headers}/tenon/plugin.h ${headers}/tenon/*.def ${headers}/tenon/sdk/*)
+  file(GLOB files CONFIGURE_DEPENDS
+    ${headers}/tenon/plugin.h ${headers}/tenon/*.def ${headers}/tenon/sdk/*)
   set(pending ${target})
   set(seen Tenon::sdk)
   while(pending)

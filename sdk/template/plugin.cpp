@@ -7,6 +7,7 @@
 #include <vector>
 
 #include <tenon/sdk/backend.hpp>
+#include <tenon/sdk/cost.hpp>
 #include <tenon/sdk/epilogue.hpp>
 
 namespace {
@@ -140,6 +141,36 @@ void add_elementwise_step(sdk::StepBuilder& steps, const sdk::Chain& chain) {
   });
 }
 
+/// Null for exactly the nodes that the steps above get right.
+const char* reason_to_decline(const sdk::Node& node) {
+  if (node.output().dtype() != DType::Float32) {
+    return "only float32 is implemented";
+  }
+  switch (node.op()) {
+    case Op::Conv:
+      if (node.input(0).rank() != 4 || node.integer("groups") != 1) {
+        return "only 2-D convolutions of one group are implemented";
+      }
+      return node.input(1).is_constant() ? nullptr : "the weights are not constant";
+    case Op::MatMul:
+      if (node.flag("transpose_a") ||
+          sdk::product(node.input(1).shape().first(node.input(1).rank() - 2)) != 1) {
+        return "only rows times one matrix are implemented";
+      }
+      return node.input(1).is_constant() ? nullptr : "the weights are not constant";
+    case Op::Add:
+      if (!std::ranges::equal(node.input(0).shape(), node.input(1).shape())) {
+        return "broadcasting is not implemented";
+      }
+      return nullptr;
+    case Op::Relu:
+    case Op::Reshape:
+      return nullptr;
+    default:
+      return "the operator is not implemented";
+  }
+}
+
 /// The device, opened for one model.
 class Backend {
  public:
@@ -158,42 +189,16 @@ class Backend {
   Backend(sdk::Host /*host*/, const sdk::Config& config) {
     const std::string text(config.setting("gflops"));
     char* end = nullptr;
-    flops_per_us_ = 1000 * std::strtof(text.c_str(), &end);
-    if (*end != '\0' || !(flops_per_us_ > 0)) {
+    speed_.gflops = std::strtod(text.c_str(), &end);
+    if (*end != '\0' || !(speed_.gflops > 0)) {
       throw tenon::Error(TENON_INVALID, "gflops is \"" + text + "\"; give a positive number");
     }
   }
 
-  /// Accepts only what `compile` gets right. Users see each reason in `tenon explain`.
+  /// `--backend auto` compares the cost with other plugins', and `tenon explain` shows the reason.
   sdk::Answer supports(const sdk::Node& node) const {
-    if (node.output().dtype() != DType::Float32) {
-      return sdk::decline("only float32 is implemented");
-    }
-    const int64_t count = node.output().count();
-    switch (node.op()) {
-      case Op::Conv:
-        if (node.input(0).rank() != 4 || node.integer("groups") != 1) {
-          return sdk::decline("only 2-D convolutions of one group are implemented");
-        }
-        return answer_for_product(node);
-      case Op::MatMul:
-        if (node.flag("transpose_a") ||
-            sdk::product(node.input(1).shape().first(node.input(1).rank() - 2)) != 1) {
-          return sdk::decline("only rows times one matrix are implemented");
-        }
-        return answer_for_product(node);
-      case Op::Add:
-        if (node.input(0).count() != count || node.input(1).count() != count) {
-          return sdk::decline("broadcasting is not implemented");
-        }
-        return accept(count);
-      case Op::Relu:
-        return accept(count);
-      case Op::Reshape:
-        return accept(1);
-      default:
-        return sdk::decline("the operator is not implemented");
-    }
+    const char* reason = reason_to_decline(node);
+    return reason != nullptr ? sdk::decline(reason) : sdk::accept(speed_.cost_us(node));
   }
 
   /// Gets accepted nodes with their real sizes. A Relu joins the step before it.
@@ -217,20 +222,7 @@ class Backend {
   }
 
  private:
-  /// `--backend auto` compares the cost, in microseconds, with other plugins'.
-  sdk::Answer accept(int64_t flops) const {
-    return sdk::accept(static_cast<float>(flops) / flops_per_us_);
-  }
-
-  sdk::Answer answer_for_product(const sdk::Node& node) const {
-    if (!node.input(1).is_constant()) {
-      return sdk::decline("the weights are not constant");
-    }
-    const Product product(node);
-    return accept(2 * node.output().count() * product.taps() * product.inputs);
-  }
-
-  float flops_per_us_;
+  sdk::Speed speed_{.gflops = 0, .gigabytes_per_second = 10};
 };
 
 }  // namespace

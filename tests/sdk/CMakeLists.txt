@@ -24,9 +24,9 @@ function(tenon_add_other_version name major minor is_longer)
 endfunction()
 
 tenon_add_other_version(older_minor TENON_ABI_MAJOR 0 0)
-tenon_add_other_version(newer_minor TENON_ABI_MAJOR TENON_ABI_MINOR+1 1)
-tenon_add_other_version(older_major TENON_ABI_MAJOR-1 9 0)
-tenon_add_other_version(newer_major TENON_ABI_MAJOR+1 0 1)
+tenon_add_other_version(newer_minor TENON_ABI_MAJOR "(TENON_ABI_MINOR+1)" 1)
+tenon_add_other_version(older_major "(TENON_ABI_MAJOR-1)" 9 0)
+tenon_add_other_version(newer_major "(TENON_ABI_MAJOR+1)" 0 1)
 
 tenon_add_plugin(primitives primitives.c)
 target_compile_definitions(tenon_primitives PRIVATE

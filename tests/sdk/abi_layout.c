@@ -14,7 +14,7 @@
 #endif
 
 /* C99 has no static assertion. The compiler's error names the array. */
-#define HOLDS(name, condition) typedef char name[(condition) ? 1 : -1]
+#define HOLDS(name, condition) typedef char(name)[(condition) ? 1 : -1]
 
 #define FIELD(type, field, ...) \
   HOLDS(offset_of_##type##_##field, offsetof(type, field) == PICK(__VA_ARGS__))

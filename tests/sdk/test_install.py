@@ -55,7 +55,7 @@ def test_the_components_add_up_to_the_whole(kit, tmp_path):
     parts = {x: install(kit, x, tmp_path / x) for x in ["sdk", "core", "command", *plugins]}
     assert set().union(*parts.values()) == files_in(kit.prefix)
     assert all(len(parts[plugin]) == 1 for plugin in plugins)
-    assert "share/doc/tenon/operators.md" in parts["sdk"]
+    assert {"share/doc/tenon/plugins.md", "share/doc/tenon/operators.md"} <= parts["sdk"]
     assert not any(name.endswith(".so") or name.startswith("bin/") for name in parts["sdk"])
 
 

@@ -73,6 +73,15 @@ def test_it_takes_part_of_a_real_model(shipped, shared, tmp_path, name):
     assert {step["backend"] for step in steps} != {"example"}
 
 
+@pytest.mark.parametrize(("gflops", "wins"), [(1e6, True), (1e-6, False)])
+def test_its_costs_decide_where_auto_puts_a_product(shipped, tmp_path, gflops, wins):
+    feeds = {"x": floats(256, 512)}
+    model = make_model([node("MatMul", "x w")], feeds, "y", {"w": floats(512, 512)})
+    options = ["--backend", "auto,example,reference", "--no-measure", f"-Oexample.gflops={gflops}"]
+    steps = shipped.tenon.json("explain", *save_case(tmp_path, model, feeds), *options)["steps"]
+    assert [step["backend"] for step in steps] == ["example" if wins else "reference"]
+
+
 def test_a_wrong_setting_stops_the_load(shipped, classifier):
     result = shipped.tenon("run", *classifier[0], "-O", "example.gflops=fast", status=1)
     assert 'gflops is "fast"; give a positive number' in result.stderr

@@ -183,7 +183,7 @@ static float* address_of(const tenon_run* run, Place place) {
     case kOutput:
       return run->outputs[place.position].data;
     case kWorkspace:
-      return (float*)run->workspace.data + place.position / sizeof(float);
+      return (void*)((char*)run->workspace.data + place.position);
     default:
       return (float*)place.constant;
   }

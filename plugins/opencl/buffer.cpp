@@ -46,6 +46,7 @@ void Buffer::read(uint64_t offset, void* destination, uint64_t bytes) const {
   }
   cl_command_queue queue = context_->transfer_queue();
   if (context_->device().has_unified_memory) {
+    const std::lock_guard lock(*reading_);
     std::byte* mapped = map(queue, CL_MAP_READ, offset, bytes, true);
     std::memcpy(destination, mapped, bytes);
     unmap(queue, mapped);

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <mutex>
 
 #include "device.hpp"
 
@@ -34,6 +35,8 @@ class Buffer {
   Owned<cl_mem> handle_;
   uint64_t bytes_;
   uint64_t serial_;
+  /// PoCL 3.1 crashes if two threads map the same bytes, since it knows a mapping by its address.
+  std::unique_ptr<std::mutex> reading_ = std::make_unique<std::mutex>();
 };
 
 /// Where a tensor is during a run.

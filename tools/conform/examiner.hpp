@@ -26,8 +26,9 @@ struct Candidate {
 /// Something that a case can test, such as "results" or "concurrent".
 struct Check {
   std::string_view name;
-  std::string_view promise;  ///< One sentence: what a plugin that passes does.
-  bool needs_several_sizes;  ///< Whether its case must have runs of different sizes.
+  std::string_view promise;       ///< One sentence: what a plugin that passes does.
+  bool needs_several_sizes;       ///< Whether its case must have runs of different sizes.
+  bool is_about_library = false;  ///< Whether the case hardly matters, so that a few will do.
 };
 
 /// The first is "results", which most cases get.

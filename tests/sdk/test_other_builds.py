@@ -50,6 +50,10 @@ def test_a_plugin_in_c_from_the_other_compiler_runs(kit, plain, run_on):
     assert run_on(kit.tenon, "plain", plain.parent) == STEPS
 
 
+def test_it_conforms(kit, plain):
+    assert kit.conform(plain) >= {"elementwise", "graphs"}
+
+
 def test_a_plugin_built_from_the_frozen_header_runs(tenon, build_dir, test_plugins, run_on):
     headers = call("ninja", "-C", build_dir, "-t", "deps")
     (record,) = [x for x in headers.split("\n\n") if "tenon_frozen.dir/plain_c/" in x]

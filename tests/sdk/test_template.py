@@ -82,6 +82,10 @@ def test_its_costs_decide_where_auto_puts_a_product(shipped, tmp_path, gflops, w
     assert [step["backend"] for step in steps] == ["example" if wins else "reference"]
 
 
+def test_it_conforms(shipped):
+    assert shipped.conform("example") >= {"convolution", "matmul", "elementwise", "graphs"}
+
+
 def test_a_wrong_setting_stops_the_load(shipped, classifier):
     result = shipped.tenon("run", *classifier[0], "-O", "example.gflops=fast", status=1)
     assert 'gflops is "fast"; give a positive number' in result.stderr

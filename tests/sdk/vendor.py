@@ -70,6 +70,13 @@ class Kit:
         tenon = dataclasses.replace(self.tenon, program=prefix / "bin" / "tenon")
         return Kit(self.build_dir, prefix, tenon)
 
+    def conform(self, plugin):
+        """Passes the quick tier, and returns the families of which it took some case."""
+        report = self.tenon.json("conform", plugin, "--quick")
+        assert (report["failed"], report["crashed"], report["not_run"]) == (0, 0, 0)
+        assert report["passed"] > 0
+        return {family["name"] for family in report["coverage"]["families"] if family["taken"]}
+
     def configure(self, project, *options, succeeds=True):
         """In the project's own build/, with nothing of the source tree in reach."""
         flags = [f"-DCMAKE_{language}_FLAGS={WARNINGS}" for language in ("C", "CXX")]

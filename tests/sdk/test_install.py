@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from vendor import ROOT, call, exports_of
+from vendor import ROOT, call, exports_of, host_flags
 
 PLAIN_C = ROOT / "tests/sdk/plain_c"
 
@@ -68,6 +68,7 @@ def test_an_app_builds_on_the_core_alone(kit, tmp_path):
     )
     libraries = tmp_path / kit.setting("CMAKE_INSTALL_LIBDIR")
     options = [f"-I{tmp_path}/include", f"-L{libraries}", f"-Wl,-rpath,{libraries}", "-ltenon"]
+    options += f"{host_flags('CFLAGS')} {host_flags('LDFLAGS')}".split()
     call(kit.setting("CMAKE_C_COMPILER"), source, "-o", tmp_path / "app", *options)
     assert call(tmp_path / "app").strip() == kit.setting("CMAKE_PROJECT_VERSION")
 
@@ -110,9 +111,11 @@ def test_the_build_stamp_follows_every_source_and_only_the_entry_is_exported(kit
     assert exports_of(project / "build/libtenon_plain.so") == ["tenon_plugin_entry"]
 
 
-def test_the_sdk_alone_serves_a_cross_compiler(kit, tmp_path, request):
+def test_the_sdk_alone_serves_a_cross_compiler(kit, tmp_path, request, monkeypatch):
     if request.config.getoption("--no-arm") or not shutil.which("aarch64-linux-gnu-gcc"):
         pytest.skip("needs aarch64-linux-gnu-gcc, which scripts/build --arm64 installs")
+    for variable in "CFLAGS", "LDFLAGS":
+        monkeypatch.delenv(variable, raising=False)
     install(kit, "sdk", tmp_path / "sdk")
     library = kit.build(
         PLAIN_C,

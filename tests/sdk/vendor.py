@@ -1,6 +1,7 @@
 """What a vendor does with an installed Tenon, and without its source tree."""
 
 import dataclasses
+import os
 import re
 import shutil
 import subprocess
@@ -22,6 +23,11 @@ def call(*command, succeeds=True):
     )
     assert (result.returncode == 0) == succeeds, f"{command}:\n{result.stdout}"
     return result.stdout
+
+
+def host_flags(variable):
+    """Without root, the scripts lead the compiler to its own packages through these."""
+    return os.environ.get(variable, "")
 
 
 def exports_of(library):
@@ -79,7 +85,7 @@ class Kit:
 
     def configure(self, project, *options, succeeds=True):
         """In the project's own build/, with nothing of the source tree in reach."""
-        flags = [f"-DCMAKE_{language}_FLAGS={WARNINGS}" for language in ("C", "CXX")]
+        flags = [f"-DCMAKE_{x}_FLAGS={host_flags(f'{x}FLAGS')} {WARNINGS}" for x in ("C", "CXX")]
         options = [f"-DCMAKE_PREFIX_PATH={self.prefix}", *flags, *options]
         command = ["cmake", "-G", "Ninja", "-S", project, "-B", project / "build", *options]
         return call(*command, succeeds=succeeds)

@@ -13,7 +13,7 @@ import numpy as np
 from recorded import read_arrays
 
 ROOT = Path(__file__).resolve().parents[2]
-WARNINGS = "-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers -Werror"
+WARNINGS = "-Wall -Wextra -Wpedantic -Wshadow -Werror"
 
 
 def call(*command, succeeds=True):

@@ -47,7 +47,7 @@ struct Device {
   std::string name;
   uint32_t layout = TENON_LAYOUT_ANY;
   uint32_t precisions = TENON_PRECISION_FP32;
-  std::string driver;  ///< Its version, if what the plugin caches or packs depends on one.
+  std::string driver = {};  ///< Its version, if what the plugin caches or packs depends on one.
 };
 
 class Config {

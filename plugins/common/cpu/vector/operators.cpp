@@ -46,6 +46,7 @@ Family family_of(Op op) {
     case Op::RmsNorm:
       return {supports_float32, lower_normalize};
     case Op::MaxPool:
+    case Op::ArgMaxPool:
     case Op::AveragePool:
       return {supports_pool, lower_pool};
     case Op::Resize:

@@ -1,10 +1,11 @@
-// MaxPool, AveragePool, and the mean of quantized values. Every case runs as three spatial axes
-// with channels last: missing axes have extent 1, and with channels first each channel is an image
-// of its own.
+// MaxPool, ArgMaxPool, AveragePool, and the mean of quantized values. Every case runs as three
+// spatial axes with channels last: missing axes have extent 1, and with channels first each channel
+// is an image of its own.
 #include <algorithm>
 #include <array>
 #include <limits>
 #include <optional>
+#include <span>
 #include <utility>
 
 #include "axes.hpp"
@@ -51,12 +52,40 @@ PoolAxis plan_axis(const sdk::Node& node, size_t spatial, size_t axis, ptrdiff_t
   return result;
 }
 
+/// ArgMaxPool of float32. Channels are innermost, so each tap is read in order.
+void find_maxima(const PoolPass& pass) {
+  const auto* x = static_cast<const float*>(pass.x);
+  auto* places = static_cast<int64_t*>(pass.y);
+  const size_t channels = pass.channels;
+  const auto visit = [&](size_t offset) {
+    const auto place = static_cast<int64_t>(offset / channels);
+    for (size_t c = 0; c < channels; ++c) {
+      if (places[c] < 0 || x[offset + c] > x[static_cast<size_t>(places[c]) * channels + c]) {
+        places[c] = place;
+      }
+    }
+  };
+  for (const Window& column : std::span(pass.columns, pass.column_count)) {
+    std::fill_n(places, channels, -1);
+    const size_t first = pass.depth.offset + pass.height.offset + column.offset;
+    for (size_t d = 0; d < pass.depth.taps; ++d) {
+      for (size_t h = 0; h < pass.height.taps; ++h) {
+        for (size_t w = 0; w < column.taps; ++w) {
+          visit(first + d * pass.depth_step + h * pass.height_step + w * pass.column_step);
+        }
+      }
+    }
+    places += channels;
+  }
+}
+
 struct Pool {
   void (*kernel)(const PoolPass& pass);
   std::array<PoolAxis, 3> axes;
   size_t channels;
   size_t image_size;
   size_t element_size;
+  size_t result_size;
   Requantization levels;
 
   /// Pools the pixels from `begin` to `end` of the whole result.
@@ -68,7 +97,7 @@ struct Pool {
       const size_t plane = row / height.windows.size();
       const size_t count = std::min(columns - column, end - begin);
       kernel({x + plane / depth.windows.size() * image_size * element_size,
-              y + begin * channels * element_size, channels,
+              y + begin * channels * result_size, channels,
               depth.windows[plane % depth.windows.size()],
               height.windows[row % height.windows.size()], &width.windows[column], count,
               depth.step, height.step, width.step, levels});
@@ -82,7 +111,11 @@ void add_pool(sdk::StepBuilder& steps, const Kernels& kernels, const sdk::Node& 
               double taps) {
   pool.element_size = size_of(node.input(0).dtype());
   const bool has_levels = pool.element_size == 1;
-  if (node.op() == Op::MaxPool) {
+  pool.result_size = size_of(node.output().dtype());
+  const bool wants_places = node.op() == Op::ArgMaxPool;
+  if (wants_places) {
+    pool.kernel = find_maxima;
+  } else if (node.op() == Op::MaxPool) {
     pool.kernel = has_levels ? kernels.max_pool_levels : kernels.max_pool;
   } else {
     pool.kernel = has_levels ? kernels.average_pool_levels : kernels.average_pool;
@@ -94,7 +127,8 @@ void add_pool(sdk::StepBuilder& steps, const Kernels& kernels, const sdk::Node& 
                   (5 + taps * (0.5 + 0.0125 * pixel_bytes)) * static_cast<double>(pixels));
   const sdk::Slot x = steps.read(node.input(0));
   const sdk::Slot y = steps.write(node.output());
-  add_step(steps, node, has_levels ? DType::Int8 : node.input(0).dtype(), kernels.instruction_set,
+  add_step(steps, node, has_levels ? DType::Int8 : node.input(0).dtype(),
+           wants_places ? kBaseline : kernels.instruction_set,
            [pool = std::move(pool), work, x, y](const sdk::Frame& frame) {
              work.run(frame.host(), [&](size_t begin, size_t end, uint32_t /*worker*/) {
                pool.run(frame.data<const std::byte>(x), frame.data<std::byte>(y), begin, end);

@@ -94,7 +94,7 @@ TEST_CASE("nearly every float32 element of the drawn cases is held to a thousand
   double outputs = 0;
   double tight = 0;
   const auto count = [&](const Judge& judge) {
-    for (const auto& [tensor, bounds] : judge.expected(0)) {
+    for (const auto& [tensor, bounds, settle] : judge.expected(0)) {
       if (tensor.dtype() != DType::Float32 || tensor.count() == 0) {
         continue;
       }

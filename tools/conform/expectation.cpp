@@ -1,8 +1,10 @@
 #include "expectation.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
+#include <memory>
 #include <utility>
 
 #include <fmt/core.h>
@@ -14,8 +16,11 @@
 namespace tenon::conform {
 namespace {
 
-/// Each is run in both directions, so that an error is seen even just below a Relu's corner.
 constexpr uint64_t kNoiseSeeds = 4;
+constexpr uint64_t kSettlingSeeds = 24;
+
+/// The mean of the greatest magnitude among four normal numbers, in standard deviations.
+constexpr double kGreatestOfFour = 1.46;
 
 double distance(double a, double b) {
   if (a == b || (std::isnan(a) && std::isnan(b))) {
@@ -64,12 +69,42 @@ Allowance allowance_for(const Graph& graph, ValueId output, const std::vector<bo
   return is_first && arithmetic == DType::Float32 ? Allowance{0, 1} : Allowance{1, kMargin};
 }
 
-void widen(Expectation& expectation, const Tensor& disturbed, const Allowance& allowance) {
-  for (int64_t i = 0; i < std::ssize(expectation.bounds); ++i) {
-    const double moved = distance(expectation.tensor.as_double(i), disturbed.as_double(i));
-    expectation.bounds[i] =
-        std::max(expectation.bounds[i], allowance.least + allowance.margin * moved);
+/// Runs a graph with the errors that its nodes may make.
+struct Trials {
+  core::Evaluator* reference;
+  Graph graph;
+  std::vector<Tensor> inputs;
+  DType arithmetic;
+
+  /// Each seed is run in both directions, so that an error is seen even just below a Relu's corner.
+  std::array<std::vector<Tensor>, 2> run(uint64_t seed) const {
+    Noise up(seed, 1, arithmetic);
+    Noise down(seed, -1, arithmetic);
+    return {Interpreter(*reference, &up).run(graph, inputs),
+            Interpreter(*reference, &down).run(graph, inputs)};
   }
+};
+
+double moved(const Tensor& exact, const std::array<std::vector<Tensor>, 2>& trial, size_t output,
+             int64_t index) {
+  return std::max(distance(exact.as_double(index), trial[0][output].as_double(index)),
+                  distance(exact.as_double(index), trial[1][output].as_double(index)));
+}
+
+/// What the first trials give on average, from so many that errors cannot cancel in all of them.
+std::vector<double> settled_bounds(const Trials& trials, const Tensor& exact, size_t output,
+                                   const Allowance& allowance) {
+  std::vector<double> bounds(exact.count());
+  for (uint64_t seed = kNoiseSeeds; seed < kNoiseSeeds + kSettlingSeeds; ++seed) {
+    const auto trial = trials.run(seed);
+    for (int64_t i = 0; i < exact.count(); ++i) {
+      bounds[i] += std::pow(moved(exact, trial, output, i), 2) / kSettlingSeeds;
+    }
+  }
+  for (double& bound : bounds) {
+    bound = allowance.least + allowance.margin * kGreatestOfFour * std::sqrt(bound);
+  }
+  return bounds;
 }
 
 std::string coordinates_of(int64_t index, const Extents& extents) {
@@ -107,6 +142,11 @@ std::optional<std::string> Expectation::mismatch(const Tensor& actual) const {
   if (wrong == 0) {
     return std::nullopt;
   }
+  if (settle) {
+    const std::vector<double> settled = std::exchange(settle, nullptr)();
+    std::ranges::transform(bounds, settled, bounds.begin(), std::ranges::max);
+    return mismatch(actual);
+  }
   return fmt::format("{} of {} elements are wrong; {} is {}, but should be {} to within {:.3g}",
                      wrong, tensor.count(), coordinates_of(first, tensor.extents()),
                      element_of(actual, first), element_of(tensor, first),
@@ -127,12 +167,26 @@ std::vector<Expectation> expect(core::Evaluator& reference, const Graph& graph,
     std::vector<double> bounds = is_narrowed ? storage_bounds(output) : least_bounds(output, unit);
     expectations.push_back({std::move(output), std::move(bounds)});
   }
-  for (uint64_t trial = 0; !is_exact && trial < 2 * kNoiseSeeds; ++trial) {
-    Noise noise(trial / 2, trial % 2 == 0 ? 1 : -1, arithmetic);
-    const std::vector<Tensor> outputs = Interpreter(reference, &noise).run(graph, inputs);
-    for (size_t i = 0; i < outputs.size(); ++i) {
-      widen(expectations[i], outputs[i],
-            allowance_for(graph, graph.outputs[i], inexact, arithmetic));
+  if (is_exact) {
+    return expectations;
+  }
+  const auto trials = std::make_shared<const Trials>(
+      Trials{&reference, graph, {inputs.begin(), inputs.end()}, arithmetic});
+  for (uint64_t seed = 0; seed < kNoiseSeeds; ++seed) {
+    const auto trial = trials->run(seed);
+    for (size_t output = 0; output < expectations.size(); ++output) {
+      Expectation& expected = expectations[output];
+      const Allowance allowance = allowance_for(graph, graph.outputs[output], inexact, arithmetic);
+      for (int64_t i = 0; i < expected.tensor.count(); ++i) {
+        const double bound =
+            allowance.least + allowance.margin * moved(expected.tensor, trial, output, i);
+        expected.bounds[i] = std::max(expected.bounds[i], bound);
+      }
+      if (seed == 0 && inexact[graph.outputs[output]] && allowance.margin == kMargin) {
+        expected.settle = [=, exact = expected.tensor] {
+          return settled_bounds(*trials, exact, output, allowance);
+        };
+      }
     }
   }
   return expectations;

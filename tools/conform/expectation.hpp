@@ -6,6 +6,7 @@
 // Whatever only exact nodes lead to must be equal.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -20,14 +21,18 @@ struct Expectation {
   Tensor tensor;
   /// One for each element. It is infinite where rounding decides whether the
   /// element is finite at all.
-  std::vector<double> bounds;
+  mutable std::vector<double> bounds;
+  /// The few trials behind `bounds` may by chance have barely moved some element. So at the first
+  /// miss, each bound is raised to what they give on average, which this finds from many more.
+  mutable std::function<std::vector<double>()> settle;
 
   /// Describes the first element that is out of bounds, or a wrong type or shape. NaN equals NaN,
-  /// and the two zeros are equal.
+  /// and the two zeros are equal. Not thread-safe.
   std::optional<std::string> mismatch(const Tensor& actual) const;
 };
 
 /// One for each output of the graph. `arithmetic` is what float32 values may be computed in.
+/// `reference` must outlive them.
 std::vector<Expectation> expect(core::Evaluator& reference, const Graph& graph,
                                 std::span<const Tensor> inputs, DType arithmetic = DType::Float32);
 

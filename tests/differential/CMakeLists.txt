@@ -1,5 +1,6 @@
-tenon_add_test(differential agreement_test.cpp generator_test.cpp half_precision_test.cpp judge_test.cpp)
-target_link_libraries(differential_test PRIVATE tenon_conform)
+tenon_add_test(differential agreement_test.cpp catalogue_test.cpp generator_test.cpp
+  half_precision_test.cpp judge_test.cpp)
+target_link_libraries(differential_test PRIVATE tenon_conform_suite tenon_conform)
 
 add_dependencies(differential_test ${built_plugins})
 add_dependencies(tenon_operator_docs ${built_plugins})

@@ -20,7 +20,7 @@ def test_the_version_is_the_projects(tenon):
     assert tenon("--version").stdout == f"tenon {version}\n"
 
 
-@pytest.mark.parametrize("command", [*MODEL_COMMANDS, "compile", "plugins"])
+@pytest.mark.parametrize("command", [*MODEL_COMMANDS, "compile", "plugins", "conform"])
 def test_each_command_has_help_with_an_example(tenon, command):
     assert command in tenon("--help").stdout
     assert f"Example: tenon {command}" in tenon(command, "--help").stdout

@@ -34,9 +34,19 @@ ValueId first_operand(const Node& node) {
   return node.inputs.empty() ? node.outputs[0] : node.inputs[node.op == Op::Where ? 1 : 0];
 }
 
-bool is_empty(core::Evaluator& reference, const Case& drawn) {
-  const ValueId x = first_operand(drawn.graph.nodes.front());
-  return core::element_count(extents_of(reference, drawn, x)) == 0;
+bool has_elements(const Case& drawn) {
+  const auto is_empty = [](const core::Value& value) { return core::product(value.shape) == 0; };
+  return std::ranges::none_of(drawn.graph.values, is_empty) &&
+         std::ranges::none_of(drawn.runs, [](const std::vector<Tensor>& inputs) {
+           return std::ranges::count(inputs, 0, &Tensor::count) != 0;
+         });
+}
+
+/// The core computes a small Iota itself.
+bool reaches_plugins(const Case& drawn) {
+  const Node& node = drawn.graph.nodes.front();
+  return node.op != Op::Iota || drawn.graph.nodes.size() > 1 ||
+         !core::is_small(drawn.graph.values[node.outputs[0]]);
 }
 
 /// In the form that a plugin is likeliest to take: with elements, in two spatial axes, and with
@@ -52,7 +62,7 @@ bool is_plain(core::Evaluator& reference, const Case& drawn) {
        !std::all_of(node.inputs.begin() + 1, node.inputs.end(), is_fixed))) {
     return false;
   }
-  return !is_empty(reference, drawn) &&
+  return has_elements(drawn) &&
          core::element_count(extents_of(reference, drawn, node.outputs[0])) > 0;
 }
 
@@ -92,7 +102,9 @@ bool differ(const Tensor& a, const Tensor& b) {
     return true;
   }
   for (int64_t i = 0; i < a.count(); ++i) {
-    if (std::abs(a.as_double(i) - b.as_double(i)) > 1e-4 + 1e-3 * std::abs(a.as_double(i))) {
+    const double x = a.as_double(i);
+    const double y = b.as_double(i);
+    if (std::isfinite(x) != std::isfinite(y) || std::abs(x - y) > 1e-4 + 1e-3 * std::abs(x)) {
       return true;
     }
   }
@@ -182,12 +194,6 @@ bool has_several_sizes(const Case& drawn) {
                              &Tensor::extents);
 }
 
-bool has_elements(const Case& drawn) {
-  return std::ranges::none_of(drawn.runs, [](const std::vector<Tensor>& inputs) {
-    return std::ranges::count(inputs, 0, &Tensor::count) != 0;
-  });
-}
-
 Op operator_named(std::string_view name) {
   return std::ranges::find(kOperators, name, &OperatorDeclaration::name)->op;
 }
@@ -202,13 +208,19 @@ Aim aim_of(const Entry& entry) {
   if (!is_node && entry.source != Entry::Source::QuantizedNode) {
     return {};
   }
+  if (entry.check == kIndicesCheck) {
+    return {"indices from data", {}, [](core::Evaluator& reference, const Case& drawn) {
+              const ValueId indices = drawn.graph.nodes.front().inputs[1];
+              return !drawn.graph.values[indices].constant && is_plain(reference, drawn);
+            }};
+  }
   if (entry.check != kResultsCheck) {
     return {"plain", {}, is_plain};
   }
   const Op op = operator_named(entry.subject);
   std::vector<Aim> aims = aims_of(op);
   if (!is_node || dtype_named(op, entry.dtype) != usual_dtype(op)) {
-    aims.resize(kAimsOfEveryType);
+    aims.resize(std::min(aims.size(), kAimsOfEveryType));
   }
   return entry.index < aims.size() ? aims[entry.index] : Aim{};
 }
@@ -233,8 +245,13 @@ Case draw_once(core::Evaluator& reference, const Entry& entry, uint64_t seed, co
 }  // namespace
 
 std::vector<Aim> aims_of(Op op) {
-  std::vector<Aim> aims{{"odd sizes", {}, has_odd_sizes}, {"no elements", {}, is_empty}};
-  if (op == Op::Random) {
+  std::vector<Aim> aims{{"odd sizes", {}, has_odd_sizes}};
+  if (op != Op::Iota) {
+    aims.push_back({"no elements", {}, [](core::Evaluator&, const Case& drawn) {
+                      return !has_elements(drawn);
+                    }});
+  }
+  if (op == Op::Random || op == Op::Iota) {
     return aims;
   }
   const core::Signature& signature = core::signature_of(op);
@@ -269,11 +286,12 @@ Case draw_entry(core::Evaluator& reference, const Entry& entry, uint64_t seed,
   const Aim aim = aim_of(entry);
   for (int draws = 1;; ++draws) {
     Case drawn = draw_once(reference, entry, seeds.bits(), aim);
-    const bool is_fit = (entry.check == kResultsCheck || has_elements(drawn)) &&
+    const bool is_fit = reaches_plugins(drawn) &&
+                        (entry.check == kResultsCheck || has_elements(drawn)) &&
                         (!needs_several_sizes || has_several_sizes(drawn)) &&
                         (!aim.is_met || aim.is_met(reference, drawn));
     // A draw that misses its aim is still a valid case.
-    if (is_fit || draws == (aim.is_met ? kMostDraws : 40)) {
+    if (is_fit || draws == (aim.is_met ? kMostDraws : 100)) {
       drawn.name = entry.name;
       return drawn;
     }

@@ -91,8 +91,8 @@ class Compiler {
         counts = {aimed + (is_heavy(op) ? 3 : 0), aimed + (is_heavy(op) ? 60 : 8)};
       } else if (is_results_) {
         counts = {dtype == sampled ? 1U : 0U, is_heavy(op) ? 6U : 3U};
-      } else if (dtype == usual && !(check_.needs_several_sizes && has_no_inputs(op))) {
-        counts = {is_common(op) ? 1U : 0U, is_common(op) ? 3U : 1U};
+      } else if (dtype == usual) {
+        counts = contract_counts(op);
       }
       add({.source = Source::Node,
            .subject = name_of(op),
@@ -111,26 +111,47 @@ class Compiler {
          .family = family_of(op),
          .type_class = "quantized"},
         fmt::format("{}/quantized", name_of(op)),
-        is_results_ ? results : (is_product ? Counts{1, 2} : Counts{}));
+        is_results_ ? results : spread(is_product ? Counts{1, 2} : Counts{}));
   }
 
   void add_pattern(std::string_view name) {
-    const bool is_spread = is_among<std::string_view>(name, {"linear_layers", "elementwise_chain"});
+    const bool is_sampled =
+        is_among<std::string_view>(name, {"linear_layers", "elementwise_chain"});
     add({.source = Source::Pattern,
          .subject = name,
          .family = "graphs",
          .type_class = name.starts_with("quantized") ? "quantized" : "float32"},
         fmt::format("pattern/{}", name),
-        is_results_ ? Counts{2, 16} : Counts{is_spread ? 1U : 0U, 1});
+        is_results_ ? Counts{2, 16} : spread({is_sampled ? 1U : 0U, 1}));
   }
 
   void add_graphs() {
     add({.source = Source::Graph, .subject = "graph", .family = "graphs", .type_class = "float32"},
-        "graph", is_results_ ? Counts{30, 400} : Counts{2, 12});
+        "graph", is_results_ ? Counts{30, 400} : spread({2, 12}));
   }
 
  private:
-  static bool has_no_inputs(Op op) { return core::signature_of(op).inputs.empty(); }
+  /// Every operator gets each check, so that a plugin with few operators is held to all of them.
+  Counts contract_counts(Op op) const {
+    const core::Signature& signature = core::signature_of(op);
+    if (check_.name == kIndicesCheck) {
+      const bool has_indices =
+          std::ranges::count(signature.inputs, "indices", &core::Signature::Operand::name) != 0;
+      return has_indices ? Counts{2, 8} : Counts{};
+    }
+    if (check_.is_about_library) {
+      return is_common(op) ? Counts{op == Op::Relu || op == Op::MatMul ? 1U : 0U, 1} : Counts{};
+    }
+    if (check_.needs_several_sizes && signature.inputs.empty()) {
+      return {};
+    }
+    return is_common(op) ? Counts{1, 3} : Counts{0, 1};
+  }
+
+  /// `counts` for a check that any case suits.
+  Counts spread(Counts counts) const {
+    return check_.is_about_library || check_.name == kIndicesCheck ? Counts{} : counts;
+  }
 
   void add(Entry entry, const std::string& path, Counts counts) {
     entry.check = check_.name;

@@ -19,6 +19,9 @@ inline constexpr std::array<std::string_view, 4> kTypeClasses{"float32", "other_
 /// The check that most cases get, and on which coverage is measured.
 inline constexpr std::string_view kResultsCheck = "results";
 
+/// The check that needs an operator with indices, which are no constant.
+inline constexpr std::string_view kIndicesCheck = "indices";
+
 struct Entry {
   enum class Source : uint8_t { Node, QuantizedNode, Pattern, Graph };
 

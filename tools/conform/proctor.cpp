@@ -100,11 +100,9 @@ Proctor::~Proctor() = default;
 Identity Proctor::open() {
   const Setup& setup = state_->setup;
   const core::Plugin plugin({core::plugin_name_of(setup.path), setup.path});
-  Candidate candidate{{plugin.name(), setup.path},
-                      setup.device,
-                      setup.precision,
-                      settings_for(plugin, setup),
-                      setup.target};
+  Candidate candidate{{plugin.name(), setup.path}, setup.device, setup.precision, {}, setup.target};
+  // Not in the braces: g++ 12 destroys `location` twice if a later initializer throws.
+  candidate.settings = settings_for(plugin, setup);
   if (setup.uses_cache) {
     candidate.cache_folder = setup.cache_folder
                                  ? std::filesystem::absolute(*setup.cache_folder).string()

@@ -1,6 +1,7 @@
 """What a vendor does with an installed Tenon, and without its source tree."""
 
 import dataclasses
+import os
 import re
 import shutil
 import subprocess
@@ -12,7 +13,7 @@ import numpy as np
 from recorded import read_arrays
 
 ROOT = Path(__file__).resolve().parents[2]
-WARNINGS = "-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers -Werror"
+WARNINGS = "-Wall -Wextra -Wpedantic -Wshadow -Werror"
 
 
 def call(*command, succeeds=True):
@@ -22,6 +23,11 @@ def call(*command, succeeds=True):
     )
     assert (result.returncode == 0) == succeeds, f"{command}:\n{result.stdout}"
     return result.stdout
+
+
+def host_flags(variable):
+    """Without root, the scripts lead the compiler to its own packages through these."""
+    return os.environ.get(variable, "")
 
 
 def exports_of(library):
@@ -70,9 +76,16 @@ class Kit:
         tenon = dataclasses.replace(self.tenon, program=prefix / "bin" / "tenon")
         return Kit(self.build_dir, prefix, tenon)
 
+    def conform(self, plugin):
+        """Passes the quick tier, and returns the families of which it took some case."""
+        report = self.tenon.json("conform", plugin, "--quick")
+        assert (report["failed"], report["crashed"], report["not_run"]) == (0, 0, 0)
+        assert report["passed"] > 0
+        return {family["name"] for family in report["coverage"]["families"] if family["taken"]}
+
     def configure(self, project, *options, succeeds=True):
         """In the project's own build/, with nothing of the source tree in reach."""
-        flags = [f"-DCMAKE_{language}_FLAGS={WARNINGS}" for language in ("C", "CXX")]
+        flags = [f"-DCMAKE_{x}_FLAGS={host_flags(f'{x}FLAGS')} {WARNINGS}" for x in ("C", "CXX")]
         options = [f"-DCMAKE_PREFIX_PATH={self.prefix}", *flags, *options]
         command = ["cmake", "-G", "Ninja", "-S", project, "-B", project / "build", *options]
         return call(*command, succeeds=succeeds)

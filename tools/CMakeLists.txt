@@ -47,6 +47,7 @@ if(TARGET tenon)
     command/conform/worker.cpp
     command/console.cpp
     command/diff.cpp
+    command/diff_supervisor.cpp
     command/explain.cpp
     command/fusion.cpp
     command/fusion_report.cpp

@@ -215,6 +215,7 @@ void add_buffers(tenon_plugin& table) {
 }
 
 void add_optional_calls(tenon_plugin& table) {
+  table.capabilities = TENON_CAN_CROSS_COMPILE;
   table.reshape = reshape;
   table.submit = [](const tenon_host* host, const tenon_run* request, tenon_fence** /*fence*/) {
     return has(FinishesEarly) ? tenon_status{TENON_OK} : run(host, request);
@@ -226,7 +227,7 @@ void add_optional_calls(tenon_plugin& table) {
   };
   table.import_program = import_program;
   if (has(Faultless) || has(IgnoresOffset)) {
-    table.capabilities = TENON_CAN_SHARE_BUFFERS | TENON_CAN_CROSS_COMPILE;
+    table.capabilities |= TENON_CAN_SHARE_BUFFERS;
     add_buffers(table);
   }
 }

@@ -185,6 +185,12 @@ void add_profile_options(const Section& section, Settings& settings) {
 void add_diff_options(const Section& section, Settings& settings) {
   section.option("--against", "BACKEND", "What to compare with (default: reference)",
                  [&](Value value) { settings.against = value.text; });
+  section.option("--timeout", "SECONDS", "A plugin's time for one node (default: 60)",
+                 [&](Value value) {
+                   settings.node_timeout_s = value.number(0.001, 86400, "a time in seconds");
+                 });
+  section.flag("--no-audit", "Do not first run each node alone between guards",
+               [&] { settings.audits = false; });
   section.option(
       "--tolerance", "T",
       "The relative L2 error allowed (default: 1e-4,\n1e-2 in half precision, 5e-2 if quantized)",

@@ -1,3 +1,5 @@
+#include "tools/command/diff.hpp"
+
 #include <algorithm>
 #include <optional>
 
@@ -31,8 +33,18 @@ Placement standard_placement(const Settings& settings) {
   return placement;
 }
 
+/// The next backend finishes the run of one that is lost, and would be compared in its place.
+void check_not_lost(const Trace& trace) {
+  for (const std::string& warning : trace.report["warnings"].texts()) {
+    if (warning.find(" was lost") != std::string::npos) {
+      fail("there is nothing to compare: {}", warning);
+    }
+  }
+}
+
 /// Otherwise a missing backend's fallback would be compared in its place, and agree.
 void check_available(const Trace& trace, const std::string& backend) {
+  check_not_lost(trace);
   const auto is_requested = [](const Json& entry) { return entry["requested"].is_true(); };
   if (std::ranges::none_of(trace.report["backends"].items(), is_requested)) {
     fail("no {} backend is available, so there is nothing to compare; see `tenon plugins`",
@@ -169,15 +181,18 @@ std::string mismatch_text(const Finding& mismatch) {
 
 }  // namespace
 
-Outcome diff_command(const Settings& settings) {
+Outcome compare_backends(const Settings& settings, const std::function<void(bool)>& in_tested) {
   const Placement against = standard_placement(settings);
   check_plugins_load(library_options(against, 0), against.backend, settings.probe_timeout_s);
   Job job(settings, MissingInputs::Generate);
+  in_tested(true);
   const Trace trace = job.trace();
   check_available(trace, settings.placement.backend);
   const std::vector<Step> steps = steps_to_watch(trace);
 
   const WatchedRun tested(settings, settings.placement, steps, job);
+  in_tested(false);
+  check_not_lost(tested.trace());
   show_progress(fmt::format("Running on {}...", against.backend));
   const WatchedRun standard(settings, against, steps, job);
   check_available(standard.trace(), against.backend);

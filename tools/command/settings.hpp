@@ -82,6 +82,8 @@ struct Settings {
   std::optional<std::string> html_file;
   std::string against = "reference";
   std::optional<double> tolerance;
+  double node_timeout_s = 60;
+  bool audits = true;
   QuantizeSettings quantize;
   ConformSettings conform;
 };

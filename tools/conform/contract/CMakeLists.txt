@@ -1,5 +1,6 @@
 # The examiner: a host that holds a plugin to plugin.h, and the checks that use it.
 target_sources(tenon_conform PRIVATE
+  audit.cpp
   call.cpp
   check_concurrent.cpp
   check_failing.cpp

@@ -77,14 +77,6 @@ void check_workers(Trial& trial) {
     Treatment treatment = trial.treatment(description);
     treatment.backend = &trial.setup().shared(threads);
     treatment.conditions.order = order;
-    treatment.run = [&](const Program& program, const Operands& inputs) {
-      Operands results = run_twice(program, inputs, treatment.conditions);
-      const Operands in_order = Launch(program, program.create_runner(), inputs).run({});
-      if (const auto differs = difference(program, in_order, results)) {
-        throw fault("unrepeatable", "the bits depend on the order of parallel_for: {}", *differs);
-      }
-      return results;
-    };
     trial.undergo(treatment);
   }
 }

@@ -14,8 +14,17 @@
 namespace tenon::conform::contract {
 namespace {
 
-/// Only the pages that are used cost anything.
-constexpr size_t kMostBytes = size_t{1} << 20;
+/// Ample, since only the pages that are used cost anything.
+size_t room_for(const tenon_graph& graph) {
+  size_t bytes = (size_t{1} << 18U) + size_t{graph.node_count} * 4096;
+  for (const tenon_node* node : nodes_of(graph)) {
+    const size_t count = node->quantizations != nullptr ? node->input_count : 0;
+    for (const tenon_quantization* meaning : std::span(node->quantizations, count)) {
+      bytes += meaning != nullptr ? meaning->count * (sizeof(float) + sizeof(int32_t)) : 0;
+    }
+  }
+  return bytes;
+}
 
 template <typename T>
 std::string numbers_of(const tenon_attribute& attribute) {
@@ -35,7 +44,7 @@ std::string spell(const tenon_attribute& attribute) {
 }  // namespace
 
 GraphCopy::GraphCopy(const tenon_graph& original, size_t growth)
-    : pages_(kMostBytes), growth_(growth), graph_(keep_versioned(original)) {
+    : pages_(room_for(original)), growth_(growth), graph_(keep_versioned(original)) {
   const tenon_value** values = keep(original.values, original.value_count);
   for (const tenon_value*& value : std::span(values, original.value_count)) {
     value = keep_value(*value);

@@ -172,6 +172,11 @@ Operands run_twice(const Program& program, const Operands& inputs, const Conditi
   const Operands second = Launch(program, runner, inputs, sitings).run(profiled, kSecond);
   require_written(program, first, second);
   const std::optional<std::string> differs = difference(program, first, second);
+  if (!differs && conditions.order != Order::Plain) {
+    if (const auto in_order = difference(program, first, launch.run({}))) {
+      throw fault("unrepeatable", "the bits depend on the order of parallel_for: {}", *in_order);
+    }
+  }
   if (!differs) {
     return first;
   }

@@ -58,7 +58,8 @@ class Launch {
 /// the program draws new random numbers in each run.
 std::optional<std::string> difference(const Program& program, const Operands& a, const Operands& b);
 
-/// Runs twice on one runner, with other addresses and poisons, and requires the same bits.
+/// Runs twice on one runner, with other addresses and poisons, and requires the same bits. If the
+/// order of parallel_for is not the plain one, a run in that order must give them too.
 Operands run_twice(const Program& program, const Operands& inputs, const Conditions& conditions,
                    Sitings sitings = {});
 

@@ -22,6 +22,7 @@ struct StandIn::Placed {
   StandIn& owner;
   GraphCopy copy;
   std::unique_ptr<Program> program;
+  bool has_run = false;
 };
 
 struct StandInTable {
@@ -33,8 +34,8 @@ struct StandInTable {
 
   static StandIn& self(tenon_backend* backend) { return *reinterpret_cast<StandIn*>(backend); }
 
-  static const StandIn::Placed* placed(const tenon_program* program) {
-    return reinterpret_cast<const StandIn::Placed*>(program);
+  static StandIn::Placed* placed(const tenon_program* program) {
+    return reinterpret_cast<StandIn::Placed*>(const_cast<tenon_program*>(program));
   }
 
   /// The core works round any other status.
@@ -85,7 +86,7 @@ struct StandInTable {
     };
     table.reshape = reshape;
     table.run = [](const tenon_host*, const tenon_run* request) {
-      const StandIn::Placed& program = *placed(request->program);
+      StandIn::Placed& program = *placed(request->program);
       return guarded(program.owner, [&] {
         program.owner.run_partition(program, *request);
         return tenon_status{TENON_OK};
@@ -149,14 +150,22 @@ void StandIn::note_computed(const tenon_graph& graph) {
   }
 }
 
-tenon_status StandIn::supports(const tenon_host& host, const tenon_graph& graph, uint32_t node) {
+std::optional<std::string> StandIn::ask(const tenon_graph& graph, uint32_t node) {
+  if (treatment_.ask) {
+    return treatment_.ask(graph, node);
+  }
   const size_t growth = treatment_.conditions.growth;
   const auto before = std::exchange(asked_, std::make_unique<GraphCopy>(graph, growth));
+  std::optional<std::string> refusal = treatment_.backend->ask(*asked_, node, growth);
+  if (before) {
+    before->verify("supports");
+  }
+  return refusal;
+}
+
+tenon_status StandIn::supports(const tenon_host& host, const tenon_graph& graph, uint32_t node) {
   try {
-    const std::optional<std::string> refusal = treatment_.backend->ask(*asked_, node, growth);
-    if (before) {
-      before->verify("supports");
-    }
+    const std::optional<std::string> refusal = ask(graph, node);
     if (refusal) {
       declined_.push_back(sighting_of(*graph.nodes[node], *refusal));
       host.fail(&host, refusal->c_str());
@@ -172,15 +181,21 @@ tenon_status StandIn::supports(const tenon_host& host, const tenon_graph& graph,
   return TENON_OK;
 }
 
+void StandIn::make_program(Placed& placed, const Placed* earlier) const {
+  const Partition partition{placed.copy.graph(), treatment_.fuse};
+  placed.program =
+      treatment_.compile
+          ? treatment_.compile(partition, earlier ? &earlier->program->partition() : nullptr)
+          : std::make_unique<Program>(*treatment_.backend, partition, treatment_.conditions);
+}
+
 tenon_status StandIn::compile(const tenon_host& host, const tenon_graph& graph,
                               const Placed* earlier, tenon_compiled& result) {
   std::unique_ptr<Placed> placed(new Placed{*this, GraphCopy(graph), nullptr});
-  const Partition partition{placed->copy.graph(), treatment_.fuse};
   try {
-    placed->program =
-        treatment_.compile
-            ? treatment_.compile(partition, earlier ? &earlier->program->partition() : nullptr)
-            : std::make_unique<Program>(*treatment_.backend, partition, treatment_.conditions);
+    if (!treatment_.run_uncompiled) {
+      make_program(*placed, earlier);
+    }
   } catch (const Fault& found) {
     if (found.status() != TENON_UNSUPPORTED) {
       show(graph);
@@ -192,7 +207,7 @@ tenon_status StandIn::compile(const tenon_host& host, const tenon_graph& graph,
     host.fail(&host, found.what());
     return TENON_UNSUPPORTED;
   }
-  if (!placed->program) {
+  if (!placed->program && !treatment_.run_uncompiled) {
     note_computed(graph);
     return TENON_UNSUPPORTED;
   }
@@ -200,21 +215,32 @@ tenon_status StandIn::compile(const tenon_host& host, const tenon_graph& graph,
   return TENON_OK;
 }
 
-void StandIn::run_partition(const Placed& placed, const tenon_run& request) {
+Operands StandIn::compute(Placed& placed, const Operands& inputs) {
+  if (!std::exchange(placed.has_run, true)) {
+    note_computed(placed.copy.graph());
+    if (treatment_.run_uncompiled) {
+      return treatment_.run_uncompiled(placed.copy.graph(), inputs);
+    }
+  }
+  if (!placed.program) {
+    make_program(placed, nullptr);
+  }
+  show(placed.copy.graph());
+  return treatment_.run ? treatment_.run(*placed.program, inputs)
+                        : run_twice(*placed.program, inputs, treatment_.conditions);
+}
+
+void StandIn::run_partition(Placed& placed, const tenon_run& request) {
   const tenon_graph& graph = placed.copy.graph();
-  show(graph);
   Operands inputs;
   for (uint32_t i = 0; i < graph.input_count; ++i) {
     inputs.emplace_back(std::string_view(static_cast<const char*>(request.inputs[i].data),
                                          bytes_of(*graph.values[graph.inputs[i]])));
   }
-  const Operands outputs = treatment_.run
-                               ? treatment_.run(*placed.program, inputs)
-                               : run_twice(*placed.program, inputs, treatment_.conditions);
+  const Operands outputs = compute(placed, inputs);
   for (size_t i = 0; i < outputs.size(); ++i) {
     std::ranges::copy(outputs[i], static_cast<char*>(request.outputs[i].data));
   }
-  note_computed(graph);
 }
 
 }  // namespace tenon::conform::contract

@@ -6,6 +6,7 @@
 #include <exception>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -27,6 +28,12 @@ struct Treatment {
   /// `earlier` is null, or the same nodes with other sizes. A null result sends them to reference.
   std::function<std::unique_ptr<Program>(Partition partition, const Partition* earlier)> compile;
   std::function<Operands(const Program& program, const Operands& inputs)> run;
+
+  /// Answers in place of the plugin: why a node is declined, or nothing.
+  std::function<std::optional<std::string>(const tenon_graph& graph, uint32_t node)> ask;
+
+  /// Makes a partition's first run. Its program is then compiled only if it runs again.
+  std::function<Operands(const tenon_graph& graph, const Operands& inputs)> run_uncompiled;
 };
 
 /// A node that the plugin was given to compile, or declined.
@@ -58,7 +65,10 @@ class StandIn {
   tenon_status supports(const tenon_host& host, const tenon_graph& graph, uint32_t node);
   tenon_status compile(const tenon_host& host, const tenon_graph& graph, const Placed* earlier,
                        tenon_compiled& result);
-  void run_partition(const Placed& placed, const tenon_run& request);
+  std::optional<std::string> ask(const tenon_graph& graph, uint32_t node);
+  void make_program(Placed& placed, const Placed* earlier) const;
+  Operands compute(Placed& placed, const Operands& inputs);
+  void run_partition(Placed& placed, const tenon_run& request);
   void note_computed(const tenon_graph& graph);
   void show(const tenon_graph& graph);
 

@@ -66,6 +66,19 @@ bool is_plain(core::Evaluator& reference, const Case& drawn) {
          core::element_count(extents_of(reference, drawn, node.outputs[0])) > 0;
 }
 
+/// Beyond a 16-bit index, and enough to be split between threads.
+bool is_large(core::Evaluator& reference, const Case& drawn) {
+  const ValueId x = first_operand(drawn.graph.nodes.front());
+  return core::element_count(extents_of(reference, drawn, x)) > INT16_MAX && has_elements(drawn);
+}
+
+/// Such as a sum of no terms, which a kernel that returns early leaves unwritten.
+bool has_results_of_nothing(core::Evaluator& reference, const Case& drawn) {
+  const Node& node = drawn.graph.nodes.front();
+  return core::element_count(extents_of(reference, drawn, first_operand(node))) == 0 &&
+         core::element_count(extents_of(reference, drawn, node.outputs[0])) != 0;
+}
+
 /// The axes that kernels vectorize or tile span a whole vector and leave a remainder.
 bool has_odd_sizes(core::Evaluator& reference, const Case& drawn) {
   const Node& node = drawn.graph.nodes.front();
@@ -266,6 +279,17 @@ std::vector<Aim> aims_of(Op op) {
         return std::vector{without};
       }));
     }
+  }
+  // These take many draws, so only the operators that show them best have them.
+  const auto is_among = [op](std::initializer_list<Op> ops) {
+    return std::ranges::count(ops, op) != 0;
+  };
+  if (is_among(
+          {Op::Add, Op::Neg, Op::Relu, Op::Softmax, Op::LayerNorm, Op::ReduceSum, Op::Transpose})) {
+    aims.push_back({"large", {}, is_large});
+  }
+  if (is_among({Op::ReduceSum, Op::ReduceProd, Op::MatMul, Op::Concat, Op::Pad})) {
+    aims.push_back({"results of no elements", {}, has_results_of_nothing});
   }
   return aims;
 }

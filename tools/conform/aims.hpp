@@ -1,6 +1,6 @@
 // Chance alone would leave a small tier blind to some faults. So an operator's first cases are
-// each drawn again until they have one property: odd sizes, no elements, or an attribute or
-// optional input without which the result would be another.
+// each drawn again until they have one property: odd sizes, no elements, many, or an attribute
+// or optional input without which the result would be another.
 #pragma once
 
 #include <functional>

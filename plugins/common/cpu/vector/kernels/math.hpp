@@ -62,7 +62,7 @@ HWY_INLINE Floats exponential(Floats x) {
 /// e^x for x <= 0. Subnormal results, which are slow on many CPUs, become 0.
 HWY_INLINE Floats decay(Floats x) {
   const Reduced reduced = reduce_exponent(x);
-  return hn::IfThenZeroElse(x < splat(-87.33F), exp_near_zero(reduced.r) * reduced.power);
+  return hn::IfThenZeroElse(x < splat(-87.33655F), exp_near_zero(reduced.r) * reduced.power);
 }
 
 HWY_INLINE Floats sigmoid(Floats x) {

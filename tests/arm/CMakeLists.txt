@@ -41,3 +41,19 @@ if(TARGET differential_test)
     ${PROJECT_SOURCE_DIR}/sdk/include/tenon/operators.def ${PROJECT_SOURCE_DIR}/docs/operators.md)
   set_tests_properties(operator_docs_are_current@cortex-a76 PROPERTIES LABELS emulated_long)
 endif()
+
+# tenon_emulate_conform(NAME CPU LABEL ARGUMENT...) runs the quick tier of `tenon conform`.
+function(tenon_emulate_conform name cpu label)
+  add_test(NAME ${name}@${cpu} COMMAND ${emulate} --cpu ${cpu} $<TARGET_FILE:tenon_command>
+    conform arm_cpu --quick --timeout 600 --no-cache ${ARGN})
+  set_tests_properties(${name}@${cpu} PROPERTIES LABELS ${label})
+endfunction()
+
+if(TARGET tenon_command)
+  # As in tests/conform/test_shipped_plugins.py.
+  set(floor --min-coverage 76)
+  tenon_emulate_conform(conform cortex-a76 emulated ${floor})
+  tenon_emulate_conform(conform cortex-a53 emulated_long ${floor})
+  tenon_emulate_conform(conform max emulated_long ${floor})
+  tenon_emulate_conform(conform_fp16 cortex-a76 emulated_long ${floor} --precision fp16)
+endif()

@@ -111,10 +111,12 @@ def wait_until(condition):
         time.sleep(0.01)
 
 
-@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
 def test_an_interrupted_run_leaves_no_process_and_no_file(tenon, erratic, tmp_path, number):
     arguments = [*erratic("hang", "results/Abs/float32"), "-j", "2", "--junit", tmp_path / "x.xml"]
-    with subprocess.Popen([tenon.program, *arguments]) as process:
+    # A shell makes its background jobs ignore Ctrl-C.
+    command = ["env", "--default-signal=INT", tenon.program, *arguments]
+    with subprocess.Popen(command) as process:
         wait_until(lambda: len(children_of(process.pid)) == 2)
         children = children_of(process.pid)
         process.send_signal(number)

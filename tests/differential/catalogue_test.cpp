@@ -5,6 +5,7 @@
 #include <doctest/doctest.h>
 
 #include "conform/aims.hpp"
+#include "conform/entry_drawing.hpp"
 #include "conform/levels.hpp"
 #include "conform/quantized.hpp"
 #include "sweep.hpp"

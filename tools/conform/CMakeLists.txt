@@ -24,7 +24,7 @@ target_link_libraries(tenon_conform PUBLIC tenon_core)
 add_subdirectory(contract)
 
 # What `tenon conform` runs. Its headers, catalogue.hpp and proctor.hpp, include none of the core's.
-add_library(tenon_conform_suite STATIC aims.cpp catalogue.cpp proctor.cpp)
+add_library(tenon_conform_suite STATIC aims.cpp catalogue.cpp entry_drawing.cpp proctor.cpp)
 target_link_libraries(tenon_conform_suite PRIVATE tenon_conform)
 
 add_executable(tenon_operator_docs operator_docs.cpp)

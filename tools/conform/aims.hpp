@@ -7,7 +7,6 @@
 #include <string>
 #include <vector>
 
-#include "catalogue.hpp"
 #include "generator.hpp"
 
 namespace tenon::conform {
@@ -20,14 +19,15 @@ struct Aim {
 
 /// The first two are odd sizes and no elements, which every type gets.
 std::vector<Aim> aims_of(Op op);
-inline size_t aim_count(Op op) {
-  return aims_of(op).size();
-}
+
+/// Whether no operand or result is empty.
+bool has_elements(const Case& drawn);
+
+/// In the form that a plugin is likeliest to take: with elements, in two spatial axes, and with
+/// constant weights.
+bool is_plain(core::Evaluator& reference, const Case& drawn);
 
 /// float32, where the operator takes it.
 DType usual_dtype(Op op);
-
-Case draw_entry(core::Evaluator& reference, const Entry& entry, uint64_t seed,
-                bool needs_several_sizes);
 
 }  // namespace tenon::conform

@@ -87,7 +87,7 @@ class Compiler {
     for (const DType dtype : dtypes) {
       Counts counts{};
       if (is_results_ && dtype == usual) {
-        const size_t aimed = aim_count(op);
+        const size_t aimed = aims_of(op).size();
         counts = {aimed + (is_heavy(op) ? 3 : 0), aimed + (is_heavy(op) ? 60 : 8)};
       } else if (is_results_) {
         counts = {dtype == sampled ? 1U : 0U, is_heavy(op) ? 6U : 3U};

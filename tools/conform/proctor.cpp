@@ -4,8 +4,8 @@
 #include <filesystem>
 
 #include "accuracy.hpp"
-#include "aims.hpp"
 #include "cache/cache_options.hpp"
+#include "entry_drawing.hpp"
 #include "examiner.hpp"
 #include "expectation.hpp"
 #include "graph/errors.hpp"
@@ -133,8 +133,9 @@ Finding Proctor::examine(const Entry& entry) {
     Outcome outcome = state_->examiner.value().examine(check_of(entry), drawn);
     const Result result = result_of(outcome.result);
     const bool holds = result == Result::Passed || result == Result::Declined;
+    // The detail lists what the plugin was given, which for a lone node is all.
     return {result, std::move(outcome.fault), std::move(outcome.detail),
-            holds ? "" : drawn.graph.to_string()};
+            holds || drawn.graph.nodes.size() == 1 ? "" : drawn.graph.to_string()};
   } catch (const std::exception& error) {
     // The examiner reports the plugin's faults as outcomes, so an exception is the suite's own.
     return {Result::Error, "suite-error", error.what()};

@@ -44,7 +44,7 @@ struct Finding {
   Result result = Result::NotRun;
   std::string fault;
   std::string detail;
-  std::string graph;  ///< A listing, if the case failed.
+  std::string graph;  ///< A listing of a failed case, where `detail` may not show all of it.
 };
 
 class Proctor {

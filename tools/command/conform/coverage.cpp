@@ -65,7 +65,9 @@ Json Coverage::Group::json(std::string_view name, size_t most_reasons) const {
   for (const auto& [reason, cases] : commonest(most_reasons)) {
     listed.push_back(Json::object({{"reason", reason}, {"cases", cases}}));
   }
-  return json_of(all).with({{"name", std::string(name)}, {"types", types}, {"reasons", listed}});
+  const Json json =
+      json_of(all).with({{"name", std::string(name)}, {"types", types}, {"reasons", listed}});
+  return family.empty() ? json : json.with({{"family", std::string(family)}});
 }
 
 Coverage::Coverage(std::span<const Record> records) {
@@ -82,6 +84,7 @@ Coverage::Coverage(std::span<const Record> records) {
     families_[entry.family].add(record);
     if (entry.family != "graphs") {
       operators_[entry.subject].add(record);
+      operators_[entry.subject].family = entry.family;
     }
   }
 }

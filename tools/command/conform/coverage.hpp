@@ -30,6 +30,7 @@ class Coverage {
   using Reasons = std::vector<std::pair<std::string, size_t>>;
 
   struct Group {
+    std::string_view family;  ///< Of an operator.
     Tally all;
     std::map<std::string_view, Tally> by_type;
     std::map<std::string, size_t> reasons;

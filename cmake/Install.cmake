@@ -48,11 +48,6 @@ install(DIRECTORY docs/ DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/tenon COMPONENT
 tenon_install_binary(tenon core ${CMAKE_INSTALL_LIBDIR})
 # The apps' headers include the SDK's.
 install(DIRECTORY core/include/ sdk/include/ TYPE INCLUDE COMPONENT core)
-# Its rule is in tools/helper. Its path, too, is to leave no empty entry.
-if(TARGET tenon_helper)
-  set_target_properties(tenon_helper PROPERTIES
-    INSTALL_RPATH_USE_LINK_PATH ON BUILD_WITH_INSTALL_RPATH ON)
-endif()
 
 if(TARGET tenon_command)
   tenon_install_binary(tenon_command command ${CMAKE_INSTALL_BINDIR})

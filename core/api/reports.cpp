@@ -66,6 +66,7 @@ Json describe(const ListedBackend& listed, const BackendTimes& times) {
   json["device"] = listed.backend->device().name;
   json["class"] = class_name(listed.backend->device().device_class);
   json["requested"] = listed.is_requested;
+  json["helper_pid"] = listed.backend->is_isolated() ? Json(listed.backend->helper_id()) : Json();
   json["kernel_ms"] = times.kernel_ms;
   json["transfer_ms"] = times.transfer_ms;
   json["wait_ms"] = times.wait_ms;
@@ -182,7 +183,8 @@ Json describe_power(const BackendList& backends, const Trace& trace) {
   return json;
 }
 
-void add_contents(Json& json, const PluginLocation& location, const Log& log) {
+void add_contents(Json& json, const PluginLocation& location, const Catalog& catalog,
+                  const Options& options) {
   json["usable"] = false;
   json["reason"] = nullptr;
   json["version"] = nullptr;
@@ -190,7 +192,8 @@ void add_contents(Json& json, const PluginLocation& location, const Log& log) {
   json["devices"] = Json::array();
   json["options"] = Json::array();
   try {
-    const Plugin plugin(location);
+    const Log log(options.log);
+    const Plugin plugin = catalog.inspect(location, options.isolation, log);
     json["version"] = plugin.table().version != nullptr ? plugin.table().version : "";
     json["class"] = class_name(plugin.table().device_class);
     for (const tenon_option& option : plugin.options()) {
@@ -269,7 +272,6 @@ std::string report_saved(const Model& model, const SavedFile& file) {
 
 std::string report_plugins(const Options& options, const char* name, bool open) {
   const Catalog catalog(options.offered_plugins, options.plugin_folders);
-  const Log log(options.log);
   Json json;
   json["plugins"] = Json::array();
   for (const PluginLocation& location :
@@ -278,7 +280,7 @@ std::string report_plugins(const Options& options, const char* name, bool open) 
     entry["name"] = location.name;
     entry["path"] = location.path;
     if (open) {
-      add_contents(entry, location, log);
+      add_contents(entry, location, catalog, options);
     }
   }
   json["folders"] = catalog.folders();

@@ -68,10 +68,12 @@ tenon_model* load(core::Source source, const tenon_options* options) {
 }
 
 void offer(tenon_options* options, core::PluginLocation location) {
+  core::Options& given = required(options, "options")->options;
   if (location.name.empty()) {
-    location.name = core::Plugin(location).name();
+    const core::Catalog catalog({}, given.plugin_folders);
+    location.name = catalog.inspect(location, given.isolation, core::Log(given.log)).name();
   }
-  required(options, "options")->options.offered_plugins.push_back(std::move(location));
+  given.offered_plugins.push_back(std::move(location));
 }
 
 }  // namespace

@@ -8,6 +8,9 @@
 #include "cache/disk_cache.hpp"
 #include "cache/fingerprint.hpp"
 #include "graph/errors.hpp"
+#include "isolation/callbacks.hpp"
+#include "isolation/isolated_backend.hpp"
+#include "isolation/isolated_plugin.hpp"
 
 namespace tenon::core {
 
@@ -20,6 +23,10 @@ Backend::Backend(Plugin plugin, Device device, const BackendConfig& config, Log 
       log_(std::move(log)),
       processor_(config.processor),
       opening_call_(log_, name(), processor_) {
+  if (is_isolated()) {
+    handle_ = plugin_.isolated()->open(device_, config);
+    return;
+  }
   auto request = make_versioned<tenon_config>();
   request.device = config.device;
   request.precisions = config.precisions;
@@ -31,6 +38,10 @@ Backend::Backend(Plugin plugin, Device device, const BackendConfig& config, Log 
 
 Backend::~Backend() {
   plugin_.table().close(handle_);
+}
+
+int Backend::helper_id() const {
+  return plugin_.isolated()->process_id();
 }
 
 bool Backend::can_read_buffers_of(const Backend& owner) const {
@@ -66,6 +77,15 @@ void Backend::require_device() const {
 std::vector<Answer> Backend::ask(const tenon_graph& graph, std::span<const uint32_t> nodes) {
   const std::lock_guard lock(compiling_);
   std::vector<Answer> answers;
+  if (is_isolated() && !is_lost()) {
+    const HostCall call(log_, name(), processor_);
+    const tenon_status status = ask_isolated(call.table(), handle_, graph, nodes, answers);
+    if (status == TENON_DEVICE_LOST) {
+      note_loss(call);
+    }
+    answers.resize(nodes.size(), {call.message()});
+    return answers;
+  }
   answers.reserve(nodes.size());
   for (const uint32_t node : nodes) {
     if (is_lost()) {
@@ -91,7 +111,7 @@ PackedWeights Backend::upload(const void* data, uint64_t bytes) const {
 }
 
 /// The making of one program: from the cache, from an earlier program, or anew.
-class Backend::Compilation final : public CompileServices {
+class Backend::Compilation final : public IsolatedCompileServices {
  public:
   Compilation(Backend& backend, const tenon_graph& graph, bool fuse, CallContext context)
       : backend_(backend),
@@ -124,13 +144,36 @@ class Backend::Compilation final : public CompileServices {
     WeightStore::Supply supply;
     if (visit_) {
       visit_->note(packing);
-      supply = [&] { return visit_->find(packing, is_importing_); };
+      supply = [&] { return find_saved(packing); };
     }
     const auto upload = [this](const void* data, uint64_t bytes) {
       return backend_.upload(data, bytes);
     };
     program_.weights.push_back(backend_.store_.find_or_pack(packing, upload, supply));
     return program_.weights.back()->memory;
+  }
+
+  SavedPackings saved_packings() const override {
+    if (cache_ == nullptr) {
+      return SavedPackings::None;
+    }
+    return cache_->is_recording ? SavedPackings::Recorded : SavedPackings::Read;
+  }
+
+  std::optional<SharedBytes> find_saved(const tenon_packing& packing) override {
+    return visit_->find(packing, is_importing_);
+  }
+
+  void note_remote(const tenon_packing& packing) override {
+    if (visit_) {
+      visit_->note(packing);
+    }
+    // The store gets an entry with a size and no bytes, so that reports count each packing once.
+    const auto upload = [](const void* /*data*/, uint64_t bytes) {
+      return PackedWeights{{}, bytes, nullptr};
+    };
+    program_.weights.push_back(
+        backend_.store_.find_or_pack(packing, upload, [] { return SharedBytes(); }));
   }
 
   bool has_cache() const override { return backend_.disk_cache_ != nullptr; }
@@ -197,21 +240,10 @@ class Backend::Compilation final : public CompileServices {
   }
 
   std::string export_program() const {
-    struct Sink {
-      std::string bytes;
-      bool is_whole = true;
-    } sink;
-    const auto write = [](void* context, const void* data, size_t bytes) noexcept {
-      auto& self = *static_cast<Sink*>(context);
-      catch_errors([&] { self.bytes.append(static_cast<const char*>(data), bytes); },
-                   [&](const char* /*message*/) { self.is_whole = false; });
-    };
     const HostCall call(backend_.log_, backend_.name(), backend_.processor_);
-    backend_.check(call, table_.export_program(call.table(), program_.handle.get(), write, &sink));
-    if (!sink.is_whole) {
-      throw Error(TENON_OUT_OF_MEMORY, "there is no memory left for the exported program");
-    }
-    return std::move(sink.bytes);
+    std::string bytes;
+    backend_.check(call, export_bytes(table_, call, program_.handle.get(), bytes));
+    return bytes;
   }
 
   Backend& backend_;
@@ -238,16 +270,7 @@ std::optional<std::vector<StepDescription>> Backend::describe(const Program& pro
   if (plugin_.table().describe == nullptr) {
     return std::nullopt;
   }
-  std::vector<StepDescription> steps;
-  const auto add = [](void* context, const tenon_step* offered) noexcept {
-    const tenon_step step = read_versioned(offered);
-    static_cast<std::vector<StepDescription>*>(context)->push_back(
-        {step.kernel != nullptr ? step.kernel : "",
-         DType{step.precision},
-         {step.nodes, step.nodes + step.node_count}});
-  };
-  plugin_.table().describe(program.handle.get(), add, &steps);
-  return steps;
+  return describe_steps(plugin_.table(), program.handle.get());
 }
 
 std::shared_ptr<tenon_runner> Backend::create_runner(const Program& program) const {
@@ -289,6 +312,40 @@ void Backend::run(const tenon_run& run, CallContext context) const {
   } catch (const Error& error) {
     throw in_context(name(), error);
   }
+}
+
+std::vector<StepDescription> describe_steps(const tenon_plugin& table,
+                                            const tenon_program* program) {
+  std::vector<StepDescription> steps;
+  const auto add = [](void* context, const tenon_step* offered) noexcept {
+    const tenon_step step = read_versioned(offered);
+    static_cast<std::vector<StepDescription>*>(context)->push_back(
+        {step.kernel != nullptr ? step.kernel : "",
+         DType{step.precision},
+         {step.nodes, step.nodes + step.node_count}});
+  };
+  if (table.describe != nullptr) {
+    table.describe(program, add, &steps);
+  }
+  return steps;
+}
+
+tenon_status export_bytes(const tenon_plugin& table, const HostCall& call,
+                          const tenon_program* program, std::string& bytes) {
+  struct Sink {
+    std::string& bytes;
+    bool is_whole = true;
+  } sink{bytes};
+  const auto write = [](void* context, const void* data, size_t count) noexcept {
+    auto& self = *static_cast<Sink*>(context);
+    catch_errors([&] { self.bytes.append(static_cast<const char*>(data), count); },
+                 [&](const char* /*message*/) { self.is_whole = false; });
+  };
+  const tenon_status status = table.export_program(call.table(), program, write, &sink);
+  if (status == TENON_OK && !sink.is_whole) {
+    throw Error(TENON_OUT_OF_MEMORY, "there is no memory left for the exported program");
+  }
+  return status;
 }
 
 std::string describe_loss(const Backend& backend) {

@@ -16,6 +16,7 @@
 #include "cache/section.hpp"
 #include "loader/host_call.hpp"
 #include "loader/plugin.hpp"
+#include "machine/core_set.hpp"
 #include "memory/weight_store.hpp"
 
 namespace tenon::core {
@@ -30,6 +31,10 @@ struct BackendConfig {
   std::vector<tenon_setting> settings;
   const char* target = nullptr;
   std::shared_ptr<DiskCache> disk_cache;  ///< May be null.
+
+  // For an isolated plugin, whose threads are its helper's.
+  CoreSet binding;            ///< As for a ThreadTeam.
+  uint32_t usable_cores = 1;  ///< How many threads can run at once.
 };
 
 struct Program {
@@ -60,7 +65,17 @@ class Backend : public std::enable_shared_from_this<Backend> {
 
   const std::string& name() const { return plugin_.name(); }
   const Device& device() const { return device_; }
+
+  /// Whether the core can have buffers of it. An isolated plugin's never leave its helper.
   bool has_buffers() const { return plugin_.table().create_buffer != nullptr; }
+
+  /// Whether a run copies operands between the host's memory and the backend's own.
+  bool has_own_memory() const { return has_buffers() || is_isolated(); }
+
+  bool is_isolated() const { return plugin_.isolated() != nullptr; }
+
+  /// The id of the process that it was opened in. Only if it is isolated.
+  int helper_id() const;
 
   /// Whether a run may name the buffers that `owner` made.
   bool can_read_buffers_of(const Backend& owner) const;
@@ -122,6 +137,14 @@ class Backend : public std::enable_shared_from_this<Backend> {
   mutable std::string loss_;
   mutable std::atomic<bool> is_lost_{false};
 };
+
+/// Empty if the plugin has no `describe`.
+std::vector<StepDescription> describe_steps(const tenon_plugin& table,
+                                            const tenon_program* program);
+
+/// Has the plugin append a program to `bytes`, and returns its status.
+tenon_status export_bytes(const tenon_plugin& table, const HostCall& call,
+                          const tenon_program* program, std::string& bytes);
 
 /// The warning for a backend that is lost.
 std::string describe_loss(const Backend& backend);

@@ -8,6 +8,7 @@
 #include <tenon/sdk/operators.hpp>
 
 #include "graph/errors.hpp"
+#include "isolation/helper_process.hpp"
 #include "loader/library.hpp"
 
 namespace tenon::core {
@@ -51,6 +52,15 @@ void Catalog::scan(const std::string& folder) {
       plugins_.push_back({std::move(name), std::move(path), nullptr});
     }
   }
+}
+
+Plugin Catalog::inspect(const PluginLocation& location, IsolationOptions isolation,
+                        const Log& log) const {
+  if (!isolation.is_enabled || location.entry != nullptr) {
+    return Plugin(location);
+  }
+  isolation.helper = find_helper(isolation.helper, folders_);
+  return {location, isolation, log};
 }
 
 const PluginLocation& Catalog::find(std::string_view name) const {

@@ -17,6 +17,9 @@ class Catalog {
   const std::vector<PluginLocation>& plugins() const { return plugins_; }
   const std::vector<std::string>& folders() const { return folders_; }
 
+  /// Loads one to look at it: in a helper process if `isolation` says so and it has a library.
+  Plugin inspect(const PluginLocation& location, IsolationOptions isolation, const Log& log) const;
+
   /// Throws if there is none, saying what there is and where it looked.
   const PluginLocation& find(std::string_view name) const;
 

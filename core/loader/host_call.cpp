@@ -119,6 +119,10 @@ HostCall::HostCall(const Log& log, std::string_view plugin, const Processor& pro
   }
 }
 
+CompileServices* HostCall::services_of(const tenon_host& table) {
+  return HostFunctions::call_of(&table).services_;
+}
+
 std::string HostCall::message() const {
   return message_.empty() ? "the plugin gave no reason" : message_;
 }

@@ -53,6 +53,9 @@ class HostCall {
 
   const tenon_host* table() const { return &table_; }
 
+  /// Those of the call whose table this is. May be null.
+  static CompileServices* services_of(const tenon_host& table);
+
   /// The plugin's message, or a stand-in if it left none.
   std::string message() const;
 

@@ -69,7 +69,7 @@ struct Log::Watcher {
   std::mutex mutex;
 };
 
-Log::Log(const LogOptions& options) {
+Log::Log(const LogOptions& options) : min_level_(options.min_level) {
   spdlog::sink_ptr sink =
       options.sink != nullptr ? std::make_shared<AppSink>(options) : default_sink();
   // Not in spdlog's registry, which the app may be using.

@@ -27,6 +27,7 @@ class Log {
 
   void write(uint32_t level, std::string_view message) const noexcept;
 
+  uint32_t min_level() const { return min_level_; }
   bool is_watched() const { return watcher_ != nullptr; }
 
   /// Only if it is watched.
@@ -35,6 +36,7 @@ class Log {
  private:
   struct Watcher;
 
+  uint32_t min_level_;
   std::shared_ptr<spdlog::logger> logger_;
   std::shared_ptr<Watcher> watcher_;
 };

@@ -7,6 +7,7 @@
 #include <tenon/sdk/versioned.hpp>
 
 #include "graph/errors.hpp"
+#include "isolation/isolated_plugin.hpp"
 #include "loader/host_call.hpp"
 #include "loader/library.hpp"
 
@@ -80,7 +81,15 @@ Plugin::Plugin(const PluginLocation& location) : name_(location.name) {
   }
 }
 
+Plugin::Plugin(const PluginLocation& location, const IsolationOptions& isolation, const Log& log)
+    : isolated_(std::make_shared<const IsolatedPlugin>(location, isolation, log)),
+      name_(location.name.empty() ? isolated_->table().name : location.name),
+      table_(isolated_->table()) {}
+
 std::vector<Device> Plugin::devices(const Log& log) const {
+  if (isolated_) {
+    return isolated_->devices();
+  }
   std::vector<Device> devices;
   const auto add = [](void* context, const tenon_device* offered) noexcept {
     const tenon_device device = read_versioned(offered);

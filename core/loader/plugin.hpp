@@ -8,9 +8,12 @@
 
 #include <tenon/plugin.h>
 
+#include "isolation/isolation_options.hpp"
 #include "loader/log.hpp"
 
 namespace tenon::core {
+
+class IsolatedPlugin;
 
 /// Where a plugin can be had: a library, or an entry point that the app registered.
 struct PluginLocation {
@@ -33,6 +36,13 @@ class Plugin {
   /// Throws, with the cause, for anything that is not a plugin of this ABI.
   explicit Plugin(const PluginLocation& location);
 
+  /// Loads a library in a helper process, and never in this one. If that ends or hangs, the error
+  /// has TENON_DEVICE_LOST. The plugin can be opened once.
+  Plugin(const PluginLocation& location, const IsolationOptions& isolation, const Log& log);
+
+  /// Null unless it is in a helper process.
+  const IsolatedPlugin* isolated() const { return isolated_.get(); }
+
   const std::string& name() const { return name_; }
   const tenon_plugin& table() const { return table_; }
   std::span<const tenon_option> options() const { return {table_.options, table_.option_count}; }
@@ -42,6 +52,7 @@ class Plugin {
 
  private:
   std::shared_ptr<void> library_;
+  std::shared_ptr<const IsolatedPlugin> isolated_;
   std::string name_;
   tenon_plugin table_{};
 };

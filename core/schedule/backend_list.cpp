@@ -1,11 +1,14 @@
 #include "schedule/backend_list.hpp"
 
 #include <algorithm>
+#include <map>
 #include <set>
 #include <utility>
+#include <variant>
 
 #include "cache/disk_cache.hpp"
 #include "graph/errors.hpp"
+#include "isolation/helper_process.hpp"
 #include "loader/catalog.hpp"
 #include "schedule/thread_team.hpp"
 
@@ -14,16 +17,32 @@ namespace {
 
 constexpr std::string_view kReference = "reference";
 
-void check_settings(const Options& options, const Catalog& catalog) {
-  for (const auto& [name, settings] : options.settings) {
-    const Plugin plugin(catalog.find(name));
-    for (const auto& [key, value] : settings) {
-      if (std::ranges::count(plugin.options(), key, &tenon_option::key) == 0) {
-        const std::string known =
-            join(plugin.options(), ", ", [](const tenon_option& option) { return option.key; });
-        throw invalid("the plugin {} has no option \"{}\" (it has: {})", name, key,
-                      known.empty() ? "none" : known);
-      }
+bool is_own_reference(const ListedBackend& entry) {
+  return entry.backend->name() == kReference && !entry.backend->is_isolated();
+}
+
+/// The one place that decides whether a plugin runs in a helper process. The fallbacks do only if
+/// they are listed, and no other plugin is opened unless it is.
+bool should_isolate(const Options& options, const std::string& plugin) {
+  const auto lists = [&](std::string_view name) {
+    return std::ranges::count(options.backends, name) != 0;
+  };
+  if (!options.isolation.is_enabled) {
+    return false;
+  }
+  if (plugin.ends_with("_cpu")) {
+    return lists(plugin) || lists("cpu") || options.backends == std::vector<std::string>{"auto"};
+  }
+  return plugin != kReference || lists(plugin);
+}
+
+void check_settings(const Plugin& plugin, const std::map<std::string, std::string>& settings) {
+  for (const auto& [key, value] : settings) {
+    if (std::ranges::count(plugin.options(), key, &tenon_option::key) == 0) {
+      const std::string known =
+          join(plugin.options(), ", ", [](const tenon_option& option) { return option.key; });
+      throw invalid("the plugin {} has no option \"{}\" (it has: {})", plugin.name(), key,
+                    known.empty() ? "none" : known);
     }
   }
 }
@@ -34,11 +53,39 @@ class Opener {
       : list_(list),
         options_(options),
         log_(log),
+        isolation_(options.isolation),
         catalog_(options.offered_plugins, options.plugin_folders) {
     for (const PluginLocation& location : catalog_.plugins()) {
       log.write(TENON_LOG_DEBUG, fmt::format("found {} {}", location.name, location.path));
     }
-    check_settings(options, catalog_);
+    if (options.isolation.is_enabled) {
+      isolation_.helper = find_helper(isolation_.helper, catalog_.folders());
+    }
+    for (const auto& [name, settings] : options.settings) {
+      std::vector<std::string> reasons;
+      if (const std::optional<Plugin> plugin = load(catalog_.find(name), reasons)) {
+        check_settings(*plugin, settings);
+      }
+    }
+  }
+
+  /// A crash is news even where another plugin of the class took its place.
+  void warn_of_losses() {
+    for (const std::string& loss : losses_) {
+      const auto tells = [&](const std::string& text) { return text.find(loss) != text.npos; };
+      if (std::ranges::none_of(list_.warnings, tells)) {
+        list_.warnings.push_back(
+            fmt::format("a plugin is not usable ({}); running without it", loss));
+      }
+    }
+  }
+
+  /// The core needs a `reference` in its own process, even if a listed one is isolated.
+  void add_own_reference() {
+    if (std::ranges::none_of(list_.entries, is_own_reference)) {
+      const Plugin plugin(catalog_.find(kReference));
+      list_.entries.emplace_back(open(plugin, false), false);
+    }
   }
 
   /// Opens what one entry of the backend list stands for.
@@ -53,7 +100,7 @@ class Opener {
     std::vector<std::string> reasons;
     const bool is_class = name == "cpu" || name == "gpu" || name == "npu";
     if (is_class ? add_class(name, is_requested, reasons)
-                 : add_plugin(Plugin(catalog_.find(name)), is_requested, reasons)) {
+                 : add_named(name, is_requested, reasons)) {
       return;
     }
     const std::string problem =
@@ -62,7 +109,8 @@ class Opener {
                           name == "cpu" ? " (libtenon_*_cpu.so)" : "",
                           join(catalog_.folders(), ", "))
             : fmt::format("the backend {} is not usable ({})", name, join(reasons, "; "));
-    if ((is_requested && options_.strict) || name == kReference) {
+    if ((is_requested && options_.strict) ||
+        (name == kReference && !should_isolate(options_, name))) {
       throw unsupported("{}", problem);
     }
     list_.warnings.push_back(problem + (name == "cpu"
@@ -72,7 +120,7 @@ class Opener {
 
  private:
   /// `auto` alone chooses among all usable plugins. Nobody asked for any one of them, so it is no
-  /// warning if one is unusable.
+  /// warning if one has no device.
   void add_contenders() {
     if (!is_unnamed()) {
       return;
@@ -86,21 +134,59 @@ class Opener {
     add("cpu", true);
   }
 
+  /// Nothing, and a reason, if its helper ends or hangs. An isolated plugin is tried only once.
+  std::optional<Plugin> load(const PluginLocation& location, std::vector<std::string>& reasons) {
+    if (!should_isolate(options_, location.name) || location.entry != nullptr) {
+      return Plugin(location);
+    }
+    const auto [entry, is_new] = isolated_.try_emplace(location.name);
+    if (is_new) {
+      try {
+        entry->second = Plugin(location, isolation_, log_);
+      } catch (const Error& error) {
+        if (error.status() != TENON_DEVICE_LOST) {
+          isolated_.erase(entry);
+          throw;
+        }
+        entry->second = note_failure(location.name, error);
+      }
+    }
+    if (const auto* reason = std::get_if<std::string>(&entry->second)) {
+      reasons.push_back(*reason);
+      return std::nullopt;
+    }
+    return std::get<Plugin>(entry->second);
+  }
+
+  /// Returns the reason why a plugin is not usable.
+  std::string note_failure(const std::string& plugin, const Error& error) {
+    std::string reason = fmt::format("{}: {}", plugin, error.what());
+    if (error.status() == TENON_DEVICE_LOST) {
+      losses_.insert(reason);
+    }
+    return reason;
+  }
+
+  bool add_named(const std::string& name, bool is_requested, std::vector<std::string>& reasons) {
+    const std::optional<Plugin> plugin = load(catalog_.find(name), reasons);
+    return plugin && add_plugin(*plugin, is_requested, reasons);
+  }
+
   /// A CPU plugin is known by its name, so that the default opens no other library.
   bool add_class(const std::string& name, bool is_requested, std::vector<std::string>& reasons) {
     bool has_any = false;
     for (const PluginLocation& location : catalog_.plugins()) {
-      if (location.name == kReference || location.name.ends_with("_cpu") != (name == "cpu")) {
+      if (location.name == kReference || location.name.ends_with("_cpu") != (name == "cpu") ||
+          options_.excluded_plugins.contains(location.name)) {
         continue;
       }
       std::optional<Plugin> plugin;
       try {
-        plugin.emplace(location);
+        plugin = load(location, reasons);
       } catch (const Error& error) {
         reasons.emplace_back(error.what());
-        continue;
       }
-      if (class_name(plugin->table().device_class) == name) {
+      if (plugin && class_name(plugin->table().device_class) == name) {
         has_any |= add_plugin(*plugin, is_requested, reasons);
       }
     }
@@ -112,17 +198,20 @@ class Opener {
     if (std::ranges::any_of(list_.entries, is_this)) {
       return true;
     }
+    if (should_isolate(options_, plugin.name()) && plugin.isolated() == nullptr) {
+      throw invalid(
+          "the plugin {} cannot be isolated, since it is registered by its entry point; offer its "
+          "library instead, or turn isolation off",
+          plugin.name());
+    }
     try {
-      std::shared_ptr<Backend> backend = open(plugin, is_requested);
-      log_.write(TENON_LOG_INFO,
-                 fmt::format("opened {} on {}", plugin.name(), backend->device().name));
-      list_.entries.emplace_back(std::move(backend), is_requested);
+      list_.entries.emplace_back(open(plugin, is_requested), is_requested);
       return true;
     } catch (const Error& error) {
       if (error.status() == TENON_INVALID) {
         throw in_context("cannot open " + plugin.name(), error);
       }
-      reasons.push_back(fmt::format("{}: {}", plugin.name(), error.what()));
+      reasons.push_back(note_failure(plugin.name(), error));
       return false;
     }
   }
@@ -131,6 +220,10 @@ class Opener {
     BackendConfig config;
     config.processor = {list_.power.threads, this_cpu_with(list_.power.caches)};
     config.disk_cache = list_.disk_cache;
+    config.binding = list_.power.binding();
+    const auto cores = static_cast<double>(list_.power.cores.count());
+    config.usable_cores =
+        static_cast<uint32_t>(std::min(cores, list_.machine.quota.value_or(cores)));
     config.device = is_requested ? options_.device : 0;
     const std::vector<Device> devices = plugin.devices(log_);
     if (config.device >= devices.size()) {
@@ -150,7 +243,12 @@ class Opener {
       config.settings.push_back(
           {option.key, is_set ? settings->second.at(option.key).c_str() : option.default_value});
     }
-    return std::make_shared<Backend>(plugin, devices[config.device], config, log_);
+    auto backend = std::make_shared<Backend>(plugin, devices[config.device], config, log_);
+    const std::string where =
+        backend->is_isolated() ? fmt::format(", in helper process {}", backend->helper_id()) : "";
+    log_.write(TENON_LOG_INFO,
+               fmt::format("opened {} on {}{}", plugin.name(), backend->device().name, where));
+    return backend;
   }
 
   uint32_t permitted_precisions(const Plugin& plugin, const Device& device, bool is_requested) {
@@ -174,7 +272,10 @@ class Opener {
   BackendList& list_;
   const Options& options_;
   const Log& log_;
+  IsolationOptions isolation_;
   Catalog catalog_;
+  std::map<std::string, std::variant<std::string, Plugin>> isolated_;  ///< Or why it was lost.
+  std::set<std::string> losses_;  ///< The reasons that tell of a lost helper or device.
   std::set<std::string> seen_;
 };
 
@@ -200,6 +301,8 @@ BackendList::BackendList(const Options& options, const Log& log)
     opener.add("cpu", false);
     opener.add(std::string(kReference), false);
   }
+  opener.add_own_reference();
+  opener.warn_of_losses();
 }
 
 // A backend may outlive its model, but must not keep the model's file mapped.
@@ -210,9 +313,7 @@ BackendList::~BackendList() {
 }
 
 Backend& BackendList::reference() const {
-  return *std::ranges::find(entries, kReference, [](const ListedBackend& entry) {
-            return entry.backend->name();
-          })->backend;
+  return *std::ranges::find_if(entries, is_own_reference)->backend;
 }
 
 }  // namespace tenon::core

@@ -30,6 +30,8 @@ struct BackendList {
 
   Backend& operator[](size_t index) const { return *entries[index].backend; }
   size_t size() const { return entries.size(); }
+
+  /// The one in this process. A listed one may be isolated.
   Backend& reference() const;
 
   Machine machine;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 #include <filesystem>
 
 #include <tenon/sdk/operators.hpp>
@@ -37,10 +38,25 @@ uint64_t parse_bytes(std::string_view key, std::string_view value) {
   return count << shift;
 }
 
-/// So that it stays the same folder if the app changes its working directory.
-std::string parse_folder(std::string_view key, std::string_view value) {
+/// Digits and a point, whatever the locale. libc++ has no from_chars for floats.
+double parse_seconds(std::string_view key, std::string_view value) {
+  std::string digits(value);
+  const size_t point = std::min(digits.find('.'), digits.size());
+  digits.erase(point, 1);
+  const char* last = digits.data() + digits.size();
+  uint64_t count = 0;
+  const auto [end, error] = std::from_chars(digits.data(), last, count);
+  if (error != std::errc() || end != last || count == 0) {
+    throw invalid("the option {} is \"{}\", but must be seconds above 0, such as 60 or 0.5", key,
+                  value);
+  }
+  return static_cast<double>(count) / std::pow(10.0, static_cast<double>(digits.size() - point));
+}
+
+/// So that it names the same `thing` if the app changes its working directory.
+std::string parse_path(std::string_view key, std::string_view value, const char* thing) {
   if (value.empty()) {
-    throw invalid("the option {} is empty, but must name a folder", key);
+    throw invalid("the option {} is empty, but must name a {}", key, thing);
   }
   return std::filesystem::absolute(value).string();
 }
@@ -101,6 +117,15 @@ void Options::set(std::string_view key, std::string_view value) {
     device = parse_count(key, value);
   } else if (key == "strict") {
     strict = parse_choice(key, value, {"false", "true"}) == 1;
+  } else if (key == "exclude") {
+    const std::vector<std::string> names = parse_list(key, value);
+    excluded_plugins.insert(names.begin(), names.end());
+  } else if (key == "isolate") {
+    isolation.is_enabled = parse_choice(key, value, {"false", "true"}) == 1;
+  } else if (key == "isolate_timeout") {
+    isolation.timeout_s = parse_seconds(key, value);
+  } else if (key == "helper_path") {
+    isolation.helper = parse_path(key, value, "program");
   } else if (key == "precision") {
     precision = static_cast<Precision>(parse_choice(key, value, {"auto", "fp32", "fp16"}));
   } else if (key == "threads") {
@@ -119,7 +144,7 @@ void Options::set(std::string_view key, std::string_view value) {
       cache.folder = default_cache_folder();
     }
   } else if (key == "cache_dir") {
-    cache.folder = parse_folder(key, value);
+    cache.folder = parse_path(key, value, "folder");
   } else if (key == "cache_limit") {
     cache.limit_bytes = parse_bytes(key, value);
   } else if (key == "disable") {

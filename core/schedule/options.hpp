@@ -29,6 +29,7 @@ struct Options {
   PowerMode power = PowerMode::Auto;
   std::vector<std::string> plugin_folders;
   std::vector<PluginLocation> offered_plugins;
+  std::set<std::string> excluded_plugins;       ///< Those that no class, nor `auto`, stands for.
   std::set<std::string, std::less<>> disabled;  ///< Passes, "fusion" and "compiled".
   std::vector<std::string> watched;
   std::map<std::string, std::map<std::string, std::string>> settings;  ///< By plugin, then key.

@@ -144,7 +144,7 @@ class PlanRunner : public StageRunner {
         continue;
       }
       operands_.push_back({resident != nullptr ? resident->on_host(user) : data, nullptr, 0});
-      host_bytes += backend.has_buffers() ? plan.bound->bytes(value) : 0;
+      host_bytes += backend.has_own_memory() ? plan.bound->bytes(value) : 0;
     }
     return host_bytes;
   }

@@ -89,6 +89,22 @@ class Compiler {
                       {&team_, nullptr, nullptr});
   }
 
+  /// What went wrong with these backends. A target has no fallback, so there a loss is an error.
+  std::vector<std::string> warnings() const {
+    std::vector<std::string> warnings = backends_.warnings;
+    for (const ListedBackend& entry : backends_.entries) {
+      const Backend& backend = *entry.backend;
+      if (backend.is_lost() && is_for_target(backend.fingerprint())) {
+        throw Error(TENON_DEVICE_LOST, fmt::format("{} cannot compile for {}: {}", backend.name(),
+                                                   options_.target, backend.loss()));
+      }
+      if (backend.is_lost()) {
+        warnings.push_back(describe_loss(backend));
+      }
+    }
+    return warnings;
+  }
+
   std::vector<CacheSection> sections() const {
     std::vector<CacheSection> sections;
     for (const std::shared_ptr<BackendCache>& cache : caches_) {
@@ -182,6 +198,11 @@ SavedFile save_model(const Model& model, const std::string& path,
                      stages_left));
   }
 
+  for (const std::string& warning : compiler.warnings()) {
+    if (std::ranges::count(file.warnings, warning) == 0) {
+      file.warnings.push_back(warning);
+    }
+  }
   file.sections = compiler.sections();
   if (model.saved() != nullptr && model.uses_saved_sections()) {
     keep_other_sections(*model.saved(), file.sections);

@@ -11,19 +11,20 @@ from onnx import TensorProto, helper, save
 # libm.map.txt or libdl.map.txt, without a later level beside it or its section.
 FUNCTIONS = """
     __cxa_atexit __cxa_finalize __stack_chk_fail __stack_chk_guard _exit _setjmp abort access calloc
-    clock_gettime close closedir dirfd dladdr dlclose dlerror dlopen dlsym dup2 fchmod fclose fcntl
-    feof ferror fflush fileno flock fopen fork fread free fstat fsync fwrite getauxval getenv getpid
-    getrusage isatty isspace kill localeconv longjmp lstat madvise malloc memchr memcmp memcpy
-    memmove memset mmap munmap open opendir pipe2 poll prctl pthread_mutex_lock pthread_mutex_unlock
-    pthread_once read realloc realpath rename sched_getaffinity sched_setaffinity sched_yield
-    setrlimit signal snprintf stat stderr stdout strchr strcmp strerror strlen strncmp strsignal
-    strtod strtof strtol strtold strtoll strtoul strtoull syscall sysconf tolower toupper unlink
-    usleep vsnprintf waitpid wcslen write
+    clock_gettime close closedir dirfd dladdr dlclose dlerror dlopen dlsym dup2 execv fchmod fclose
+    fcntl feof ferror fflush fileno flock fopen fork fread free fstat fsync ftruncate fwrite
+    getauxval getenv getpid getppid getrusage isatty isspace kill localeconv longjmp lstat madvise
+    malloc memchr memcmp memcpy memmove memset mmap munmap open opendir pipe2 poll prctl
+    pthread_mutex_lock pthread_mutex_unlock pthread_once pthread_sigmask raise read readdir realloc
+    realpath recv recvmsg rename sched_getaffinity sched_setaffinity sched_yield sendmsg setrlimit
+    setsockopt setvbuf sigemptyset sigfillset signal snprintf socketpair stat stderr stdout strchr
+    strcmp strerror strlen strncmp strsignal strtod strtof strtol strtold strtoll strtoul strtoull
+    syscall sysconf tolower toupper unlink usleep vfork vsnprintf waitpid wcslen write
 """
 MATHS = """
     acos acosh asin asinh atan atan2 atanh cbrt ceil cos cosh erf erfc exp exp2 expm1 floor fma fmax
-    fmin fmod frexp hypot ldexp llrint llround log log10 log1p log2 lrint lround nearbyint nextafter
-    pow remainder rint round sin sincos sinh sqrt tan tanh trunc
+    fmin fmod frexp hypot ilogb ldexp llrint llround log log10 log1p log2 lrint lround nearbyint
+    nextafter pow remainder rint round sin sincos sinh sqrt tan tanh trunc
 """
 # The compiler and glibc's own headers bring these in; no source names them. A timed wait in
 # libstdc++ brings pthread_cond_clockwait, which the NDK's libc++ uses only from level 30.
@@ -50,7 +51,8 @@ def imports_from_libc(file):
 def test_the_product_takes_nothing_from_libc_that_bionic_lacks(build_dir):
     plugins = sorted((build_dir / "lib" / "tenon").glob("libtenon_*.so"))
     assert plugins
-    for file in [build_dir / "lib" / "libtenon.so", build_dir / "bin" / "tenon", *plugins]:
+    programs = [build_dir / "bin" / "tenon", build_dir / "lib" / "tenon" / "tenon-helper"]
+    for file in [build_dir / "lib" / "libtenon.so", *programs, *plugins]:
         names = set(imports_from_libc(file))
         assert "memcpy" in names, file
         assert names - KNOWN == set(), f"{file.name} uses functions not known to be in Bionic"

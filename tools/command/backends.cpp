@@ -29,12 +29,14 @@ Json open_plugin(const Options& options, const Json& found) {
 }
 
 /// CPU plugins are every placement's fallback, and only opening another shows its class.
-bool may_select(std::string backends, const std::string& plugin) {
-  std::erase(backends, ' ');
+bool may_open_here(const std::string& backends, bool isolates, const std::string& plugin) {
   const auto lists = [list = "," + backends + ","](const std::string& name) {
     return list.find("," + name + ",") != std::string::npos;
   };
-  return plugin.ends_with("_cpu") || lists(plugin) || lists("gpu") || lists("npu");
+  const bool is_cpu = plugin.ends_with("_cpu");
+  const bool is_listed =
+      lists(plugin) || backends == "auto" || (is_cpu ? lists("cpu") : lists("gpu") || lists("npu"));
+  return is_listed ? !isolates : is_cpu;
 }
 
 }  // namespace
@@ -44,10 +46,14 @@ OptionValues option_values(const Placement& placement) {
                       {"device", std::to_string(placement.device)},
                       {"strict", placement.strict ? "true" : "false"},
                       {"measure", placement.measures ? "true" : "false"},
+                      {"isolate", placement.isolates ? "true" : "false"},
                       {"precision", placement.precision},
                       {"threads", std::to_string(placement.threads)},
                       {"power", placement.power},
                       {"cache", placement.uses_cache ? "true" : "false"}};
+  if (placement.isolation_timeout_s) {
+    values.emplace_back("isolate_timeout", fmt::format("{:f}", *placement.isolation_timeout_s));
+  }
   if (placement.cache_dir) {
     values.emplace_back("cache_dir", *placement.cache_dir);
   }
@@ -70,14 +76,18 @@ uint32_t log_level(int verbosity) {
   return verbosity > 0 ? verbose_level : uint32_t{TENON_LOG_WARNING};
 }
 
-Options library_options(const Placement& placement, int verbosity) {
+Options library_options(const OptionValues& values, int verbosity) {
   Options options;
   options.set_log(log_level(verbosity), print_log);
   options.set_progress(show_task_progress);
-  for (const auto& [key, value] : option_values(placement)) {
+  for (const auto& [key, value] : values) {
     options.set(key, value);
   }
   return options;
+}
+
+Options library_options(const Placement& placement, int verbosity) {
+  return library_options(option_values(placement), verbosity);
 }
 
 Json find_plugins(const Options& options) {
@@ -93,17 +103,30 @@ Json probe_plugin(const Options& options, const Json& found, double timeout_s) {
   return Json::parse(result.output).with({{"crashed", false}});
 }
 
-void check_plugins_load(const Options& options, const std::string& backends, double timeout_s) {
+OptionValues check_plugins_load(const Placement& placement, double timeout_s) {
+  OptionValues values = option_values(placement);
+  Options options = library_options(values, 0);
+  options.set("isolate", "false");
+  std::string backends = placement.backend;
+  std::erase(backends, ' ');
   for (const Json& found : find_plugins(options)["plugins"].items()) {
-    if (!may_select(backends, found["name"].text())) {
+    const std::string name = found["name"].text();
+    if (!may_open_here(backends, placement.isolates, name)) {
       continue;
     }
     const Json plugin = probe_plugin(options, found, timeout_s);
-    if (plugin["crashed"].is_true()) {
-      fail("the plugin \"{}\" {}; replace or remove {}", plugin["name"].text(),
-           plugin["reason"].text(), plugin["path"].text());
+    if (!plugin["crashed"].is_true()) {
+      continue;
     }
+    const std::string problem = fmt::format("the plugin \"{}\" {}; replace or remove {}", name,
+                                            plugin["reason"].text(), plugin["path"].text());
+    if (backends != "auto" || name == "reference") {
+      fail("{}", problem);
+    }
+    print_warning(problem + "; auto leaves it out");
+    values.emplace_back("exclude", name);
   }
+  return values;
 }
 
 }  // namespace tenon::tools

@@ -18,6 +18,7 @@ using OptionValues = std::vector<std::pair<std::string, std::string>>;
 
 OptionValues option_values(const Placement& placement);
 uint32_t log_level(int verbosity);
+Options library_options(const OptionValues& values, int verbosity);
 Options library_options(const Placement& placement, int verbosity);
 
 /// The report of tenon_list_plugins with no plugin opened.
@@ -27,8 +28,9 @@ Json find_plugins(const Options& options);
 /// Call it before any model is loaded.
 Json probe_plugin(const Options& options, const Json& found, double timeout_s);
 
-/// Fails if a plugin that `backends` may select would crash or hang this process while loading.
-/// Call it before any model is loaded.
-void check_plugins_load(const Options& options, const std::string& backends, double timeout_s);
+/// Fails if a plugin that the placement may open in this process would crash or hang it while
+/// loading; `auto` alone leaves such a plugin out with a warning. Returns the values to load models
+/// with. Call it before any model is loaded.
+OptionValues check_plugins_load(const Placement& placement, double timeout_s);
 
 }  // namespace tenon::tools

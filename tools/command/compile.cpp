@@ -65,8 +65,8 @@ Outcome compile_command(const Settings& settings) {
   if (settings.compiled_file.empty()) {
     throw UsageError("name the file to write with -o FILE.tenon");
   }
-  const Options options = library_options(settings.placement, settings.verbosity);
-  check_plugins_load(options, settings.placement.backend, settings.probe_timeout_s);
+  const Options options = library_options(
+      check_plugins_load(settings.placement, settings.probe_timeout_s), settings.verbosity);
   show_progress("Loading the model...");
   const Model model(settings.model, options);
 

@@ -183,7 +183,7 @@ std::string mismatch_text(const Finding& mismatch) {
 
 Outcome compare_backends(const Settings& settings, const std::function<void(bool)>& in_tested) {
   const Placement against = standard_placement(settings);
-  check_plugins_load(library_options(against, 0), against.backend, settings.probe_timeout_s);
+  check_plugins_load(against, settings.probe_timeout_s);
   Job job(settings, MissingInputs::Generate);
   in_tested(true);
   const Trace trace = job.trace();

@@ -19,8 +19,8 @@ Job::Job(const Settings& settings, MissingInputs missing)
 }
 
 Job::Loaded Job::load(const Settings& settings) {
-  const Options options = library_options(settings.placement, settings.verbosity);
-  check_plugins_load(options, settings.placement.backend, settings.probe_timeout_s);
+  const Options options = library_options(
+      check_plugins_load(settings.placement, settings.probe_timeout_s), settings.verbosity);
   show_progress("Loading the model...");
   const Stopwatch stopwatch;
   Model model(settings.model, options);

@@ -49,9 +49,8 @@ void check_destination(const std::string& model, const std::string& file) {
 
 /// libtenon finds and tries the plugins, so that they are the ones that other commands use.
 quantize::RunOptions run_options(const Settings& settings) {
-  const Options options = library_options(settings.placement, settings.verbosity);
-  check_plugins_load(options, settings.placement.backend, settings.probe_timeout_s);
-  return {option_values(settings.placement), find_plugins(options)["folders"].texts(),
+  const OptionValues values = check_plugins_load(settings.placement, settings.probe_timeout_s);
+  return {values, find_plugins(library_options(values, settings.verbosity))["folders"].texts(),
           log_level(settings.verbosity), print_log};
 }
 

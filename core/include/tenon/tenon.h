@@ -47,9 +47,20 @@ TENON_EXPORT void tenon_options_destroy(tenon_options* options);
  *
  *   backend       Plugins in order of preference, with commas; what they decline goes to `cpu`,
  *                 then `reference`. `cpu` (the default), `gpu` and `npu` stand for the usable
- *                 plugins of that class.
+ *                 plugins of that class. `auto` places by cost among all usable plugins, and
+ *                 `auto,A,B` among those named.
+ *   measure       `false` makes `auto` go by the plugins' costs alone, and not correct them by
+ *                 timing runs.
+ *   exclude +     A plugin that neither a class nor `auto` stands for, and that is no fallback.
  *   device        Which device of the listed plugins; 0 by default.
  *   strict        `true` fails unless every node runs on the listed backends.
+ *   isolate       `true` runs each listed plugin in a helper process. If that crashes, exits or
+ *                 hangs, the same call finishes on the next backend, with a warning. It contains
+ *                 faults, and is no security sandbox. docs/isolation.md has the details.
+ *   isolate_timeout
+ *                 The seconds for which a call into an isolated plugin may go without answering or
+ *                 reporting progress before it counts as hung. 60 by default.
+ *   helper_path   The helper program, if it is not tenon/tenon-helper beside this library.
  *   precision     `auto` (the default), `fp32` or `fp16`.
  *   threads       0, the default, for one on each core of the power mode, within the CPU quota.
  *   power         `high` binds a run's threads, the caller's included, to the big cores, `low` to
@@ -72,7 +83,9 @@ TENON_EXPORT tenon_error* tenon_options_set(tenon_options* options, const char* 
                                             const char* value);
 
 /* Offers a plugin that no folder holds: by its entry point, which must outlive the models that use
- * it, or by a library's name or path. `backend` then selects it like any other. */
+ * it, or by a library's name or path. `backend` then selects it like any other. Only a library can
+ * be isolated. One that is not called libtenon_NAME.so is opened at once to learn its name, so set
+ * `isolate` first. */
 TENON_EXPORT tenon_error* tenon_options_add_plugin(tenon_options* options,
                                                    tenon_plugin_entry_function entry);
 TENON_EXPORT tenon_error* tenon_options_add_plugin_library(tenon_options* options,
@@ -95,7 +108,8 @@ TENON_EXPORT void tenon_options_set_progress(tenon_options* options,
 
 /* Opens every plugin that can be found, and reports its devices or why it is unusable. With `name`,
  * only that plugin. With `open` zero, it opens none and reports names and paths alone. `options`
- * may be null, here and wherever else it is an argument. */
+ * may be null, here and wherever else it is an argument. With `isolate`, each library is opened in
+ * a helper process. */
 TENON_EXPORT tenon_error* tenon_list_plugins(const tenon_options* options, const char* name,
                                              uint32_t open, tenon_report** report);
 

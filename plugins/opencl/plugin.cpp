@@ -43,8 +43,8 @@ tenon_status list_devices(const tenon_host* host, void (*add)(void*, const tenon
       auto described = make_versioned<tenon_device>();
       described.device_class = device.traits.is_cpu ? TENON_CLASS_CPU : TENON_CLASS_GPU;
       described.layout = TENON_LAYOUT_CHANNELS_LAST;
-      described.precisions = TENON_PRECISION_FP32 | TENON_PRECISION_INT8 |
-                             (device.traits.has_half_arithmetic ? TENON_PRECISION_FP16 : 0);
+      // Even a device without half arithmetic rounds to float16, where that is permitted.
+      described.precisions = TENON_PRECISION_FP32 | TENON_PRECISION_FP16 | TENON_PRECISION_INT8;
       described.name = device.name.c_str();
       described.driver = device.driver.c_str();
       add(context, &described);

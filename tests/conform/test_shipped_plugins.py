@@ -41,6 +41,11 @@ def test_the_quick_tier_passes_above_its_coverage_floor(conform, name):
     assert passed >= {"results", "workers", "concurrent", "indices", "future", "unload", "table"}
 
 
+def test_opencl_declares_the_float16_that_it_rounds_to(conform):
+    report = conform("opencl", "--quick", "--precision", "fp16", "--filter", "results/MatMul")
+    assert report["precision"] == "fp16"
+
+
 @pytest.mark.parametrize("name", ["cpu", "opencl"])
 def test_nine_tenths_of_each_main_familys_float_cases_are_taken(tenon, conform, name):
     """Of the full tier: in float32 alone, and in all float types but float64 together."""

@@ -49,7 +49,9 @@ def measure(
     library: Library, path: Path, backend: str, threads: int, seconds: float
 ) -> tuple[float, float]:
     """The time in this process, and the median of what each round's isolated burst added."""
-    models = [library.load(path, backend=backend, threads=threads, isolate=on) for on in (False, True)]
+    models = [
+        library.load(path, backend=backend, threads=threads, isolate=on) for on in (False, True)
+    ]
     inputs = inputs_for(models[0], path.parent)
     here, there = (model.session() for model in models)
     here.run(inputs)
@@ -77,7 +79,9 @@ def main() -> None:
     print("|---|--:|--:|--:|--:|")
     for model in map(resolve, arguments.models):
         for threads in arguments.threads:
-            base, added = measure(library, model.path, arguments.backend, threads, arguments.seconds)
+            base, added = measure(
+                library, model.path, arguments.backend, threads, arguments.seconds
+            )
             allowed = 100 + 0.02 * base
             verdict = "" if added < allowed else " (missed)"
             cells = [model.title, threads, f"{base:.0f}", f"{added:.0f}", f"{allowed:.0f}{verdict}"]

@@ -11,15 +11,16 @@ from onnx import TensorProto, helper, save
 # libm.map.txt or libdl.map.txt, without a later level beside it or its section.
 FUNCTIONS = """
     __cxa_atexit __cxa_finalize __stack_chk_fail __stack_chk_guard _exit _setjmp abort access calloc
-    clock_gettime close closedir dirfd dladdr dlclose dlerror dlopen dlsym dup2 execv fchmod fclose
-    fcntl feof ferror fflush fileno flock fopen fork fread free fstat fsync ftruncate fwrite
-    getauxval getenv getpid getppid getrusage isatty isspace kill localeconv longjmp lstat madvise
-    malloc memchr memcmp memcpy memmove memset mmap munmap open opendir pipe2 poll prctl
-    pthread_mutex_lock pthread_mutex_unlock pthread_once pthread_sigmask raise read readdir realloc
-    realpath recv recvmsg rename sched_getaffinity sched_setaffinity sched_yield sendmsg setrlimit
-    setsockopt setvbuf sigemptyset sigfillset signal snprintf socketpair stat stderr stdout strchr
-    strcmp strerror strlen strncmp strsignal strtod strtof strtol strtold strtoll strtoul strtoull
-    syscall sysconf tolower toupper unlink usleep vfork vsnprintf waitpid wcslen write
+    clock_gettime close closedir dirfd dladdr dlclose dlerror dlopen dlsym dup2 execv exit fchmod
+    fclose fcntl feof ferror fflush fileno flock fnmatch fopen fork fread free fstat fsync ftruncate
+    fwrite getauxval getenv getpid getppid getrusage isalnum isatty isspace kill localeconv longjmp
+    lstat madvise malloc memchr memcmp memcpy memmove memset mmap mprotect munmap nanosleep open
+    opendir pipe2 poll prctl pthread_mutex_lock pthread_mutex_unlock pthread_once pthread_self
+    pthread_sigmask raise read readdir realloc realpath recv recvmsg rename sched_getaffinity
+    sched_setaffinity sched_yield send sendmsg setitimer setrlimit setsockopt setvbuf sigaction
+    sigemptyset sigfillset signal snprintf socketpair stat stderr stdout strchr strcmp strerror
+    strlen strncmp strsignal strtod strtof strtol strtold strtoll strtoul strtoull syscall sysconf
+    tolower toupper unlink usleep vfork vsnprintf waitpid wcslen write
 """
 MATHS = """
     acos acosh asin asinh atan atan2 atanh cbrt ceil cos cosh erf erfc exp exp2 expm1 floor fma fmax

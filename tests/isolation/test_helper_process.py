@@ -108,7 +108,9 @@ def test_the_command_refuses_a_plugin_that_crashes_on_load_unless_it_is_isolated
     crashing = with_fault("crash load")
     assert "crashed" in tenon(*command, env=crashing, status=1).stderr
     assert "while loading" in tenon(*command, "--isolate", env=crashing).stderr
-    assert "while loading" in tenon(*command, "--isolate", "--strict", env=crashing, status=1).stderr
+    assert (
+        "while loading" in tenon(*command, "--isolate", "--strict", env=crashing, status=1).stderr
+    )
     result = tenon(*command, "--isolate-timeout", "0.25", env=with_fault("hang load"))
     assert "hung (no answer in 0.25 s) while loading" in result.stderr
 

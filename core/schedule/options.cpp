@@ -86,7 +86,7 @@ std::vector<std::string> parse_list(std::string_view key, std::string_view value
 std::vector<std::string> parse_backends(std::string_view key, std::string_view value) {
   std::vector<std::string> names = parse_list(key, value);
   if (std::count(names.begin() + 1, names.end(), "auto") != 0) {
-    throw invalid("the option {} is \"{}\", but auto must come first, as in auto,opencl,cpu", key,
+    throw invalid("the option {} is \"{}\", but auto must come first, as in auto,gpu,cpu", key,
                   value);
   }
   return names;

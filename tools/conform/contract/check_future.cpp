@@ -26,10 +26,9 @@ void offer_novelties(const Opened& backend, const tenon_graph& graph, uint32_t i
   };
   offer(fmt::format("the operator {}", kUnknownCode),
         [](GraphCopy&, tenon_node& node) { node.op = kUnknownCode; });
-  offer(fmt::format("the element type {}", kUnknownCode), [](GraphCopy& copy, tenon_node& node) {
-    copy.value(node.outputs[0]).dtype = kUnknownCode;
-    if (node.input_count != 0) {
-      copy.value(node.inputs[0]).dtype = kUnknownCode;
+  offer(fmt::format("the element type {}", kUnknownCode), [](GraphCopy& copy, tenon_node&) {
+    for (uint32_t value = 0; value < copy.graph().value_count; ++value) {
+      copy.value(value).dtype = kUnknownCode;
     }
   });
   offer("a further attribute, \"from_the_future\"", [](GraphCopy& copy, tenon_node& node) {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cstring>
 #include <string_view>
 
 #include <link.h>
@@ -30,7 +29,7 @@ std::string_view part_of(std::string_view file, size_t offset, size_t bytes) {
 template <typename T>
 T read_at(std::string_view file, size_t offset) {
   T result;
-  std::memcpy(&result, part_of(file, offset, sizeof result).data(), sizeof result);
+  part_of(file, offset, sizeof result).copy(reinterpret_cast<char*>(&result), sizeof result);
   return result;
 }
 

@@ -84,6 +84,13 @@ Launch::Launch(const Program& program, std::shared_ptr<tenon_runner> runner, con
   }
 }
 
+Launch::~Launch() {
+  if (fence_) {
+    const Call call(program_.backend(), "finish");
+    program_.backend().table().finish(call.host(), *fence_);
+  }
+}
+
 Grown<tenon_run> Launch::prepare(const Conditions& conditions, Poison poison) {
   for (Region& output : outputs_) {
     output.poison(poison.outputs);
@@ -137,12 +144,16 @@ Operands Launch::run(const Conditions& conditions, Poison poison) {
 void Launch::submit(const Conditions& conditions, Poison poison) {
   const Grown<tenon_run> request = prepare(conditions, poison);
   Call call(program_.backend(), "submit", conditions);
-  end_call(call, program_.backend().table().submit(call.host(), &request.known, &fence_));
+  tenon_fence* fence = nullptr;
+  const tenon_status status =
+      program_.backend().table().submit(call.host(), &request.known, &fence);
+  fence_ = status == TENON_OK ? std::optional(fence) : std::nullopt;
+  end_call(call, status);
 }
 
 Operands Launch::finish(const Conditions& conditions) {
   Call call(program_.backend(), "finish", conditions);
-  end_call(call, program_.backend().table().finish(call.host(), std::exchange(fence_, nullptr)));
+  end_call(call, program_.backend().table().finish(call.host(), *std::exchange(fence_, {})));
   return inspect();
 }
 

@@ -32,6 +32,11 @@ class Launch {
   /// `runner` is what the program's create_runner gave.
   Launch(const Program& program, std::shared_ptr<tenon_runner> runner, const Operands& inputs,
          Sitings sitings = {});
+  Launch(const Launch&) = delete;
+  Launch& operator=(const Launch&) = delete;
+
+  /// Waits for a run that is in flight.
+  ~Launch();
 
   /// Throws a Fault for a run that fails or goes out of bounds.
   Operands run(const Conditions& conditions, Poison poison = {});
@@ -51,7 +56,7 @@ class Launch {
   std::optional<Region> workspace_;
   std::vector<tenon_memory> memory_;  ///< The inputs, then the outputs.
   std::shared_ptr<tenon_runner> runner_;
-  tenon_fence* fence_ = nullptr;
+  std::optional<tenon_fence*> fence_;
 };
 
 /// Says where two results of the program first differ. Nothing if they have the same bits, or if

@@ -91,5 +91,10 @@ def test_without_the_audit_a_crash_or_a_hang_is_still_survived(tenon, diff, name
     assert (report["first_mismatch"], report["breach"]["fault"]) == (None, fault)
 
 
+def test_a_backend_that_is_lost_is_not_replaced_by_its_fallback(tenon, diff):
+    result = tenon(*diff("aborts"), "--no-audit", "--isolate", status=1)
+    assert "nothing to compare" in result.stderr
+
+
 def test_a_plugin_that_crashes_as_it_loads_is_named(tenon, diff):
     assert "while loading" in tenon(*diff("crashes_loading"), status=1).stderr

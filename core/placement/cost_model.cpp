@@ -24,14 +24,14 @@ struct Assumption {
 
 Assumption assume(const BackendList& backends, uint32_t index) {
   const Backend& backend = backends[index];
-  if (&backend == &backends.reference()) {
-    return {{1, 1, 1}, 1, 40};
-  }
-  if (backend.device().device_class == TENON_CLASS_CPU && !backend.has_buffers()) {
-    // A CPU copies nothing, but a partition's edge ends a fusion.
-    return {{30.0 * backends.power.threads, 10}, 1, 40};
-  }
-  return {{300, 30, 2}, 20, 8};
+  const sdk::Speed speed = backend.name() == backends.reference().name() ? sdk::Speed{1, 1, 1}
+                           : backend.device().device_class == TENON_CLASS_CPU
+                               ? sdk::Speed{30.0 * backends.power.threads, 10}
+                               : sdk::Speed{300, 30, 2};
+  // A CPU in this process copies nothing, but a partition's edge ends a fusion.
+  const bool is_near =
+      backend.device().device_class == TENON_CLASS_CPU && !backend.has_own_memory();
+  return is_near ? Assumption{speed, 1, 40} : Assumption{speed, 20, 8};
 }
 
 }  // namespace

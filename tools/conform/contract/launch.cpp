@@ -84,6 +84,13 @@ Launch::Launch(const Program& program, std::shared_ptr<tenon_runner> runner, con
   }
 }
 
+Launch::~Launch() {
+  if (fence_) {
+    const Call call(program_.backend(), "finish");
+    program_.backend().table().finish(call.host(), *fence_);
+  }
+}
+
 Grown<tenon_run> Launch::prepare(const Conditions& conditions, Poison poison) {
   for (Region& output : outputs_) {
     output.poison(poison.outputs);
@@ -137,12 +144,16 @@ Operands Launch::run(const Conditions& conditions, Poison poison) {
 void Launch::submit(const Conditions& conditions, Poison poison) {
   const Grown<tenon_run> request = prepare(conditions, poison);
   Call call(program_.backend(), "submit", conditions);
-  end_call(call, program_.backend().table().submit(call.host(), &request.known, &fence_));
+  tenon_fence* fence = nullptr;
+  const tenon_status status =
+      program_.backend().table().submit(call.host(), &request.known, &fence);
+  fence_ = status == TENON_OK ? std::optional(fence) : std::nullopt;
+  end_call(call, status);
 }
 
 Operands Launch::finish(const Conditions& conditions) {
   Call call(program_.backend(), "finish", conditions);
-  end_call(call, program_.backend().table().finish(call.host(), std::exchange(fence_, nullptr)));
+  end_call(call, program_.backend().table().finish(call.host(), *std::exchange(fence_, {})));
   return inspect();
 }
 
@@ -172,6 +183,11 @@ Operands run_twice(const Program& program, const Operands& inputs, const Conditi
   const Operands second = Launch(program, runner, inputs, sitings).run(profiled, kSecond);
   require_written(program, first, second);
   const std::optional<std::string> differs = difference(program, first, second);
+  if (!differs && conditions.order != Order::Plain) {
+    if (const auto in_order = difference(program, first, launch.run({}))) {
+      throw fault("unrepeatable", "the bits depend on the order of parallel_for: {}", *in_order);
+    }
+  }
   if (!differs) {
     return first;
   }

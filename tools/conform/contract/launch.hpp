@@ -32,6 +32,11 @@ class Launch {
   /// `runner` is what the program's create_runner gave.
   Launch(const Program& program, std::shared_ptr<tenon_runner> runner, const Operands& inputs,
          Sitings sitings = {});
+  Launch(const Launch&) = delete;
+  Launch& operator=(const Launch&) = delete;
+
+  /// Waits for a run that is in flight.
+  ~Launch();
 
   /// Throws a Fault for a run that fails or goes out of bounds.
   Operands run(const Conditions& conditions, Poison poison = {});
@@ -51,14 +56,15 @@ class Launch {
   std::optional<Region> workspace_;
   std::vector<tenon_memory> memory_;  ///< The inputs, then the outputs.
   std::shared_ptr<tenon_runner> runner_;
-  tenon_fence* fence_ = nullptr;
+  std::optional<tenon_fence*> fence_;
 };
 
 /// Says where two results of the program first differ. Nothing if they have the same bits, or if
 /// the program draws new random numbers in each run.
 std::optional<std::string> difference(const Program& program, const Operands& a, const Operands& b);
 
-/// Runs twice on one runner, with other addresses and poisons, and requires the same bits.
+/// Runs twice on one runner, with other addresses and poisons, and requires the same bits. If the
+/// order of parallel_for is not the plain one, a run in that order must give them too.
 Operands run_twice(const Program& program, const Operands& inputs, const Conditions& conditions,
                    Sitings sitings = {});
 

@@ -144,15 +144,17 @@ Json describe(const Device& device) {
 
 Json describe(const CacheSection& section) {
   size_t programs = 0;
+  size_t packings = 0;
   size_t bytes = 0;
   for (const auto& [key, entry] : section.entries) {
     programs += is_program_key(key) ? 1 : 0;
+    packings += is_packing_key(key) ? 1 : 0;
     bytes += entry.bytes.view.size();
   }
   Json json;
   json["backend"] = section.plugin;
   json["fingerprint"] = section.fingerprint;
-  json["packings"] = section.entries.size() - programs;
+  json["packings"] = packings;
   json["programs"] = programs;
   json["bytes"] = bytes;
   return json;

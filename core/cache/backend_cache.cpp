@@ -31,6 +31,10 @@ class Transcript {
     add(node.op);
     add(node.inputs, node.input_count);
     add(node.outputs, node.output_count);
+    add_meaning(node);
+  }
+
+  void add_meaning(const tenon_node& node) {
     add(node.attribute_count);
     for (const tenon_attribute& attribute : std::span(node.attributes, node.attribute_count)) {
       const size_t width = attribute.kind == TENON_ATTRIBUTE_INTS     ? sizeof(int64_t)
@@ -55,7 +59,45 @@ class Transcript {
   std::string bytes_;
 };
 
+constexpr std::string_view kRefusal = "refusal ";
+
+/// The same in any graph that the node is part of.
+std::string refusal_key(const tenon_graph& graph, uint32_t index) {
+  const tenon_node& node = *graph.nodes[index];
+  Transcript transcript;
+  transcript.add(node.op);
+  transcript.add(node.name, std::string_view(node.name).size());
+  transcript.add_meaning(node);
+  for (const uint32_t input : std::span(node.inputs, node.input_count)) {
+    if (input != TENON_NO_VALUE) {
+      transcript.add(graph.values[input]->dtype);
+      transcript.add(graph.values[input]->shape, graph.values[input]->rank);
+    }
+  }
+  return fmt::format("{}{:x}", kRefusal, checksum(transcript.bytes()));
+}
+
 }  // namespace
+
+void record_refusal(BackendCache& cache, const tenon_graph& graph, uint32_t node,
+                    const std::string& reason) {
+  const auto copy = std::make_shared<const std::string>(reason);
+  cache.section.entries[refusal_key(graph, node)] = {{*copy, copy}, checksum(reason), {}};
+}
+
+std::optional<std::string> find_refusal(const BackendCache& cache, const tenon_graph& graph,
+                                        uint32_t node) {
+  const auto& entries = cache.section.entries;
+  const auto first = entries.lower_bound(std::string(kRefusal));
+  if (first == entries.end() || !first->first.starts_with(kRefusal)) {
+    return std::nullopt;
+  }
+  const auto found = entries.find(refusal_key(graph, node));
+  if (found == entries.end() || checksum(found->second.bytes.view) != found->second.checksum) {
+    return std::nullopt;
+  }
+  return std::string(found->second.bytes.view);
+}
 
 CacheVisit::CacheVisit(BackendCache& cache, const tenon_graph& graph, ThreadTeam* team)
     : cache_(cache), graph_(graph), team_(team) {

@@ -24,7 +24,12 @@ struct BackendCache {
   /// Whether it was made for an absent chip, which only the plugin can tell from this device.
   bool is_for_target = false;
   std::shared_ptr<const WeightLedger> weights;  ///< Null unless the model is from a .tenon file.
+
+  /// Is told why something saved cannot be used. It throws where that is an error.
   std::function<void(const std::string&)> warn;
+
+  /// Whether a plugin that saves programs may compile one that the section lacks.
+  bool may_compile = true;
 
   /// The packings and programs that it had, and those that had to be made.
   std::atomic<uint64_t> hits{0};
@@ -34,6 +39,17 @@ struct BackendCache {
 inline bool is_program_key(const std::string& key) {
   return key.starts_with("program ");
 }
+
+inline bool is_packing_key(const std::string& key) {
+  return key.starts_with("packing ");
+}
+
+/// What a plugin learned by failing to compile is saved too, so that the model is cut into the same
+/// partitions when it is loaded, with no compile.
+void record_refusal(BackendCache& cache, const tenon_graph& graph, uint32_t node,
+                    const std::string& reason);
+std::optional<std::string> find_refusal(const BackendCache& cache, const tenon_graph& graph,
+                                        uint32_t node);
 
 /// The cache, while one partition is compiled. Entries are keyed by the contents of constants, so
 /// those that lowering derives are found again too. Whatever it hands out has passed its checksum.

@@ -13,7 +13,7 @@ namespace tenon::core {
 /// options and so on, by name.
 using BackendFingerprint = std::map<std::string, std::string>;
 
-/// A packing or a program.
+/// A packing, a program, or why a node was declined.
 struct CacheEntry {
   SharedBytes bytes;              ///< In a file, they are aligned to TENON_ALIGNMENT.
   uint64_t checksum;              ///< What they should have. Whoever uses them checks it.

@@ -76,6 +76,19 @@ void Backend::require_device() const {
 
 std::vector<Answer> Backend::ask(const tenon_graph& graph, std::span<const uint32_t> nodes) {
   const std::lock_guard lock(compiling_);
+  std::vector<Answer> answers = ask_plugin(graph, nodes);
+  for (size_t i = 0; cache_ != nullptr && !is_lost() && i < nodes.size(); ++i) {
+    std::optional<std::string>& refusal = answers[i].refusal;
+    if (!refusal) {
+      refusal = find_refusal(*cache_, graph, nodes[i]);
+    } else if (cache_->is_recording && has_refused_to_compile_) {
+      record_refusal(*cache_, graph, nodes[i], *refusal);
+    }
+  }
+  return answers;
+}
+
+std::vector<Answer> Backend::ask_plugin(const tenon_graph& graph, std::span<const uint32_t> nodes) {
   std::vector<Answer> answers;
   if (is_isolated() && !is_lost()) {
     const HostCall call(log_, name(), processor_);
@@ -127,7 +140,7 @@ class Backend::Compilation final : public IsolatedCompileServices {
 
   Program run(const Program* earlier) && {
     if (!import_saved() && !reshape(earlier)) {
-      backend_.check(call_, table_.compile(call_.table(), backend_.handle_, &partition_, &result_));
+      compile();
     }
     program_.handle.reset(result_.program, table_.destroy_program);
     program_.workspace_bytes = result_.workspace_bytes;
@@ -231,6 +244,16 @@ class Backend::Compilation final : public IsolatedCompileServices {
     cache_->warn("the plugin refuses it (" + call_.message() + ")");
     program_.weights.clear();
     return false;
+  }
+
+  void compile() {
+    if (cache_ != nullptr && !cache_->may_compile && table_.import_program != nullptr) {
+      throw unsupported("the file has no program for these sizes, and new_sizes is fallback");
+    }
+    const tenon_status status =
+        table_.compile(call_.table(), backend_.handle_, &partition_, &result_);
+    backend_.has_refused_to_compile_ |= status == TENON_UNSUPPORTED;
+    backend_.check(call_, status);
   }
 
   bool reshape(const Program* earlier) {

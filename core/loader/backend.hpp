@@ -64,6 +64,7 @@ class Backend : public std::enable_shared_from_this<Backend> {
   ~Backend();
 
   const std::string& name() const { return plugin_.name(); }
+  const Plugin& plugin() const { return plugin_; }
   const Device& device() const { return device_; }
 
   /// Whether the core can have buffers of it. An isolated plugin's never leave its helper.
@@ -114,6 +115,7 @@ class Backend : public std::enable_shared_from_this<Backend> {
  private:
   class Compilation;
 
+  std::vector<Answer> ask_plugin(const tenon_graph& graph, std::span<const uint32_t> nodes);
   PackedWeights upload(const void* data, uint64_t bytes) const;
 
   /// As HostCall::check, but notes a loss first.
@@ -132,6 +134,7 @@ class Backend : public std::enable_shared_from_this<Backend> {
   HostCall opening_call_;  ///< The plugin may log through it until it is closed.
   tenon_backend* handle_ = nullptr;
   std::mutex compiling_;
+  bool has_refused_to_compile_ = false;
   WeightStore store_;
   mutable std::once_flag losing_;
   mutable std::string loss_;

@@ -50,14 +50,14 @@ bool Placer::has_choice() const {
 std::string Placer::cache_key(int size_class) const {
   const PlanningContext& context = maker_.context();
   const PowerPlan& power = context.backends.power;
-  std::string key =
-      fmt::format("placement {}: graph {:x}, size {}, threads {} on {}, fused {}, isolated {}\n",
-                  kDecisionVersion, checksum(maker_.graph().to_string()), size_class, power.threads,
-                  spell_cores(power.cores), context.fuses(), context.options.isolation.is_enabled);
+  std::string key = fmt::format("placement {}: graph {:x}, size {}, threads {} on {}, fused {}\n",
+                                kDecisionVersion, checksum(maker_.graph().to_string()), size_class,
+                                power.threads, spell_cores(power.cores), context.fuses());
   for (const ListedBackend& entry : context.backends.entries) {
     const Backend& backend = *entry.backend;
-    key += fmt::format("{} {} {}", backend.device().name, entry.is_requested,
-                       disk_key_prefix(backend.name(), backend.fingerprint()));
+    key +=
+        fmt::format("{} {} {} {}", backend.device().name, entry.is_requested, backend.is_isolated(),
+                    disk_key_prefix(backend.name(), backend.fingerprint()));
   }
   return key;
 }

@@ -16,12 +16,16 @@ namespace tenon::core {
 namespace {
 
 constexpr std::string_view kReference = "reference";
+constexpr uint32_t TENON_WANTS_ISOLATION = 4;  // TEMPORARY
+
+/// A plugin asks for isolation on account of its compiler, which may be silent for minutes.
+constexpr double kCompilersTimeoutS = 600;
 
 bool is_own_reference(const ListedBackend& entry) {
   return entry.backend->name() == kReference && !entry.backend->is_isolated();
 }
 
-/// The one place that decides whether a plugin runs in a helper process. The fallbacks do only if
+/// Whether the app wants a plugin in a helper process. The fallbacks go there only if
 /// they are listed, and no other plugin is opened unless it is.
 bool should_isolate(const Options& options, const std::string& plugin) {
   const auto lists = [&](std::string_view name) {
@@ -34,6 +38,10 @@ bool should_isolate(const Options& options, const std::string& plugin) {
     return lists(plugin) || lists("cpu") || options.backends == std::vector<std::string>{"auto"};
   }
   return plugin != kReference || lists(plugin);
+}
+
+bool wants_isolation(const Plugin& plugin) {
+  return (plugin.table().capabilities & TENON_WANTS_ISOLATION) != 0;
 }
 
 void check_settings(const Plugin& plugin, const std::map<std::string, std::string>& settings) {
@@ -205,7 +213,7 @@ class Opener {
           plugin.name());
     }
     try {
-      list_.entries.emplace_back(open(plugin, is_requested), is_requested);
+      list_.entries.emplace_back(open(isolate_on_request(plugin), is_requested), is_requested);
       return true;
     } catch (const Error& error) {
       if (error.status() == TENON_INVALID) {
@@ -214,6 +222,28 @@ class Opener {
       reasons.push_back(note_failure(plugin.name(), error));
       return false;
     }
+  }
+
+  /// Loading such a plugin is harmless, since it opens its driver only when it lists its devices.
+  Plugin isolate_on_request(const Plugin& plugin) {
+    if (!wants_isolation(plugin) || plugin.isolated() != nullptr || !isolation_.is_on_request ||
+        catalog_.find(plugin.name()).entry != nullptr) {
+      return plugin;
+    }
+    IsolationOptions isolation = isolation_;
+    isolation.timeout_s = isolation.timeout_s > 0 ? isolation.timeout_s : kCompilersTimeoutS;
+    try {
+      isolation.helper = find_helper(isolation.helper, catalog_.folders());
+    } catch (const Error& error) {
+      if (!isolation.helper.empty()) {
+        throw;
+      }
+      list_.warnings.push_back(
+          fmt::format("{} runs in this process, though it asks to be isolated: {}", plugin.name(),
+                      error.what()));
+      return plugin;
+    }
+    return {catalog_.find(plugin.name()), isolation, log_};
   }
 
   std::shared_ptr<Backend> open(const Plugin& plugin, bool is_requested) {

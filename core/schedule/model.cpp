@@ -75,7 +75,7 @@ Model::Model(Source source, Options options)
 }
 
 void Model::use_saved() {
-  attach_sections(source_.saved, backends_, uses_saved_sections(),
+  attach_sections(source_.saved, backends_, options_,
                   [this](const std::string& warning) { warn(warning); });
   const auto is_disabled = [&](std::string_view pass) { return options_.disabled.contains(pass); };
   if (std::ranges::any_of(simplifying_pass_names(), is_disabled)) {

@@ -32,7 +32,6 @@ class Model {
 
   /// Null unless it is from a .tenon file.
   const std::shared_ptr<const SavedModel>& saved() const { return source_.saved; }
-  bool uses_saved_sections() const { return !options_.disabled.contains("compiled"); }
 
   /// The graph for these sizes as simplify() returned it, which is what a file holds.
   Graph portable_graph(const std::vector<Extents>& inputs) const;

@@ -121,7 +121,11 @@ void Options::set(std::string_view key, std::string_view value) {
     const std::vector<std::string> names = parse_list(key, value);
     excluded_plugins.insert(names.begin(), names.end());
   } else if (key == "isolate") {
-    isolation.is_enabled = parse_choice(key, value, {"false", "true"}) == 1;
+    const size_t choice = parse_choice(key, value, {"false", "true", "auto"});
+    isolation.is_enabled = choice == 1;
+    isolation.is_on_request = choice != 0;
+  } else if (key == "new_sizes") {
+    compiles_new_sizes = parse_choice(key, value, {"fallback", "compile"}) == 1;
   } else if (key == "isolate_timeout") {
     isolation.timeout_s = parse_seconds(key, value);
   } else if (key == "helper_path") {

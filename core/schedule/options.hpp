@@ -23,6 +23,7 @@ struct Options {
   uint32_t device = 0;
   bool strict = false;
   bool measures = true;  ///< Whether `auto` corrects its costs by running.
+  bool compiles_new_sizes = true;
   IsolationOptions isolation;
   Precision precision = Precision::Auto;
   uint32_t threads = 0;
@@ -38,6 +39,7 @@ struct Options {
   std::string target;       ///< An absent chip. No key sets it: it is for saving alone.
   std::string system_root;  ///< Goes before /sys and /proc. No key sets it: it is for tests.
 
+  bool uses_saved_sections() const { return !disabled.contains("compiled"); }
   bool places_by_cost() const { return backends.front() == "auto"; }
 
   /// Throws for an unknown key or a malformed value.

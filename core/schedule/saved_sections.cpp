@@ -1,5 +1,6 @@
 #include "schedule/saved_sections.hpp"
 
+#include <algorithm>
 #include <set>
 #include <span>
 
@@ -37,10 +38,31 @@ std::string explain_absence(std::span<const CacheSection> sections, const Backen
   return is_first_choice && !plugins.empty() ? "it is for " + join(plugins, " and ") : "";
 }
 
+Warn refuse_misfits(const std::string& plugin, const std::string& file) {
+  return [=](const std::string& why) {
+    throw Error(TENON_STALE_BLOB,
+                fmt::format("{} cannot use what was compiled into {}, since {}, and strict mode "
+                            "forbids compiling again; run `tenon compile` for this device",
+                            plugin, file, why));
+  };
+}
+
+Warn warn_of_misfits(const Backend& backend, const std::string& file, bool may_compile,
+                     const Warn& warn) {
+  const bool gives_up = !may_compile && backend.plugin().table().import_program != nullptr;
+  return [=, plugin = backend.name()](const std::string& why) {
+    warn(fmt::format(
+        "{} {} instead of using what was compiled into {}, since {}; run `tenon compile` again for "
+        "a quick start",
+        plugin, gives_up ? "leaves its part to the next backend" : "compiles again", file, why));
+  };
+}
+
 }  // namespace
 
 void attach_sections(const std::shared_ptr<const SavedModel>& saved, const BackendList& backends,
-                     bool uses_sections, const std::function<void(const std::string&)>& warn) {
+                     const Options& options, const Warn& warn) {
+  const bool uses_sections = options.uses_saved_sections();
   std::span<const CacheSection> sections;
   if (uses_sections) {
     sections = saved->sections;
@@ -49,12 +71,14 @@ void attach_sections(const std::shared_ptr<const SavedModel>& saved, const Backe
     Backend& backend = *entry.backend;
     const auto cache = std::make_shared<BackendCache>();
     cache->weights = {saved, &saved->weights};
-    cache->warn = [warn, subject = saved->subject, name = backend.name()](const std::string& why) {
-      warn(fmt::format(
-          "{} compiles again instead of using what was compiled into {}, since {}; run `tenon "
-          "compile` again for a quick start",
-          name, subject, why));
-    };
+    cache->may_compile = options.compiles_new_sizes;
+    // An NPU's compile can take minutes, which an app that is strict does not expect.
+    const bool is_npu = backend.plugin().table().device_class == TENON_CLASS_NPU;
+    const bool has_section =
+        std::ranges::count(sections, backend.name(), &CacheSection::plugin) != 0;
+    cache->warn = options.strict && entry.is_requested && is_npu && has_section
+                      ? refuse_misfits(backend.name(), saved->subject)
+                      : warn_of_misfits(backend, saved->subject, cache->may_compile, warn);
     const bool is_first_choice = &backend == &backends[0] && &backend != &backends.reference();
     if (const CacheSection* section = find_section(sections, backend)) {
       cache->section = *section;

@@ -9,9 +9,11 @@
 
 namespace tenon::core {
 
+using Warn = std::function<void(const std::string&)>;
+
 /// Gives each backend the file's checksums and the section that fits it. Now or later, `warn` hears
-/// of all that must be compiled again.
+/// of all that must be compiled again. In strict mode that is an error for an NPU.
 void attach_sections(const std::shared_ptr<const SavedModel>& saved, const BackendList& backends,
-                     bool uses_sections, const std::function<void(const std::string&)>& warn);
+                     const Options& options, const Warn& warn);
 
 }  // namespace tenon::core

@@ -204,7 +204,7 @@ SavedFile save_model(const Model& model, const std::string& path,
     }
   }
   file.sections = compiler.sections();
-  if (model.saved() != nullptr && model.uses_saved_sections()) {
+  if (model.saved() != nullptr && model.options().uses_saved_sections()) {
     keep_other_sections(*model.saved(), file.sections);
   }
   const auto outputs = std::span(model.outputs()).first(graphs.front().outputs.size());

@@ -172,6 +172,43 @@ TEST_CASE("a program for an absent chip is used where the plugin accepts it") {
   CHECK(mentions(failure_of([&] { proxy.save("v75"); }), "absent chip"));
 }
 
+TEST_CASE("strict mode fails rather than compile again for an NPU") {
+  SavingProxy proxy;
+  proxy.table.build = "old";
+  proxy.save();
+  const auto run_strictly = [&] { proxy.run(1, {{"backend", "proxy"}, {"strict", "true"}}); };
+  CHECK(failure_of(run_strictly).empty());
+  proxy.chip = "v73";
+  CHECK(mentions(failure_of(run_strictly), "another chip), and strict mode forbids compiling"));
+  proxy.table.build = "new";
+  CHECK(mentions(failure_of(run_strictly), "\"new\" now), and strict mode forbids compiling"));
+  CHECK(proxy.compiles == 0);
+}
+
+TEST_CASE("an app may leave the sizes that were not compiled beforehand to the next backend") {
+  SavingProxy proxy;
+  proxy.save();
+  proxy.run(2, {{"new_sizes", "fallback"}});
+  CHECK(proxy.runs_on_own_memory == 1);
+  proxy.run(3, {{"new_sizes", "fallback"}});
+  proxy.chip = "v73";
+  CHECK(mentions(proxy.run(2, {{"new_sizes", "fallback"}}).at(0), "to the next backend"));
+  CHECK(proxy.runs_on_own_memory == 1);
+  CHECK(proxy.compiles == 0);
+}
+
+TEST_CASE("the nodes that a compiler rejected are saved, so that loading compiles nothing") {
+  SavingProxy proxy;
+  proxy.uncompilable = {Op::Abs};
+  proxy.learns = true;
+  proxy.save();
+  proxy.declined.clear();
+  CHECK(proxy.run(1).empty());
+  CHECK(proxy.run(2).empty());
+  CHECK(proxy.imports == 2);
+  CHECK(proxy.compiles == 0);
+}
+
 TEST_CASE("the parts that sizes share are saved once") {
   // Written out as a tree, the count would have 2^60 leaves.
   Net net;

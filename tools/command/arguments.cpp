@@ -105,11 +105,22 @@ void add_backend_options(const Section& section, Placement& placement) {
                [&] { placement.strict = true; });
   section.flag("--no-measure", "With auto: go by the plugins' costs alone",
                [&] { placement.measures = false; });
+  section.option("--new-sizes", "compile|fallback",
+                 "For sizes that a .tenon file has no program for:\ncompile now (the default), or "
+                 "use the next backend",
+                 [&](Value value) {
+                   if (value.text != "compile" && value.text != "fallback") {
+                     value.refuse("compile or fallback");
+                   }
+                   placement.new_sizes = value.text;
+                 });
   section.flag("--isolate", "Run the listed plugins in a helper process",
-               [&] { placement.isolates = true; });
+               [&] { placement.isolate = "true"; });
+  section.flag("--no-isolate", "Keep even an NPU's plugin in this process",
+               [&] { placement.isolate = "false"; });
   section.option("--isolate-timeout", "SECONDS", "When an isolated plugin counts as hung",
                  [&](Value value) {
-                   placement.isolates = true;
+                   placement.isolate = "true";
                    placement.isolation_timeout_s = value.number(0.01, 1e6, "a time in seconds");
                  });
   section.option("--threads", "N",

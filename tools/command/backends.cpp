@@ -46,7 +46,8 @@ OptionValues option_values(const Placement& placement) {
                       {"device", std::to_string(placement.device)},
                       {"strict", placement.strict ? "true" : "false"},
                       {"measure", placement.measures ? "true" : "false"},
-                      {"isolate", placement.isolates ? "true" : "false"},
+                      {"isolate", placement.isolate},
+                      {"new_sizes", placement.new_sizes},
                       {"precision", placement.precision},
                       {"threads", std::to_string(placement.threads)},
                       {"power", placement.power},
@@ -111,7 +112,7 @@ OptionValues check_plugins_load(const Placement& placement, double timeout_s) {
   std::erase(backends, ' ');
   for (const Json& found : find_plugins(options)["plugins"].items()) {
     const std::string name = found["name"].text();
-    if (!may_open_here(backends, placement.isolates, name)) {
+    if (!may_open_here(backends, placement.isolate == "true", name)) {
       continue;
     }
     const Json plugin = probe_plugin(options, found, timeout_s);

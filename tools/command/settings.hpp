@@ -24,7 +24,8 @@ struct Placement {
   uint32_t device = 0;
   bool strict = false;
   bool measures = true;
-  bool isolates = false;
+  std::string isolate = "auto";
+  std::string new_sizes = "compile";
   std::optional<double> isolation_timeout_s;
   std::string precision = "auto";
   uint32_t threads = 0;

@@ -54,12 +54,16 @@ TENON_EXPORT void tenon_options_destroy(tenon_options* options);
  *   exclude +     A plugin that neither a class nor `auto` stands for, and that is no fallback.
  *   device        Which device of the listed plugins; 0 by default.
  *   strict        `true` fails unless every node runs on the listed backends.
+ *   new_sizes     What a plugin that saves programs does where a .tenon file has none for the
+ *                 inputs' sizes: `compile` one now, the default, or `fallback` to the next backend.
  *   isolate       `true` runs each listed plugin in a helper process. If that crashes, exits or
  *                 hangs, the same call finishes on the next backend, with a warning. It contains
- *                 faults, and is no security sandbox. docs/isolation.md has the details.
+ *                 faults, and is no security sandbox. docs/isolation.md has the details. `auto`,
+ *                 the default, isolates the plugins that ask for it, as the NPUs' do.
  *   isolate_timeout
  *                 The seconds for which a call into an isolated plugin may go without answering or
- *                 reporting progress before it counts as hung. 60 by default.
+ *                 reporting progress before it counts as hung. 60 by default, or 600 for a plugin
+ *                 that asks for isolation.
  *   helper_path   The helper program, if it is not tenon/tenon-helper beside this library.
  *   precision     `auto` (the default), `fp32` or `fp16`.
  *   threads       0, the default, for one on each core of the power mode, within the CPU quota.

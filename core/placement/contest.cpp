@@ -58,7 +58,6 @@ class Field {
     return place;
   }
 
-  bool is_empty() const { return entered_.empty(); }
   Contender& operator[](size_t place) { return contenders_[place]; }
 
   Decision decide(Decision::Basis basis, size_t winner) && {
@@ -70,6 +69,10 @@ class Field {
   std::vector<Assignment> entered_;
   std::vector<Contender> contenders_;
 };
+
+std::string describe_failure(const Plan& plan, const PlanMaker& maker) {
+  return maker.context().backends[plan.failure->backend].name() + ": " + plan.failure->reason;
+}
 
 class Contest {
  public:
@@ -94,6 +97,9 @@ class Contest {
       if ((best_ && !is_promising) || !try_out(split, kBetter)) {
         break;
       }
+    }
+    if (!best_ && last_resort_) {
+      return {std::move(field_).decide(Decision::Basis::Measured, winner_), last_resort_};
     }
     if (!best_) {
       std::rethrow_exception(first_failure_);
@@ -127,6 +133,17 @@ class Contest {
   void challenge(size_t place, const Assignment& assignment, double margin) {
     auto plan = std::make_shared<Plan>(maker_.make(request_.key, costs_.first_backends(assignment),
                                                    request_.earlier, request_.call));
+    if (plan->failure) {
+      // Its nodes have gone to other backends, so its time would be theirs.
+      field_[place].failure = describe_failure(*plan, maker_);
+      costs_.rule_out(plan->failure->backend);
+      if (!best_) {
+        last_resort_ = std::move(plan);
+        winner_ = place;
+      }
+      return;
+    }
+    field_[place].nodes = costs_.count_nodes(plan->backends);
     auto trial = std::make_unique<Trial>(std::move(plan), request_.rehearsal, best_us());
     if (best_) {
       trial->settle_with(*best_);
@@ -146,22 +163,37 @@ class Contest {
   Field field_;
   std::vector<size_t> tried_;
   std::unique_ptr<Trial> best_;
+  std::shared_ptr<Plan> last_resort_;
   size_t winner_ = 0;
   std::exception_ptr first_failure_;
 };
 
 }  // namespace
 
-Decision decide_by_costs(CostModel& costs, const BackendList& backends) {
+Verdict decide_by_costs(CostModel& costs, PlanMaker& maker, const PlanRequest& request) {
   Field field(costs);
-  for (const Assignment& whole : field.list_whole(backends)) {
-    field.enter(whole);
+  while (true) {
+    const std::vector<Assignment> wholes = field.list_whole(maker.context().backends);
+    for (const Assignment& whole : wholes) {
+      field.enter(whole);
+    }
+    Assignment best = costs.cheapest();
+    if (!wholes.empty() && costs.predict_us(best) >= kPromising * costs.predict_us(wholes[0])) {
+      best = wholes[0];
+    }
+    const size_t place = field.enter(best);
+    auto plan = std::make_shared<Plan>(
+        maker.make(request.key, costs.first_backends(best), request.earlier, request.call));
+    if (plan->failure) {
+      field[place].failure = describe_failure(*plan, maker);
+      if (costs.rule_out(plan->failure->backend)) {
+        continue;
+      }
+    } else {
+      field[place].nodes = costs.count_nodes(plan->backends);
+    }
+    return {std::move(field).decide(Decision::Basis::Costs, place), std::move(plan)};
   }
-  const Assignment split = costs.cheapest();
-  const bool wins =
-      field.is_empty() || costs.predict_us(split) < kPromising * field[0].predicted_us;
-  const size_t winner = wins ? field.enter(split) : 0;
-  return std::move(field).decide(Decision::Basis::Costs, winner);
 }
 
 Verdict decide_by_trials(CostModel& costs, PlanMaker& maker, const PlanRequest& request) {

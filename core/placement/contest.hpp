@@ -9,13 +9,13 @@
 
 namespace tenon::core {
 
-/// Compiles and runs nothing.
-Decision decide_by_costs(CostModel& costs, const BackendList& backends);
-
 struct Verdict {
   Decision decision;
   std::shared_ptr<Plan> plan;
 };
+
+/// Runs nothing. A backend that fails to compile is passed over.
+Verdict decide_by_costs(CostModel& costs, PlanMaker& maker, const PlanRequest& request);
 
 /// Times each placement that might be the fastest, and corrects the costs as it goes. If none can
 /// be run, it throws the first one's error.

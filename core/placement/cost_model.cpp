@@ -36,6 +36,15 @@ Assumption assume(const BackendList& backends, uint32_t index) {
 
 }  // namespace
 
+std::vector<uint32_t> count_nodes(const Graph& graph, const Assignment& assignment,
+                                  size_t backends) {
+  std::vector<uint32_t> counts(backends);
+  for (NodeId id = 0; id < assignment.size(); ++id) {
+    counts[assignment[id]] += graph.nodes[id].op != Op::Sizes ? 1 : 0;
+  }
+  return counts;
+}
+
 CostModel::CostModel(PlanMaker& maker, const PlanKey& key, const BoundGraph& bound)
     : bound_(bound), backends_(maker.context().backends) {
   const size_t nodes = graph().nodes.size();
@@ -126,7 +135,7 @@ double CostModel::predict_us(const Assignment& assignment, Outlook outlook) cons
 Assignment CostModel::preferring(uint32_t backend) const {
   Assignment assignment(graph().nodes.size(), backend);
   for (NodeId id = 0; id < assignment.size(); ++id) {
-    // CPUs come last in the list.
+    // Unless the app named them, CPUs come last.
     for (size_t other = tariffs_.size(); !tariffs_[assignment[id]].takes(id) && other > 0;) {
       assignment[id] = static_cast<uint32_t>(--other);
     }
@@ -170,12 +179,16 @@ Assignment CostModel::cheapest() const {
   return assignment;
 }
 
-std::vector<uint32_t> CostModel::count_nodes(const Assignment& assignment) const {
-  std::vector<uint32_t> counts(tariffs_.size());
-  for (NodeId id = 0; id < assignment.size(); ++id) {
-    counts[assignment[id]] += graph().nodes[id].op != Op::Sizes ? 1 : 0;
+bool CostModel::rule_out(uint32_t backend) {
+  bool has_changed = false;
+  for (NodeId id = 0; id < graph().nodes.size(); ++id) {
+    const auto takes = [id](const Tariff& tariff) { return tariff.takes(id); };
+    if (takes(tariffs_[backend]) && std::ranges::count_if(tariffs_, takes) > 1) {
+      tariffs_[backend].node_us[id] = kDeclined;
+      has_changed = true;
+    }
   }
-  return counts;
+  return has_changed;
 }
 
 std::vector<uint32_t> CostModel::first_backends(const Assignment& assignment) const {

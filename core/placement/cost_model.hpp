@@ -10,6 +10,10 @@ namespace tenon::core {
 /// A backend for each node of a stage's graph.
 using Assignment = std::vector<uint32_t>;
 
+/// How many nodes each backend gets.
+std::vector<uint32_t> count_nodes(const Graph& graph, const Assignment& assignment,
+                                  size_t backends);
+
 /// What a backend is believed to cost.
 struct Tariff : Quotes {
   double partition_us = 0;  ///< For calling it at all.
@@ -41,8 +45,12 @@ class CostModel {
   /// The best way to cut the graph's order of nodes into runs, with one backend for each run.
   Assignment cheapest() const;
 
-  /// How many nodes each backend gets.
-  std::vector<uint32_t> count_nodes(const Assignment& assignment) const;
+  /// Takes from a backend every node that another can have. Returns whether there was any.
+  bool rule_out(uint32_t backend);
+
+  std::vector<uint32_t> count_nodes(const Assignment& assignment) const {
+    return core::count_nodes(graph(), assignment, tariffs_.size());
+  }
 
   /// As PlanMaker::make takes them.
   std::vector<uint32_t> first_backends(const Assignment& assignment) const;

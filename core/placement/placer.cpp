@@ -84,6 +84,22 @@ void Placer::remember(int size_class, const Decision& decision) const {
   }
 }
 
+std::shared_ptr<Plan> Placer::follow(const Decision& decision, const PlanRequest& request) const {
+  std::shared_ptr<Plan> plan;
+  try {
+    plan = std::make_shared<Plan>(
+        maker_.make(request.key, decision.first_backends, request.earlier, request.call));
+  } catch (const Error& error) {
+    if (error.status() != TENON_UNSUPPORTED) {
+      throw;
+    }
+    return nullptr;
+  }
+  const std::vector<uint32_t>& intended = decision.contenders[decision.winner].nodes;
+  const bool is_kept = count_nodes(maker_.graph(), plan->backends, intended.size()) == intended;
+  return is_kept ? plan : nullptr;
+}
+
 std::shared_ptr<Plan> Placer::plan(const PlanRequest& request) {
   const PlanningContext& context = maker_.context();
   const size_t lost = count_lost(context.backends);
@@ -92,28 +108,26 @@ std::shared_ptr<Plan> Placer::plan(const PlanRequest& request) {
   }
   const BoundGraph bound(maker_.graph(), request.key.inputs, request.key.symbols);
   const int size_class = classify_size(bound);
-  std::shared_ptr<const Decision>& decision = decisions_[size_class];
-  if (!decision && context.options.measures && lost == 0) {
-    decision = recall(size_class);
+  std::shared_ptr<const Decision>& usual = decisions_[size_class];
+  if (!usual && context.options.measures && lost == 0) {
+    usual = recall(size_class);
+  }
+  if (std::shared_ptr<Plan> plan = usual ? follow(*usual, request) : nullptr) {
+    plan->decision = usual;
+    return plan;
   }
 
-  std::shared_ptr<Plan> plan;
-  if (!decision) {
-    CostModel costs(maker_, request.key, bound);
-    if (context.options.measures && request.rehearsal) {
-      Verdict verdict = decide_by_trials(costs, maker_, request);
-      remember(size_class, verdict.decision);
-      decision = std::make_shared<const Decision>(std::move(verdict.decision));
-      plan = std::move(verdict.plan);
-    } else {
-      decision = std::make_shared<const Decision>(decide_by_costs(costs, context.backends));
+  CostModel costs(maker_, request.key, bound);
+  const bool measures = context.options.measures && request.rehearsal;
+  auto [decision, plan] = (measures ? decide_by_trials : decide_by_costs)(costs, maker_, request);
+  plan->decision = std::make_shared<const Decision>(std::move(decision));
+  // A size that a backend declines does not speak for the others of its class.
+  if (!usual) {
+    usual = plan->decision;
+    if (measures) {
+      remember(size_class, *usual);
     }
   }
-  if (!plan) {
-    plan = std::make_shared<Plan>(
-        maker_.make(request.key, decision->first_backends, request.earlier, request.call));
-  }
-  plan->decision = decision;
   return plan;
 }
 

@@ -20,6 +20,9 @@ class Placer {
   std::shared_ptr<Plan> plan(const PlanRequest& request);
 
  private:
+  /// Null if the backends no longer take the nodes that it gives them.
+  std::shared_ptr<Plan> follow(const Decision& decision, const PlanRequest& request) const;
+
   std::string cache_key(int size_class) const;
   std::shared_ptr<const Decision> recall(int size_class) const;
   void remember(int size_class, const Decision& decision) const;

@@ -254,11 +254,8 @@ class Opener {
     const auto cores = static_cast<double>(list_.power.cores.count());
     config.usable_cores =
         static_cast<uint32_t>(std::min(cores, list_.machine.quota.value_or(cores)));
-    config.device = is_requested ? options_.device : 0;
     const std::vector<Device> devices = plugin.devices(log_);
-    if (config.device >= devices.size()) {
-      throw invalid("there is no device {}; the last is {}", config.device, devices.size() - 1);
-    }
+    config.device = is_requested ? choose_device(plugin, devices.size()) : 0;
     config.precisions = permitted_precisions(plugin, devices[config.device], is_requested);
 
     const bool can_cross_compile = (plugin.table().capabilities & TENON_CAN_CROSS_COMPILE) != 0;
@@ -279,6 +276,19 @@ class Opener {
     log_.write(TENON_LOG_INFO,
                fmt::format("opened {} on {}{}", plugin.name(), backend->device().name, where));
     return backend;
+  }
+
+  /// Beside other backends, the option is not meant for a CPU.
+  uint32_t choose_device(const Plugin& plugin, size_t count) const {
+    if (options_.device < count) {
+      return options_.device;
+    }
+    const bool has_company = options_.backends.size() > 1 || options_.places_by_cost();
+    if (has_company && plugin.table().device_class == TENON_CLASS_CPU) {
+      return 0;
+    }
+    throw Error(is_unnamed() ? TENON_UNSUPPORTED : TENON_INVALID,
+                fmt::format("there is no device {}; the last is {}", options_.device, count - 1));
   }
 
   uint32_t permitted_precisions(const Plugin& plugin, const Device& device, bool is_requested) {

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -49,6 +50,8 @@ struct Plan {
   std::shared_ptr<const Placement> placement;
   std::unique_ptr<const BoundGraph> bound;
   std::map<Subject, std::vector<Refusal>> refusals;
+  std::vector<uint32_t> backends;  ///< By node of the graph before it was lowered.
+  std::optional<Refusal> failure;  ///< The first compile that cost a backend a whole partition.
   std::vector<CompiledPartition> partitions;
   std::vector<Place> places;  ///< By value.
   uint64_t arena_bytes = 0;

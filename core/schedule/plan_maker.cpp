@@ -75,6 +75,9 @@ class PlanMaker::Attempt {
             {choices_[subject].backend, reason + "; it runs in parts"});
       }
     }
+    for (NodeId id = 0; id < maker_.graph_.nodes.size(); ++id) {
+      plan_.backends.push_back(choices_[id].backend);
+    }
     lay_out_arena(plan_, backends_);
     return std::move(plan_);
   }
@@ -131,8 +134,11 @@ class PlanMaker::Attempt {
           throw in_context(backends_[partition.backend].name(), error);
         }
         if (error.status() != TENON_UNSUPPORTED || !move_rejected(partition, view)) {
+          const Refusal failure{partition.backend,
+                                fmt::format("compiling failed: {}", error.what())};
+          plan_.failure = plan_.failure.value_or(failure);
           for (const NodeId node : partition.nodes) {
-            move_on(node, fmt::format("compiling failed: {}", error.what()), false);
+            move_on(node, failure.reason, false);
           }
         }
         return false;

@@ -198,6 +198,45 @@ TEST_CASE("a measured decision is remembered for the same model and settings onl
         Decision::Basis::Measured);
 }
 
+/// The last in the list is the faster, so what it loses would fall past the other.
+void favour_right(PacedPlugins& plugins) {
+  plugins.left.node_us = {{Op::Sin, 5000}, {Op::Cos, 5000}};
+  plugins.right.node_us = {{Op::Sin, 100}, {Op::Cos, 100}};
+  state_true_costs(plugins);
+}
+
+TEST_CASE("a backend that fails to compile gives way to the next best, and is not remembered") {
+  const FakeSystem folder;
+  PacedPlugins plugins;
+  favour_right(plugins);
+  const auto place = [&](std::string_view measure) {
+    Reckoner reckoner(plugins, sin_then_cos(),
+                      {{"cache", "true"}, {"cache_dir", folder.root()}, {"measure", measure}});
+    return reckoner.place();
+  };
+  // The second round finds a decision for `right` in the cache.
+  for (const tenon_status status : {TENON_OUT_OF_MEMORY, TENON_DEVICE_LOST}) {
+    plugins.right.compile_status = status;
+    CHECK(place("false") == "llll");
+    CHECK(place("true") == "llll");
+    plugins.right.compile_status = TENON_OK;
+    CHECK(place("true") == "rrrr");
+  }
+}
+
+TEST_CASE("a size that the chosen backend declines is placed afresh") {
+  for (const char* strict : {"false", "true"}) {
+    PacedPlugins plugins;
+    favour_right(plugins);
+    Reckoner reckoner(plugins, sin_then_cos(-1), {{"strict", strict}});
+    CHECK(reckoner.place(4) == "rrrr");
+    plugins.right.declined = {Op::Cos};
+    CHECK(reckoner.place(5) == "rrll");
+    plugins.right.declined = {};
+    CHECK(reckoner.place(6) == "rrrr");
+  }
+}
+
 TEST_CASE("a stored decision that does not fit is not used") {
   const std::string bytes = serialize({{}, {0, 1, 1}, {{{1, 2}, 5, 6}}, 0});
   CHECK(parse_decision(bytes, 3, 2).value_or(Decision()).first_backends ==

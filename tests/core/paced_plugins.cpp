@@ -60,7 +60,12 @@ struct Paced {
 
   static tenon_status compile(const tenon_host* host, tenon_backend* backend,
                               const tenon_partition* partition, tenon_compiled* result) {
-    ++(current->*kPace).compiles;
+    Pace& pace = current->*kPace;
+    ++pace.compiles;
+    if (pace.compile_status != TENON_OK) {
+      host->fail(host, "told to fail");
+      return pace.compile_status;
+    }
     const tenon_status status = reference().compile(host, backend, partition, result);
     if (status == TENON_OK) {
       auto* program = new PacedProgram{result->program, {}};

@@ -18,6 +18,7 @@ struct Pace {
   std::set<Op> declined;
   bool times_steps = true;
   uint32_t precisions = TENON_PRECISION_FP32;
+  tenon_status compile_status = TENON_OK;
   tenon_status run_status = TENON_OK;
 
   int compiles = 0;

@@ -81,6 +81,15 @@ TEST_CASE("an NPU keeps its largest part, and no other that is too small to repa
   CHECK(count_npu_parts(2, {{"backend", "proxy,reference"}}) == 3);
 }
 
+TEST_CASE("the device's number is not meant for a CPU that is listed beside another backend") {
+  Proxy proxy;
+  proxy.devices = 2;
+  for (const char* list : {"proxy,cpu", "auto"}) {
+    const Options options = Proxy::options({{"backend", list}, {"device", "1"}});
+    CHECK(BackendList(options, Log(options.log))[0].name() == "proxy");
+  }
+}
+
 TEST_CASE("a run that loses its device finishes on the next backend, as do later ones") {
   Proxy proxy;
   proxy.act_as_device();

@@ -36,6 +36,7 @@ Error cannot_start(const std::string& program, int error) {
   volatile int error = 0;
   const pid_t child = vfork();  // NOLINT(bugprone-unsafe-functions)
   if (child == 0) {
+    setpgid(0, 0);  // So that whatever the plugin starts can be ended with it.
     fcntl(socket, F_SETFD, 0);
     execv(arguments[0], arguments);
     error = errno;
@@ -150,6 +151,9 @@ bool HelperProcess::has_ended() {
     is_reaped_ = reaped == id_ || (reaped < 0 && errno == ECHILD);
     if (reaped == id_) {
       status_ = status;
+    }
+    if (is_reaped_) {
+      kill(-id_, SIGKILL);
     }
   }
   return is_reaped_;

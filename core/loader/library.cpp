@@ -1,6 +1,7 @@
 // The only file that uses Boost.DLL.
 #include "loader/library.hpp"
 
+#include <cfenv>
 #include <cstring>
 #include <filesystem>
 
@@ -57,6 +58,18 @@ void check_whole(const std::string& path) {
   }
 }
 
+/// A library that was linked with -ffast-math makes its loader's thread flush subnormals to zero.
+class FloatModeKeeper {
+ public:
+  FloatModeKeeper() { std::fegetenv(&mode_); }
+  FloatModeKeeper(const FloatModeKeeper&) = delete;
+  FloatModeKeeper& operator=(const FloatModeKeeper&) = delete;
+  ~FloatModeKeeper() { std::fesetenv(&mode_); }
+
+ private:
+  std::fenv_t mode_{};
+};
+
 }  // namespace
 
 Library load_library(const std::string& path) {
@@ -67,6 +80,7 @@ Library load_library(const std::string& path) {
   }
   std::shared_ptr<boost::dll::shared_library> library;
   try {
+    const FloatModeKeeper keeper;
     library = std::make_shared<boost::dll::shared_library>(
         path, mode::rtld_now | mode::rtld_local | mode::search_system_folders);
   } catch (const std::system_error& error) {

@@ -114,6 +114,22 @@ def test_expected_failures_do_not_fail_the_run(tenon, erratic, tmp_path, encodin
     assert re.search(r'line 5 of .*"results/Typo", matches no case', result.stderr)
 
 
+def test_expected_failures_alone_neither_pass_a_run_nor_raise_coverage(tenon, erratic, tmp_path):
+    file = tmp_path / "expected.txt"
+    file.write_text("*\n")
+    cases = [*erratic("abort", "results/Abs/float32/2"), "--expected-failures", file]
+    none_passed, too_low = tenon.json(*cases, "--min-coverage", 50, status=1)["shortfalls"]
+    assert none_passed.startswith("no case passed")
+    assert "below --min-coverage" in too_low
+    assert "would replace" in tenon(*cases, "--junit", file, status=1).stderr
+    assert file.read_text() == "*\n"
+
+
+def test_the_library_is_checked_with_whatever_operator_it_takes(tenon, erratic):
+    report = tenon.json(*erratic("nothing", "unload/MatMul/float32/0,table/MatMul/float32/0"))
+    assert (report["passed"], report["declined"]) == (2, 0)
+
+
 def test_a_failure_that_is_not_listed_still_fails(tenon, erratic, tmp_path):
     file = tmp_path / "expected.txt"
     file.write_text("results/Abs/float32/2\n")

@@ -20,7 +20,7 @@ FUNCTIONS = """
     sched_setaffinity sched_yield send sendmsg setitimer setrlimit setsockopt setvbuf sigaction
     sigemptyset sigfillset signal snprintf socketpair stat stderr stdout strchr strcmp strerror
     strlen strncmp strsignal strtod strtof strtol strtold strtoll strtoul strtoull syscall sysconf
-    tolower toupper unlink usleep vfork vsnprintf waitpid wcslen write
+    fegetenv fegetround fesetenv setpgid tolower toupper unlink usleep vfork vsnprintf waitpid wcslen write
 """
 MATHS = """
     acos acosh asin asinh atan atan2 atanh cbrt ceil cos cosh erf erfc exp exp2 expm1 floor fma fmax

@@ -1,5 +1,6 @@
 // The faults that show at one node.
 #include <algorithm>
+#include <cfenv>
 #include <csignal>
 #include <cstdlib>
 #include <memory>
@@ -184,6 +185,9 @@ class Victim {
     }
     for (int64_t i = 0; has(TrustsWorkspace) && i < count_; ++i) {
       y[i] = sums[i] += y[i];
+    }
+    if (has(ChangesRounding)) {
+      std::fesetround(FE_TOWARDZERO);
     }
     if (has(Drifts)) {
       y[0] += 1e-7F * shared_->back()++;

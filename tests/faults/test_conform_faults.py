@@ -25,6 +25,7 @@ FAULTS = [
     ("trusts_workspace", f"results/{SOFTMAX}", "stale-memory", "what the workspace held"),
     ("keeps_graph", f"results/{SOFTMAX}", "kept-pointer", "after compile had returned"),
     ("drifts", f"results/{SOFTMAX}", "unrepeatable", "when it is repeated"),
+    ("changes_rounding", f"results/{SOFTMAX}", "float-mode", "another rounding mode"),
     ("aborts", f"results/{SOFTMAX}", "crash", "Aborted"),
     ("crashes_compiling", f"results/{SOFTMAX}", "crash", "Segmentation fault"),
     ("hangs", "results/Softmax/float32/0", "timeout", "1 s"),

@@ -71,6 +71,13 @@ std::string_view enter(std::string_view call, const tenon_host* host) {
   }
   if (fault == "crash") {
     std::raise(SIGSEGV);
+  } else if (fault == "orphan") {
+    const pid_t child = fork();
+    while (child == 0) {
+      pause();
+    }
+    std::ofstream(std::getenv("BRITTLE_MARK")) << child;
+    std::abort();
   } else if (fault == "abort") {
     std::abort();
   } else if (fault == "exit") {

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from isolated import X, Y, backends_of, helper_of, helpers, mappings, negation, remains, wait_until
+from isolated import X, Y, backends_of, helper_of, helpers, mappings, negation, remains, status_of, wait_until
 from tenon_ctypes import TenonError
 
 FAULTS = {
@@ -120,6 +120,11 @@ def test_killing_the_helper_in_the_middle_of_runs_gives_the_right_outputs(load, 
         np.testing.assert_array_equal(session.outputs()[0], Y)
         assert "was killed (signal 9, Killed) while running" in report["warnings"][0]
     assert remains() == before
+
+
+def test_a_process_that_the_plugin_started_ends_with_its_helper(load, mark):
+    assert_finished_elsewhere(load("orphan compile").session(), "while compiling")
+    wait_until(lambda: (status := status_of(int(mark.read_text()))) is None or status[1] == "Z")
 
 
 def test_killing_one_models_helper_leaves_anothers_alone(load):

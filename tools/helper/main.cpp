@@ -78,8 +78,8 @@ void arrange_signals() {
   for (int number = 1; number < NSIG; ++number) {
     std::signal(number, SIG_DFL);
   }
-  // A terminal sends the first three to the app's whole group, and the app may well survive them.
-  for (const int number : {SIGINT, SIGQUIT, SIGHUP, SIGPIPE}) {
+  // The app may well survive the first three. The last stops a background group that prints.
+  for (const int number : {SIGINT, SIGQUIT, SIGHUP, SIGPIPE, SIGTTOU}) {
     std::signal(number, SIG_IGN);
   }
   for (const int number : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP, SIGSYS, SIGTERM}) {
@@ -116,7 +116,8 @@ void use_cores(const core::CoreSet& cores) {
       serve(lane, hosted);
     }).detach();
   }
-  _exit(1);  // With no destructors, which may hang as the plugin does.
+  kill(-getpid(), SIGKILL);  // Its group has whatever the plugin started.
+  _exit(1);                  // With no destructors, which may hang as the plugin does.
 }
 
 }  // namespace

@@ -78,6 +78,13 @@ Outcome conform_command(const Settings& settings) {
   if (junit_file && html_file && junit_file->path() == html_file->path()) {
     fail("--junit and --html both name \"{}\"; give each its own file", *given.junit_file);
   }
+  for (const std::optional<std::string>& report : {given.junit_file, settings.html_file}) {
+    for (const std::string& input : {setup.path, given.expected_failures.value_or("")}) {
+      if (std::error_code ignored; report && fs::equivalent(*report, input, ignored)) {
+        fail("a report would replace \"{}\", which this run reads; name another file", input);
+      }
+    }
+  }
 
   Findings findings{settings, setup.path};
   for (const conform::Entry& entry : entries) {

@@ -43,11 +43,15 @@ std::vector<std::string> find_shortfalls(const Findings& findings, const Tally& 
   if (tally.taken() == 0) {
     shortfalls.emplace_back(tally.declined > 0 ? "no case ran: the plugin declined them all"
                                                : "no case ran");
+  } else if (tally.taken() == tally.expected_failures) {
+    shortfalls.emplace_back("no case passed: all that ran were expected to fail");
   }
+  Tally sound = coverage.overall();
+  sound.declined += std::exchange(sound.expected_failures, 0);
   const std::optional<double> least = findings.settings.conform.min_coverage;
-  if (least && coverage.overall().percent_taken() + 1e-9 < *least) {
-    shortfalls.push_back(fmt::format("the coverage, {}, is below --min-coverage {:g}",
-                                     percent_text(coverage.overall()), *least));
+  if (least && sound.percent_taken() + 1e-9 < *least) {
+    shortfalls.push_back(
+        fmt::format("the coverage, {}, is below --min-coverage {:g}", percent_text(sound), *least));
   }
   return shortfalls;
 }

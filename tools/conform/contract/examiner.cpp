@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <cfenv>
+#include <limits>
 #include <utility>
 
 #include "checks.hpp"
@@ -94,6 +96,12 @@ constexpr auto kChecks = [] {
   return all;
 }();
 
+bool has_usual_float_mode() {
+  const volatile float least = std::numeric_limits<float>::denorm_min();
+  const volatile float twice = least + least;
+  return std::fegetround() == FE_TONEAREST && twice != 0;
+}
+
 }  // namespace
 
 std::span<const Check> checks() {
@@ -103,6 +111,8 @@ std::span<const Check> checks() {
 struct Examiner::State {
   Setup setup;
   core::Evaluator& reference;
+
+  Outcome perform(const Check& check, const Case& drawn);
 };
 
 Examiner::Examiner(Candidate candidate, core::Evaluator& reference)
@@ -110,26 +120,51 @@ Examiner::Examiner(Candidate candidate, core::Evaluator& reference)
 
 Examiner::~Examiner() = default;
 
-Outcome Examiner::examine(const Check& check, const Case& drawn) {
+Outcome Examiner::State::perform(const Check& check, const Case& drawn) {
   const auto* entry =
       std::ranges::find(kEntries, check.name, [](const Entry& each) { return each.check.name; });
   if (entry == kEntries.end()) {
     throw core::invalid("there is no check \"{}\"", check.name);
   }
   try {
-    if (!entry->works_for_target && !state_->setup.candidate().target.empty()) {
+    if (!entry->works_for_target && !setup.candidate().target.empty()) {
       throw Declined("programs for an absent chip are not run");
     }
-    Trial trial(state_->setup, state_->reference, drawn);
+    Trial trial(setup, reference, drawn);
     entry->perform(trial);
   } catch (const Declined& declined) {
     return {Outcome::Result::Declined, "", declined.what()};
   } catch (const Fault& found) {
     // So that one fault does not spoil the cases after it.
-    state_->setup.close();
+    setup.close();
     return {Outcome::Result::Failed, found.word(), found.what()};
   }
   return {};
+}
+
+Outcome Examiner::examine(const Check& check, const Case& drawn) {
+  std::fenv_t float_mode;
+  std::fegetenv(&float_mode);
+  Outcome outcome = state_->perform(check, drawn);
+  // Every plugin is held to these, so any node that it takes will do.
+  for (const OperatorDeclaration& declared : kOperators) {
+    if (!check.is_about_library || outcome.result != Outcome::Result::Declined) {
+      break;
+    }
+    std::optional<Case> other;
+    catch_errors([&] { other = draw_node(state_->reference, declared.op, 0, DType::Float32); },
+                 [](const char* /*message*/) {});
+    if (other) {
+      outcome = state_->perform(check, *other);
+    }
+  }
+  if (!has_usual_float_mode()) {
+    std::fesetenv(&float_mode);
+    return {Outcome::Result::Failed, "float-mode",
+            "it left the calling thread with another rounding mode, or flushing subnormal numbers; "
+            "restore the mode before each call returns"};
+  }
+  return outcome;
 }
 
 }  // namespace tenon::conform

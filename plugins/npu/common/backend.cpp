@@ -24,7 +24,7 @@ Backend::Source::Source(sdk::Graph partition)
 Backend::Backend(std::unique_ptr<Driver> driver, bool is_for_target)
     : driver_(std::move(driver)), platform_(driver_->platform()), is_for_target_(is_for_target) {}
 
-sdk::Answer Backend::supports(const sdk::Node& node) const {
+sdk::Answer Backend::supports(sdk::Graph graph, const sdk::Node& node) const {
   sdk::Answer answer = sdk::check_declared(node, true);
   if (answer) {
     answer = onnx::can_write(node);
@@ -32,12 +32,16 @@ sdk::Answer Backend::supports(const sdk::Node& node) const {
   if (answer) {
     answer = driver_->supports(node);
   }
-  if (answer && !rejected_.empty()) {
+  if (!answer) {
+    return answer;
+  }
+  if (!rejected_.empty()) {
     if (const auto found = rejected_.find(digest(node)); found != rejected_.end()) {
       return sdk::decline(found->second);
     }
   }
-  return answer;
+  sdk::Answer surroundings = driver_->check_surroundings(graph, node);
+  return surroundings ? answer : surroundings;
 }
 
 std::unique_ptr<Program> Backend::compile(sdk::Host host, sdk::Graph graph) {

@@ -26,7 +26,7 @@ class Backend {
  public:
   Backend(std::unique_ptr<Driver> driver, bool is_for_target);
 
-  sdk::Answer supports(const sdk::Node& node) const;
+  sdk::Answer supports(sdk::Graph graph, const sdk::Node& node) const;
 
   /// After it throws TENON_UNSUPPORTED, `supports` declines the nodes at fault, if they were found.
   std::unique_ptr<Program> compile(sdk::Host host, sdk::Graph graph);

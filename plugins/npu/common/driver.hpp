@@ -53,6 +53,11 @@ class Driver {
   /// Sees only nodes that onnx::can_write has accepted.
   virtual sdk::Answer supports(const sdk::Node& node) const = 0;
 
+  /// Asked after `supports` has accepted, by a driver for which a node's neighbours matter.
+  virtual sdk::Answer check_surroundings(sdk::Graph /*graph*/, const sdk::Node& /*node*/) const {
+    return sdk::accept();
+  }
+
   /// Returns the vendor's program. If the compiler refuses the model, it throws Error with
   /// TENON_UNSUPPORTED and the vendor's words, and is then called with parts of the partition to
   /// find the nodes at fault.

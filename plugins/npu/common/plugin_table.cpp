@@ -50,7 +50,7 @@ tenon_status open(const tenon_host* table, const tenon_config* config, tenon_bac
 tenon_status supports(const tenon_host* table, tenon_backend* backend, const tenon_graph* graph,
                       uint32_t node, tenon_answer* result) {
   return guarded(table, [&](sdk::Host /*host*/) {
-    const sdk::Answer answer = backend_of(backend).supports({*graph, node});
+    const sdk::Answer answer = backend_of(backend).supports(sdk::Graph(*graph), {*graph, node});
     if (!answer) {
       throw Error(TENON_UNSUPPORTED, answer.reason);
     }

@@ -1,5 +1,6 @@
 #include "compiler.hpp"
 
+#include <algorithm>
 #include <vector>
 
 #include <protozero/pbf_reader.hpp>
@@ -37,13 +38,28 @@ void require_only_contexts(const std::string& compiled) {
   }
 }
 
-/// The log names the cause, where the status says only that a node was left for the CPU.
+/// The log has the cause, where the status mostly says that a node was left for the CPU.
 Error explain(const Error& status, const std::vector<std::string>& logged) {
+  constexpr std::string_view kLeftForCpu = "fallback to CPU EP has been explicitly disabled";
+  const auto has = [](std::string_view line, std::string_view part) {
+    return line.find(part) != std::string_view::npos;
+  };
   std::string words;
-  for (const std::string& line : logged) {
-    words += (words.empty() ? "" : "; ") + line;
+  for (std::string line : logged) {
+    if (has(line, "SetupBackend failed")) {
+      return {TENON_FAILED, "Qualcomm's compiler does not start; check the chip: " + line};
+    }
+    std::ranges::replace(line, '\n', ' ');
+    line.erase(line.find_last_not_of(' ') + 1);
+    if (!has(line, kLeftForCpu)) {
+      words += (words.empty() ? "" : "; ") + line;
+    }
   }
-  return {TENON_UNSUPPORTED, words + " || " + status.what()};
+  if (words.empty()) {
+    words = has(status.what(), kLeftForCpu) ? "Qualcomm's provider does not take it for the HTP"
+                                            : status.what();
+  }
+  return {TENON_UNSUPPORTED, words};
 }
 
 }  // namespace

@@ -1,11 +1,14 @@
 // Qualcomm's Hexagon NPU, whose tensor processor is the HTP.
+#include <algorithm>
 #include <array>
 #include <mutex>
+#include <ranges>
 #include <utility>
 
 #include <tenon/sdk/cost.hpp>
 
 #include "compiler.hpp"
+#include "finite.hpp"
 #include "operators.hpp"
 #include "plugin_table.hpp"
 #include "session.hpp"
@@ -15,12 +18,15 @@ namespace qnn {
 namespace {
 
 constexpr std::string_view kEmulatedChip = "SM8650";
-constexpr std::string_view kPerformanceModes =
+constexpr const char* kPerformanceModes =
     "default|burst|sustained_high_performance|high_performance|balanced|power_saver";
 
 // A program names its chip itself, and so one saved with --target serves wherever that chip is.
-constexpr std::array<tenon_option, 2> kOptions{{
+constexpr std::array<tenon_option, 3> kOptions{{
     {"chip", "auto", "a name such as SM8550, or a soc_model number; auto emulates SM8650",
+     TENON_OPTION_NOT_IN_KEYS},
+    {"finite", "layers",
+     "where values may be taken to be finite, as the HTP needs: in a network's layers, or in all",
      TENON_OPTION_NOT_IN_KEYS},
     {"performance", "default",
      "the NPU's clocks: default, burst, sustained_high_performance, high_performance, balanced or "
@@ -33,25 +39,60 @@ constexpr sdk::Speed kNpuSpeed{.gflops = 2000, .gigabytes_per_second = 30, .laun
 /// So slow that `auto` neither chooses the emulator nor spends time measuring it.
 constexpr sdk::Speed kEmulatorSpeed{.gflops = 0.05, .gigabytes_per_second = 0.01, .launch_us = 5000};
 
+struct Settings {
+  Chip chip;
+  std::string performance;
+  bool allows_half;
+  bool is_all_finite;
+  bool is_emulated;
+};
+
+bool has_float32(const sdk::Node& node) {
+  bool found = false;
+  node.for_each_value([&](const sdk::Value& value) { found |= value.dtype() == DType::Float32; });
+  return found;
+}
+
+/// That of the node with the most work.
+DType arithmetic_of(sdk::Graph graph) {
+  const auto work = [&](uint32_t index) {
+    const sdk::Node node = graph.node(index);
+    return std::pair(sdk::count_flops(node), node.output().count());
+  };
+  const sdk::Node node =
+      graph.node(std::ranges::max(std::views::iota(0U, graph.node_count()), {}, work));
+  if (node.is_quantized()) {
+    return DType::Int8;
+  }
+  const DType dtype = node.input(node.op() == Op::Where ? 1 : 0).dtype();
+  return is_float(dtype) || is_float(node.output().dtype()) ? DType::Float16 : dtype;
+}
+
 class HtpDriver final : public Driver {
  public:
-  HtpDriver(const Runtime& runtime, Chip chip, const std::string& performance, bool allows_half,
-            bool is_for_target)
+  HtpDriver(const Runtime& runtime, Settings settings)
       : runtime_(runtime),
-        chip_(std::move(chip)),
-        options_(runtime.session_options(chip_, performance)),
-        allows_half_(allows_half),
-        is_emulated_(runtime.is_emulator() && !is_for_target) {}
+        settings_(std::move(settings)),
+        options_(runtime.session_options(settings_.chip, settings_.performance)) {}
 
-  Platform platform() const override { return {chip_.name, "QAIRT " + runtime_.qairt_version()}; }
+  Platform platform() const override { return {settings_.chip.name, "QAIRT " + runtime_.qairt_version()}; }
 
   sdk::Answer supports(const sdk::Node& node) const override {
-    if (!allows_half_ && !node.is_quantized() && has_float32(node)) {
+    if (!settings_.allows_half && !node.is_quantized() && has_float32(node)) {
       return sdk::decline("the HTP has only fp16, and the precision is fp32");
     }
     sdk::Answer answer = check_node(node);
-    answer.cost_us = (is_emulated_ ? kEmulatorSpeed : kNpuSpeed).cost_us(node);
+    answer.cost_us = (settings_.is_emulated ? kEmulatorSpeed : kNpuSpeed).cost_us(node);
     return answer;
+  }
+
+  sdk::Answer check_surroundings(sdk::Graph graph, const sdk::Node& node) const override {
+    if (settings_.is_all_finite || !reads_floats_outside_layers(graph, node)) {
+      return sdk::accept();
+    }
+    return sdk::decline(
+        "the HTP has no NaN or infinity, and outside a network's layers they may matter; if there "
+        "are none, set qnn.finite=all");
   }
 
   std::string compile(sdk::Host /*host*/, const onnx::Model& model) const override {
@@ -62,10 +103,10 @@ class HtpDriver final : public Driver {
   std::unique_ptr<Executable> load(sdk::Host host, sdk::Graph graph, const onnx::Model& model,
                                    std::string_view program) const override {
     runtime_.load_backend();
-    if (is_emulated_) {
+    if (settings_.is_emulated) {
       std::call_once(warned_, [&] {
         host.log(TENON_LOG_WARNING, "there is no NPU here: Qualcomm's emulator of the " +
-                                        chip_.name +
+                                        settings_.chip.name +
                                         " runs on the CPU, and its times say nothing of an NPU's");
       });
     }
@@ -73,36 +114,13 @@ class HtpDriver final : public Driver {
   }
 
   Description describe(sdk::Graph graph) const override {
-    return {(is_emulated_ ? "htp_emulator_" : "htp_") + chip_.name, arithmetic_of(graph)};
+    return {(settings_.is_emulated ? "htp_emulator_" : "htp_") + settings_.chip.name, arithmetic_of(graph)};
   }
 
  private:
-  static bool has_float32(const sdk::Node& node) {
-    bool found = false;
-    node.for_each_value([&](const sdk::Value& value) { found |= value.dtype() == DType::Float32; });
-    return found;
-  }
-
-  /// That of the node with the most work.
-  static DType arithmetic_of(sdk::Graph graph) {
-    DType arithmetic = DType::Float16;
-    float most = -1;
-    for (uint32_t i = 0; i < graph.node_count(); ++i) {
-      const sdk::Node node = graph.node(i);
-      if (const auto work = static_cast<float>(sdk::count_flops(node) + static_cast<double>(node.output().count())); work > most) {
-        most = work;
-        const DType dtype = node.output().dtype();
-        arithmetic = node.is_quantized() ? DType::Int8 : is_float(dtype) ? DType::Float16 : dtype;
-      }
-    }
-    return arithmetic;
-  }
-
   const Runtime& runtime_;
-  Chip chip_;
+  Settings settings_;
   Owned<OrtSessionOptions> options_;
-  bool allows_half_;
-  bool is_emulated_;
   mutable std::once_flag warned_;
 };
 
@@ -126,17 +144,23 @@ Chip choose_chip(const Runtime& runtime, std::string_view setting, std::string_v
   return runtime.is_emulator() ? chip_named(kEmulatedChip) : this_chip();
 }
 
+std::string choice(const sdk::Config& config, const std::string& key, const std::string& choices) {
+  std::string value(config.setting(key));
+  if (!has_choice(choices, value)) {
+    throw Error(TENON_INVALID, key + " is \"" + value + "\", but must be one of " + choices);
+  }
+  return value;
+}
+
 std::unique_ptr<Driver> open(sdk::Host /*host*/, const sdk::Config& config,
                              std::string_view target) {
   const Runtime& runtime = Runtime::get();
-  const std::string performance(config.setting("performance"));
-  if (!has_choice(kPerformanceModes, performance)) {
-    throw Error(TENON_INVALID, "performance is \"" + performance + "\", but must be one of " +
-                                   std::string(kPerformanceModes));
-  }
-  return std::make_unique<HtpDriver>(runtime, choose_chip(runtime, config.setting("chip"), target),
-                                     performance, (config.precisions() & TENON_PRECISION_FP16) != 0,
-                                     !target.empty());
+  return std::make_unique<HtpDriver>(
+      runtime, Settings{.chip = choose_chip(runtime, config.setting("chip"), target),
+                        .performance = choice(config, "performance", kPerformanceModes),
+                        .allows_half = (config.precisions() & TENON_PRECISION_FP16) != 0,
+                        .is_all_finite = choice(config, "finite", "layers|all") == "all",
+                        .is_emulated = runtime.is_emulator() && target.empty()});
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <cstring>
 #include <optional>
 #include <span>
 #include <string_view>
@@ -38,8 +39,12 @@ Log& the_log() {
   return log;
 }
 
-void record(void* /*context*/, OrtLoggingLevel /*severity*/, const char* /*category*/,
+void record(void* /*context*/, OrtLoggingLevel severity, const char* /*category*/,
             const char* /*log*/, const char* /*place*/, const char* message) noexcept {
+  // Every session warns of features that it lacks. The warnings that matter are about a node.
+  if (severity < ORT_LOGGING_LEVEL_ERROR && !std::strstr(message, "tenon_n")) {
+    return;
+  }
   const auto add = [message] {
     Log& log = the_log();
     const std::lock_guard lock(log.writing);
@@ -85,7 +90,7 @@ Runtime::Runtime() {
 
   // Releasing the environment unregisters the provider, so a failure can be tried again.
   Owned<OrtEnv> environment = make(api_->ReleaseEnv, api_->CreateEnvWithCustomLogger, record,
-                                   nullptr, ORT_LOGGING_LEVEL_ERROR, "tenon");
+                                   nullptr, ORT_LOGGING_LEVEL_WARNING, "tenon");
   check(api_->DisableTelemetryEvents(environment.get()));
   check(api_->RegisterExecutionProviderLibrary(environment.get(), kProvider,
                                                find_library(folder, kProviderLibrary).c_str()),
@@ -124,7 +129,7 @@ Owned<OrtSessionOptions> Runtime::session_options(const Chip& chip,
   // Otherwise ONNX Runtime would run on its own CPU kernels whatever the HTP refuses.
   check(api_->AddSessionConfigEntry(options.get(), "session.disable_cpu_ep_fallback", "1"));
   check(api_->SetIntraOpNumThreads(options.get(), 1));
-  check(api_->SetSessionLogSeverityLevel(options.get(), ORT_LOGGING_LEVEL_ERROR));
+  check(api_->SetSessionLogSeverityLevel(options.get(), ORT_LOGGING_LEVEL_WARNING));
 
   std::vector<const char*> keys;
   std::vector<const char*> values;

@@ -1,5 +1,8 @@
 #include "session.hpp"
 
+#include <bit>
+#include <cmath>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -47,6 +50,16 @@ std::vector<Port> describe_ports(sdk::Graph graph, const std::vector<onnx::Port>
                          value.bytes()});
   }
   return described;
+}
+
+/// The HTP widens float16 through a format whose lowest bit is always set, so 1 would come back as
+/// 1.0000001. It has no infinity either, and what overflows comes back as a number up to 131008.
+void mend(std::span<float> results) {
+  constexpr float kLeastOverflow = 65536;
+  for (float& result : results) {
+    result = std::bit_cast<float>(std::bit_cast<uint32_t>(result) & ~1U);
+    result = std::abs(result) < kLeastOverflow ? result : result * INFINITY;
+  }
 }
 
 /// A run's inputs or outputs as ONNX Runtime takes them. They wrap the host's memory, and are made
@@ -119,6 +132,11 @@ class Session final : public Executable {
       runtime.check(runtime.api().Run(session_.session_.get(), nullptr, inputs_.names(),
                                       inputs_.bind(inputs), inputs_.size(), outputs_.names(),
                                       outputs_.size(), outputs_.bind(outputs)));
+      for (const Port& port : session_.outputs_) {
+        if (port.type == ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT) {
+          mend({static_cast<float*>(outputs[port.position].data), port.bytes / sizeof(float)});
+        }
+      }
     }
 
    private:

@@ -19,6 +19,10 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 CACHES = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
 os.environ["TENON_CACHE_DIR"] = str(CACHES / "tenon" / "test-backends")
 
+# Whether the user has installed an NPU's DDK must not matter. tests/npu names its own.
+for vendor in "QNN", "OPENVINO":
+    os.environ[f"TENON_{vendor}_DDK"] = "/nonexistent"
+
 # Under `scripts/with-python --arm64`, programs must be emulated too.
 LAUNCHER = ["qemu-aarch64"] if "QEMU_LD_PREFIX" in os.environ else []
 

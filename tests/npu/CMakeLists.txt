@@ -1,0 +1,2 @@
+tenon_add_test(npu_backend backend_test.cpp)
+target_link_libraries(npu_backend_test PRIVATE tenon_npu tenon_npu_onnx)

@@ -1,0 +1,197 @@
+"""The qnn plugin, through Qualcomm's real compiler and on its emulator."""
+
+import re
+
+import numpy as np
+import onnx
+import pytest
+
+from onnx_graphs import f32, floats, make_model, node, run_oracle
+from qnn_bench import (
+    CACHES,
+    DDK,
+    Bench,
+    has_compiled,
+    mobilenet,
+    quantize,
+    relative_error,
+    require_emulator,
+)
+
+X = floats(1, 3, 16, 16)
+NPU = ("--backend", "npu")
+# Ten times float16's rounding, and for int8 about three levels of an output that spans them all.
+TOLERANCES = {"fp16": 5e-3, "int8": 3e-2}
+
+
+@pytest.fixture
+def bench(tenon, build_dir, tmp_path):
+    require_emulator(build_dir)
+    return Bench(tenon, tmp_path)
+
+
+def check_online_and_offline(bench, model, x, precision):
+    given = bench.input(x)
+    output, log = bench.run(model, *given, *NPU, "--strict")
+    assert has_compiled(log)
+    (expected,) = run_oracle(onnx.load(model), {onnx.load(model).graph.input[0].name: x})
+    assert 0 < relative_error(output, expected) < TOLERANCES[precision]
+    assert relative_error(output, bench.run(model, *given)[0]) < TOLERANCES[precision]
+
+    (step,) = bench.json("explain", model, *given, *NPU)["steps"]
+    assert (step["backend"], step["kernel"]) == ("qnn", "htp_emulator_SM8650")
+    assert step["precision"] == precision
+
+    cached, log = bench.run(model, *given, *NPU)
+    assert not has_compiled(log)
+    np.testing.assert_array_equal(cached, output)
+
+    file = bench.folder / "model.tenon"
+    bench("compile", model, *given, *NPU, "-o", file)
+    loaded, log = bench.run(file, *given, *NPU, "--strict", "--no-cache")
+    assert not has_compiled(log)
+    np.testing.assert_array_equal(loaded, output)
+
+
+@pytest.mark.parametrize("precision", TOLERANCES)
+def test_a_network_compiles_agrees_with_the_cpu_and_loads_with_no_compile(bench, precision):
+    model = bench.save(mobilenet())
+    if precision == "int8":
+        model = quantize(model, bench.folder / "int8.onnx")
+    check_online_and_offline(bench, model, X, precision)
+
+
+@pytest.mark.large
+@pytest.mark.parametrize(("name", "precision"), [("", "fp16"), ("-int8", "int8")])
+def test_mobilenet_v2_does_too(bench, name, precision):
+    folder = CACHES / "tenon" / "models" / f"mobilenetv2{name}"
+    check_online_and_offline(bench, folder / "model.onnx", np.load(folder / "input_0.npy"), precision)
+
+
+def test_an_isolated_compiler_gives_the_same_bits(bench):
+    arguments = (bench.save(mobilenet()), *bench.input(X), *NPU, "--strict", "--no-cache")
+    np.testing.assert_array_equal(bench.run(*arguments, "--isolate")[0], bench.run(*arguments)[0])
+
+
+def test_the_emulators_times_are_not_passed_off_as_an_npus(bench):
+    result = bench("bench", bench.save(mobilenet()), *NPU, "--repeats", 1, "--json")
+    assert "its times say nothing of an NPU's" in result.stderr
+    assert result.stdout.startswith("{")
+    assert "emulator" in result.stdout
+    (device,) = bench.plugin()["devices"]
+    assert "emulator" in device["name"]
+
+
+def test_auto_neither_chooses_the_emulator_nor_measures_it(bench):
+    options = ("--backend", "auto,qnn,cpu", "--precision", "fp16")
+    _, log = bench.run(bench.save(mobilenet()), *options)
+    assert "opened qnn" in log
+    assert not has_compiled(log)
+
+
+@pytest.mark.parametrize(
+    ("middle", "reason"),
+    [
+        ("Cosh", "the vendor's compiler rejects it: .*provider"),
+        ("Asin", "the vendor's compiler rejects it: QNN.backendValidateOpConfig.*Asin"),
+        ("Softplus", "the HTP's approximation"),
+    ],
+)
+def test_an_unsupported_node_splits_the_model_and_explain_says_why(bench, middle, reason):
+    # Large enough for both parts to repay their transfers.
+    model, x = mobilenet(middle=middle, size=160, channels=32), floats(1, 3, 160, 160) / 4
+    arguments = (bench.save(model), *bench.input(x), *NPU)
+    steps = bench.json("explain", *arguments)["steps"]
+    (on_cpu,) = [step for step in steps if middle in step["ops"]]
+    assert on_cpu["backend"] != "qnn"
+    assert re.search(reason, {x["backend"]: x["reason"] for x in on_cpu["declined"]}["qnn"])
+    assert (steps[0]["backend"], steps[-1]["backend"]) == ("qnn", "qnn")
+    assert sum(step["ops"].count("Conv") for step in steps if step["backend"] == "qnn") == 4
+
+    output, log = bench.run(*arguments)
+    assert not has_compiled(log)
+    assert relative_error(output, run_oracle(model, {"x": x})[0]) < TOLERANCES["fp16"]
+    assert re.search(reason, bench("run", *arguments, "--strict", status=1).stderr)
+
+
+def test_sizes_compiled_for_an_absent_chip_run_there_with_no_compile(bench):
+    model, file = mobilenet(free=True), bench.folder / "model.tenon"
+    sizes = ("--shape", "1,3,16,16", "--shape", "1,3,24,20")
+    bench("compile", bench.save(model), *NPU, *sizes, "--target", "sm8550", "-o", file)
+    for x, is_new in (X, False), (floats(1, 3, 24, 20), False), (floats(1, 3, 8, 8), True):
+        output, log = bench.run(file, *bench.input(x), *NPU, "-Oqnn.chip=43", "--no-cache")
+        assert has_compiled(log) == is_new
+        assert relative_error(output, run_oracle(model, {"x": x})[0]) < TOLERANCES["fp16"]
+
+
+def test_a_program_for_another_chip_is_compiled_again_with_a_warning(bench):
+    file = bench.folder / "model.tenon"
+    bench("compile", bench.save(mobilenet()), *NPU, "--target", "SM8750", "-o", file)
+    output, log = bench.run(file, *bench.input(X), *NPU)
+    assert re.search("warning: .*for the chip SM8750, and this is SM8650", log)
+    assert has_compiled(log)
+    assert relative_error(output, run_oracle(mobilenet(), {"x": X})[0]) < TOLERANCES["fp16"]
+
+
+def linked_ddk(bench, without):
+    """Makes the bench use the DDK through links, which lack the files that begin with `without`."""
+    bench.ddk = bench.folder / "ddk"
+    bench.ddk.mkdir()
+    for file in DDK.iterdir():
+        if not file.name.startswith(without):
+            (bench.ddk / file.name).symlink_to(file)
+
+
+def test_a_program_of_another_ddk_version_is_compiled_again_with_a_warning(bench):
+    file = bench.folder / "model.tenon"
+    bench("compile", bench.save(mobilenet()), *NPU, "--target", "SM8650", "-o", file)
+    version = re.search(r"QAIRT (v[\d.]+)", bench.plugin()["devices"][0]["driver"])[1]
+    # The compiler's own record of itself, in the program.
+    assert file.read_bytes().count(version.encode()) >= 2
+
+    other = version[:-6] + "000000"
+    linked_ddk(bench, without="libQnnHtp.so")
+    library = bench.ddk / "libQnnHtp.so"
+    library.write_bytes((DDK / library.name).read_bytes().replace(version.encode(), other.encode()))
+    _, log = bench.run(file, *NPU)
+    library.unlink()
+    assert f"compiled by QAIRT {version}, and the DDK here is QAIRT {other}" in log
+    assert has_compiled(log)
+
+
+@pytest.mark.parametrize("file", ["libQnnHtp.so", "libonnxruntime.so"])
+def test_an_incomplete_ddk_is_a_reason(bench, file):
+    linked_ddk(bench, without=file)
+    assert f"lacks {file}" in bench.plugin()["reason"]
+
+
+@pytest.mark.parametrize(
+    ("option", "words"),
+    [
+        ("-Oqnn.chip=SM1", 'the chip "SM1" is unknown; give SM8450'),
+        ("-Oqnn.chip=9999", "does not start; check the chip"),
+        ("-Oqnn.performance=fast", "must be one of default|burst"),
+        ("-Oqnn.finite=yes", "must be one of layers|all"),
+        ("--precision=fp32", "only fp16"),
+    ],
+)
+def test_a_wrong_setting_is_explained(bench, option, words):
+    result = bench("run", bench.save(mobilenet()), *NPU, "--strict", option, status=1)
+    assert words in result.stderr
+
+
+def test_nan_and_infinity_outside_layers_stay_on_the_cpu(bench):
+    x = f32(np.nan, np.inf, -2, 1.5)
+    model = bench.save(make_model([node("Abs", "x")], {"x": x}))
+    np.testing.assert_array_equal(bench.run(model, *bench.input(x), *NPU)[0], np.abs(x))
+
+    x = f32(-1, 0.75, -2048, 0)
+    output, log = bench.run(model, *bench.input(x), *NPU, "--strict", "-Oqnn.finite=all")
+    assert has_compiled(log)
+    np.testing.assert_array_equal(output, np.abs(x))
+
+
+def test_a_share_of_the_quick_tier_conforms(bench):
+    report = bench.json("conform", "qnn", "--quick", "--shard", "1/5")
+    assert (report["failed"], report["crashed"]) == (0, 0)
+    assert report["passed"] >= 25

@@ -33,6 +33,9 @@ Flaw flaw_of_operands(const Node& node) {
 }
 
 Flaw flaw_of_conv(const Node& node) {
+  if (node.is_quantized() && !node.input(1).is_constant()) {
+    return "the HTP's int8 convolution is wrong for some weights that are not constants";
+  }
   const std::span<const int64_t> pads = node.integers("pads");
   const std::span<const int64_t> kernel = node.input(1).shape().subspan(2);
   for (size_t i = 0; i < pads.size(); ++i) {
@@ -44,15 +47,55 @@ Flaw flaw_of_conv(const Node& node) {
   return {};
 }
 
+/// With other padding, the HTP may take zeros for data. `ceil_mode` pads the end.
+Flaw flaw_of_pool(const Node& node) {
+  const std::span<const int64_t> kernel = node.integers("kernel");
+  const std::span<const int64_t> pads = node.integers("pads");
+  bool is_unpadded = true;
+  bool is_centred = true;
+  for (size_t axis = 0; axis < kernel.size(); ++axis) {
+    const int64_t extent = node.input(0).extent(2 + axis);
+    const int64_t reach = (node.output().extent(2 + axis) - 1) * node.integers("strides")[axis] +
+                          (kernel[axis] - 1) * node.integers("dilations")[axis] + 1;
+    const int64_t begin = pads[axis];
+    const int64_t end = std::max(pads[kernel.size() + axis], reach - begin - extent);
+    is_unpadded = is_unpadded && begin == 0 && end == 0;
+    is_centred = is_centred && begin == end && kernel[axis] == 2 * begin + 1 &&
+                 (node.op() == Op::MaxPool || extent >= kernel[axis]);
+  }
+  return is_unpadded || is_centred ? "" : "the HTP pools wrongly unless padding centres its windows";
+}
+
+Flaw flaw_of_resize(const Node& node) {
+  if (node.text("mode") != "nearest") {
+    return {};
+  }
+  const std::string_view coordinates = node.text("coordinates");
+  const std::string_view rounding = node.text("rounding");
+  const auto is_multiple = [](int64_t to, int64_t from) { return to % from == 0; };
+  const bool repeats = coordinates == "half_pixel" && rounding.starts_with("half_") &&
+                       std::ranges::equal(node.output().shape(), node.input(0).shape(), is_multiple);
+  return repeats || (coordinates == "asymmetric" && rounding == "floor")
+             ? ""
+             : "the HTP picks other neighbours with these coordinates and this rounding";
+}
+
 Flaw flaw_of_operator(const Node& node) {
   using enum Op;
   switch (node.op()) {
     case Tan:
     case Atan:
     case Softplus:
+      return "the HTP's approximation of it is off by more than float16's rounding";
     case Softmax:
     case LogSoftmax:
-      return "the HTP's approximation of it is off by several percent";
+      return "the HTP's is off by up to 13% where operands are large";
+    case Exp:
+      return "the HTP's is wrong for operands far below zero";
+    case TopK:
+      return "the HTP orders equal elements differently";
+    case Resize:
+      return flaw_of_resize(node);
     case Abs:
     case Neg:
     case Add:
@@ -69,9 +112,9 @@ Flaw flaw_of_operator(const Node& node) {
                                                : "";
     case Conv:
       return flaw_of_conv(node);
+    case MaxPool:
     case AveragePool:
-      return std::ranges::max(node.integers("pads")) > 0 ? "the HTP averages padded windows wrongly"
-                                                         : "";
+      return flaw_of_pool(node);
     default:
       return {};
   }

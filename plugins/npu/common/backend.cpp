@@ -18,8 +18,10 @@ std::unique_ptr<Program> program_owning(std::string container) {
 
 }  // namespace
 
-Backend::Source::Source(sdk::Graph partition)
-    : graph(partition), model(onnx::write_model(partition)), digest(npu::digest(model.bytes)) {}
+Backend::Source::Source(sdk::Graph partition, const onnx::Dialect& dialect)
+    : graph(partition),
+      model(onnx::write_model(partition, dialect)),
+      digest(npu::digest(model.bytes)) {}
 
 Backend::Backend(std::unique_ptr<Driver> driver, bool is_for_target)
     : driver_(std::move(driver)), platform_(driver_->platform()), is_for_target_(is_for_target) {}
@@ -41,7 +43,7 @@ sdk::Answer Backend::supports(const sdk::Node& node) const {
 }
 
 std::unique_ptr<Program> Backend::compile(sdk::Host host, sdk::Graph graph) {
-  const Source source(graph);
+  const Source source(graph, driver_->dialect());
   if (std::unique_ptr<Program> cached = find_in_cache(host, source)) {
     return cached;
   }
@@ -56,7 +58,7 @@ std::unique_ptr<Program> Backend::import(sdk::Host host, sdk::Graph graph,
                                          std::string_view container) const {
   auto program = std::make_unique<Program>();
   program->container = container;
-  load(host, Source(graph), *program);
+  load(host, Source(graph, driver_->dialect()), *program);
   return program;
 }
 

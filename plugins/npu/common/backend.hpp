@@ -38,7 +38,7 @@ class Backend {
  private:
   /// A partition as the vendor sees it.
   struct Source {
-    explicit Source(sdk::Graph partition);
+    Source(sdk::Graph partition, const onnx::Dialect& dialect);
 
     sdk::Graph graph;
     onnx::Model model;

@@ -65,6 +65,8 @@ class Driver {
                                            std::string_view program) const = 0;
 
   virtual Description describe(sdk::Graph graph) const = 0;
+
+  virtual onnx::Dialect dialect() const { return {}; }
 };
 
 /// A plugin's constants and its two ways in. Either function may throw Error.

@@ -68,7 +68,7 @@ class Search {
       throw Error(TENON_CANCELLED, "compiling was cancelled");
     }
     try {
-      driver_.compile(host_, onnx::write_part(graph_, nodes));
+      driver_.compile(host_, onnx::write_part(graph_, nodes, driver_.dialect()));
       return std::nullopt;
     } catch (const Error& error) {
       if (error.status() != TENON_UNSUPPORTED) {

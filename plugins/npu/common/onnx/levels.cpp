@@ -1,5 +1,6 @@
 #include "levels.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <ranges>
 
@@ -23,6 +24,12 @@ double element_of(const sdk::Value& constant, int64_t index) {
     using Number = std::conditional_t<std::is_class_v<T>, float, T>;
     return static_cast<double>(static_cast<Number>(constant.data<T>()[index]));
   });
+}
+
+bool is_finite(const sdk::Value& constant) {
+  const int64_t count = is_float(constant.dtype()) ? constant.count() : 0;
+  return std::ranges::all_of(std::views::iota(int64_t{0}, count),
+                             [&](int64_t i) { return std::isfinite(element_of(constant, i)); });
 }
 
 std::optional<Meaning> conversion_meaning(const sdk::Node& node) {

@@ -33,6 +33,9 @@ inline bool is_byte(DType dtype) {
 /// Element `index` of a constant.
 double element_of(const sdk::Value& constant, int64_t index);
 
+/// Whether no element of a constant is NaN or infinite.
+bool is_finite(const sdk::Value& constant);
+
 /// The parameters of a Quantize or Dequantize. None unless they are constants that vary along one
 /// axis at most, and the scales are positive and finite.
 std::optional<Meaning> conversion_meaning(const sdk::Node& node);

@@ -48,22 +48,39 @@ void check_operands(const Node& node, Types types) {
   node.for_each_value([&](const Value& value) {
     require(value.count() != 0, "an NPU has no empty tensors");
     check(value.dtype(), Types::Any);
+    require(!node.is_quantized() || !value.is_constant() || is_finite(value),
+            "it is quantized, and a constant is not finite");
   });
   const size_t data = node.op() == Op::Where ? 1 : 0;
   const bool is_levels = node.input_quantization(data) != nullptr || selected_inputs(node) != 0;
   check(is_levels ? DType::Float32 : node.input(data).dtype(), types);
 }
 
-void write_node(Builder& builder, const Node& node) {
+/// `reals` wherever no input is NaN. Elsewhere NaN, or for a Quantize the 0 that is its zero point.
+Name mend_nans(Builder& builder, const Node& node, Name reals) {
+  for (size_t i = 0; i < node.input_count(); ++i) {
+    const Value x = node.input(i);
+    if (is_float(x.dtype()) && (!x.is_constant() || !is_finite(x))) {
+      const Name stored = builder.stored(x);
+      const Name instead = node.op() == Op::Quantize ? builder.scalar(x.dtype(), 0) : stored;
+      reals = builder.add("Where", {builder.add("IsNaN", {stored}), instead, reals});
+    }
+  }
+  return reals;
+}
+
+void write_node(Builder& builder, const Node& node, const Dialect& dialect) {
   const Rule& rule = rule_for(node.op());
   check_operands(node, rule.types);
   builder.begin(node);
-  builder.output(rule.write(builder, node, rule.type));
+  const Name reals = rule.write(builder, node, rule.type);
+  const bool loses_nans = std::ranges::count(dialect.loses_nans, node.op()) != 0;
+  builder.output(loses_nans ? mend_nans(builder, node, reals) : reals);
 }
 
 /// Writes `indices` with the given outputs. A port's position is its place in the model.
-Model write(sdk::Graph graph, std::span<const uint32_t> indices,
-            std::span<const uint32_t> outputs) {
+Model write(sdk::Graph graph, std::span<const uint32_t> indices, std::span<const uint32_t> outputs,
+            const Dialect& dialect) {
   std::vector<Node> nodes;
   nodes.reserve(indices.size());
   for (const uint32_t index : indices) {
@@ -78,7 +95,7 @@ Model write(sdk::Graph graph, std::span<const uint32_t> indices,
       write_linear_layer(builder, *layer);
       is_written[layer->add.index()] = true;
     } else if (!is_written[node.index()]) {
-      write_node(builder, node);
+      write_node(builder, node, dialect);
     }
   }
 
@@ -101,24 +118,24 @@ Model write(sdk::Graph graph, std::span<const uint32_t> indices,
 sdk::Answer can_write(const Node& node) {
   try {
     Builder builder({&node, 1});
-    write_node(builder, node);
+    write_node(builder, node, {});
   } catch (const Error& error) {
     return sdk::decline(error.what());
   }
   return sdk::accept();
 }
 
-Model write_model(sdk::Graph graph) {
+Model write_model(sdk::Graph graph, const Dialect& dialect) {
   std::vector<uint32_t> nodes(graph.node_count());
   std::iota(nodes.begin(), nodes.end(), 0);
-  Model model = write(graph, nodes, graph.outputs());
+  Model model = write(graph, nodes, graph.outputs(), dialect);
   for (Port& port : model.inputs) {
     port.position = std::ranges::find(graph.inputs(), port.value) - graph.inputs().begin();
   }
   return model;
 }
 
-Model write_part(sdk::Graph graph, std::span<const uint32_t> nodes) {
+Model write_part(sdk::Graph graph, std::span<const uint32_t> nodes, const Dialect& dialect) {
   std::vector<bool> is_read_inside(graph.value_count());
   std::vector<bool> is_read_outside(graph.value_count());
   for (uint32_t index = 0; index < graph.node_count(); ++index) {
@@ -143,7 +160,7 @@ Model write_part(sdk::Graph graph, std::span<const uint32_t> nodes) {
       }
     }
   }
-  return write(graph, nodes, outputs);
+  return write(graph, nodes, outputs, dialect);
 }
 
 std::vector<uint32_t> nodes_named_in(std::string_view message) {

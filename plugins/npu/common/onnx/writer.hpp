@@ -30,18 +30,25 @@ struct Model {
   std::vector<Port> outputs;
 };
 
+/// What a vendor's compiler needs written differently.
+struct Dialect {
+  /// Elementwise operators, or Quantize, that it implements for numbers only. Nodes are added that
+  /// give a NaN its proper result.
+  std::span<const Op> loses_nans;
+};
+
 /// Whether ONNX can express `node` with the same meaning, and otherwise why not. It says nothing of
 /// what a vendor implements. The node has passed sdk::check_declared.
 sdk::Answer can_write(const sdk::Node& node);
 
 /// Writes nodes that can_write accepted. Throws TENON_UNSUPPORTED if the model would pass
 /// protobuf's limit of 2 GiB.
-Model write_model(sdk::Graph graph);
+Model write_model(sdk::Graph graph, const Dialect& dialect = {});
 
 /// Writes only `nodes`, which are in rising order, to find out which of them a compiler rejects.
 /// What they read from other nodes becomes an input, and what other nodes read from them an output.
 /// A port's position is then its place in the model.
-Model write_part(sdk::Graph graph, std::span<const uint32_t> nodes);
+Model write_part(sdk::Graph graph, std::span<const uint32_t> nodes, const Dialect& dialect = {});
 
 /// The nodes of the graph that a compiler's `message` names, in the order of their first mention.
 /// The names of the ONNX nodes, results and constants written for node 7 begin with "tenon_n7_".

@@ -1,0 +1,18 @@
+// Where OpenVINO computes something other than what an operator means. All of it was observed on
+// OpenVINO's CPU device, and is taken to hold for an NPU until one shows otherwise.
+#pragma once
+
+#include <array>
+
+#include <tenon/sdk/answer.hpp>
+
+namespace tenon::npu::openvino {
+
+/// These turn a NaN into a number.
+inline constexpr std::array kLosesNans{Op::Relu, Op::Clip, Op::HardSigmoid, Op::Exp,
+                                       Op::Max,  Op::Min,  Op::Quantize};
+
+/// For a node that the writer can express.
+sdk::Answer check_operator(const sdk::Node& node);
+
+}  // namespace tenon::npu::openvino

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from onnx_graphs import floats
 from qnn_bench import DDK, Bench, mobilenet, require_emulator, require_plugin
 
 INSTALL = "scripts/install-ddk qnn"
@@ -28,12 +29,12 @@ def bare(tenon, build_dir, tmp_path):
 
 
 def test_with_no_ddk_npu_warns_and_runs_on_the_cpu(bare):
-    model = bare.save(mobilenet())
-    output, log = bare.run(model, "--backend", "npu")
+    model = (bare.save(mobilenet()), *bare.input(floats(1, 3, 16, 16)))
+    output, log = bare.run(*model, "--backend", "npu")
     assert "warning: the backend npu is not usable" in log
     assert INSTALL in log
-    np.testing.assert_array_equal(output, bare.run(model)[0])
-    assert INSTALL in bare.json("explain", model, "--backend", "npu")["warnings"][0]
+    np.testing.assert_array_equal(output, bare.run(*model)[0])
+    assert INSTALL in bare.json("explain", *model, "--backend", "npu")["warnings"][0]
 
 
 def test_with_no_ddk_strict_fails_with_what_to_install(bare):

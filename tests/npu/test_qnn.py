@@ -84,7 +84,7 @@ def test_the_emulators_times_are_not_passed_off_as_an_npus(bench):
 
 def test_auto_neither_chooses_the_emulator_nor_measures_it(bench):
     options = ("--backend", "auto,qnn,cpu", "--precision", "fp16")
-    _, log = bench.run(bench.save(mobilenet()), *options)
+    _, log = bench.run(bench.save(mobilenet()), *bench.input(X), *options)
     assert "opened qnn" in log
     assert not has_compiled(log)
 
@@ -153,7 +153,7 @@ def test_a_program_of_another_ddk_version_is_compiled_again_with_a_warning(bench
     linked_ddk(bench, without="libQnnHtp.so")
     library = bench.ddk / "libQnnHtp.so"
     library.write_bytes((DDK / library.name).read_bytes().replace(version.encode(), other.encode()))
-    _, log = bench.run(file, *NPU)
+    _, log = bench.run(file, *bench.input(X), *NPU)
     library.unlink()
     assert f"compiled by QAIRT {version}, and the DDK here is QAIRT {other}" in log
     assert has_compiled(log)
@@ -176,7 +176,7 @@ def test_an_incomplete_ddk_is_a_reason(bench, file):
     ],
 )
 def test_a_wrong_setting_is_explained(bench, option, words):
-    result = bench("run", bench.save(mobilenet()), *NPU, "--strict", option, status=1)
+    result = bench("explain", bench.save(mobilenet()), *NPU, "--strict", option, status=1)
     assert words in result.stderr
 
 

@@ -22,7 +22,8 @@ class Chain {
       nodes_.push_back({sizeof(tenon_node), static_cast<tenon_op>(ops[i]), "n", &indices_[i],
                         &indices_[i + 1], nullptr, 1, 1});
     }
-    std::ranges::for_each(values_, [&](const tenon_value& value) { listed_values_.push_back(&value); });
+    std::ranges::for_each(values_,
+                          [&](const tenon_value& value) { listed_values_.push_back(&value); });
     std::ranges::for_each(nodes_, [&](const tenon_node& node) { listed_nodes_.push_back(&node); });
     const auto count = static_cast<uint32_t>(ops.size());
     graph_ = {sizeof(tenon_graph),  count + 1,         count,           1, 1, listed_values_.data(),
@@ -85,10 +86,13 @@ struct Bench {
     table.context = &cache;
     table.log = [](auto...) {};
     table.cancelled = [](auto) { return 0U; };
-    table.cache_store = [](const tenon_host* host, const char* key, const void* data, size_t bytes) {
-      (*static_cast<decltype(cache)*>(host->context))[key].assign(static_cast<const char*>(data), bytes);
+    table.cache_store = [](const tenon_host* host, const char* key, const void* data,
+                           size_t bytes) {
+      (*static_cast<decltype(cache)*>(host->context))[key].assign(static_cast<const char*>(data),
+                                                                  bytes);
     };
-    table.cache_load = [](const tenon_host* host, const char* key, const void** data, size_t* bytes) {
+    table.cache_load = [](const tenon_host* host, const char* key, const void** data,
+                          size_t* bytes) {
       const std::string& entry = (*static_cast<decltype(cache)*>(host->context))[key];
       *data = entry.data();
       *bytes = entry.size();
@@ -105,7 +109,8 @@ struct Bench {
     CHECK_THROWS_AS(backend.compile(host(), chain.graph()), Error);
     std::vector<uint32_t> blamed;
     for (uint32_t i = 0; i < chain.graph().node_count(); ++i) {
-      if (const sdk::Answer answer = backend.supports(chain.graph(), chain.graph().node(i)); !answer) {
+      if (const sdk::Answer answer = backend.supports(chain.graph(), chain.graph().node(i));
+          !answer) {
         CHECK(has(answer.reason, words));
         blamed.push_back(i);
       }
@@ -151,7 +156,8 @@ TEST_CASE_FIXTURE(Bench, "a node that the compiler names is blamed only if it fa
   CHECK(compiles == 3);
 }
 
-TEST_CASE_FIXTURE(Bench, "a compiler that refuses everything is soon given up, with no node blamed") {
+TEST_CASE_FIXTURE(Bench,
+                  "a compiler that refuses everything is soon given up, with no node blamed") {
   refuses = [](auto) { return true; };
   CHECK(blamed_in(Chain(std::vector<Op>(300, Relu))).empty());
   CHECK(compiles <= 41);
@@ -189,7 +195,8 @@ TEST_CASE_FIXTURE(Bench, "a cached program serves its own chip and DDK alone, an
   CHECK(compiles_again());
 }
 
-TEST_CASE_FIXTURE(Bench, "the vendor's loader never sees a program that is damaged or for another") {
+TEST_CASE_FIXTURE(Bench,
+                  "the vendor's loader never sees a program that is damaged or for another") {
   const Chain chain({Relu, Tanh});
   const std::string saved(open().compile(host(), chain.graph())->container);
   CHECK(refusal_to_import(chain, saved).empty());

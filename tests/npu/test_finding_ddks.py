@@ -1,6 +1,5 @@
 """Where an NPU plugin looks for its DDK, and what happens when there is none."""
 
-
 import shutil
 import subprocess
 from pathlib import Path
@@ -38,7 +37,9 @@ def test_with_no_ddk_npu_warns_and_runs_on_the_cpu(bare):
 
 
 def test_with_no_ddk_strict_fails_with_what_to_install(bare):
-    assert INSTALL in bare("run", bare.save(mobilenet()), "--backend=npu", "--strict", status=1).stderr
+    assert (
+        INSTALL in bare("run", bare.save(mobilenet()), "--backend=npu", "--strict", status=1).stderr
+    )
     assert not bare.plugin()["usable"]
     assert INSTALL in bare.plugin()["reason"]
 

@@ -65,7 +65,9 @@ def test_a_network_compiles_agrees_with_the_cpu_and_loads_with_no_compile(bench,
 @pytest.mark.parametrize(("name", "precision"), [("", "fp16"), ("-int8", "int8")])
 def test_mobilenet_v2_does_too(bench, name, precision):
     folder = CACHES / "tenon" / "models" / f"mobilenetv2{name}"
-    check_online_and_offline(bench, folder / "model.onnx", np.load(folder / "input_0.npy"), precision)
+    check_online_and_offline(
+        bench, folder / "model.onnx", np.load(folder / "input_0.npy"), precision
+    )
 
 
 def test_an_isolated_compiler_gives_the_same_bits(bench):

@@ -1,4 +1,4 @@
-"""The qnn plugin ships by itself: it needs the installed SDK and plugins/npu/common, and no more."""
+"""The qnn plugin ships by itself: it needs only the installed SDK and plugins/npu/common."""
 
 import shutil
 

@@ -1,8 +1,5 @@
 #include "ddk_library.hpp"
 
-#include <dirent.h>
-#include <dlfcn.h>
-
 #include <algorithm>
 #include <cctype>
 #include <cstdlib>
@@ -10,6 +7,9 @@
 #include <string_view>
 #include <utility>
 #include <vector>
+
+#include <dirent.h>
+#include <dlfcn.h>
 
 #include <tenon/sdk/error.hpp>
 
@@ -74,8 +74,8 @@ std::string find_ddk(const std::string& plugin, const std::string& file) {
   if (const std::string named = from_environment(variable); !named.empty()) {
     if (find_library(named, file).empty()) {
       throw Error(TENON_UNSUPPORTED, "its DDK is missing: " + variable + " names " + named +
-                                         ", which has no " + file + "; correct that, or unset it and " +
-                                         install);
+                                         ", which has no " + file +
+                                         "; correct that, or unset it and " + install);
     }
     return resolve(named);
   }

@@ -30,8 +30,9 @@ tenon_status list_devices(const tenon_host* table, void (*add)(void*, const teno
                           void* context) {
   return guarded(table, [&](sdk::Host host) {
     for (const sdk::Device& device : vendor().devices(host)) {
-      const tenon_device described{sizeof(tenon_device), TENON_CLASS_NPU,     device.layout,
-                                   device.precisions,    device.name.c_str(), device.driver.c_str()};
+      const tenon_device described{sizeof(tenon_device), TENON_CLASS_NPU,
+                                   device.layout,        device.precisions,
+                                   device.name.c_str(),  device.driver.c_str()};
       add(context, &described);
     }
   });
@@ -60,7 +61,8 @@ tenon_status supports(const tenon_host* table, tenon_backend* backend, const ten
 
 /// The vendor's runtime has its own memory for inner values, so there is no workspace.
 void hand_over(std::unique_ptr<Program> program, tenon_compiled* result) {
-  write_versioned(tenon_compiled{0, reinterpret_cast<tenon_program*>(program.release()), 0}, result);
+  write_versioned(tenon_compiled{0, reinterpret_cast<tenon_program*>(program.release()), 0},
+                  result);
 }
 
 tenon_status compile(const tenon_host* table, tenon_backend* backend,

@@ -1,10 +1,10 @@
 #include "banner.hpp"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include <cstdlib>
 #include <string_view>
+
+#include <fcntl.h>
+#include <unistd.h>
 
 namespace tenon::npu::qnn {
 

@@ -67,10 +67,9 @@ Error explain(const Error& status, const std::vector<std::string>& logged) {
 std::string compile_for_htp(const Runtime& runtime, const OrtSessionOptions& options,
                             std::string_view model) {
   const OrtCompileApi& api = *runtime.api().GetCompileApi();
-  const Owned<OrtModelCompilationOptions> job =
-      runtime.make(api.ReleaseModelCompilationOptions,
-                   api.CreateModelCompilationOptionsFromSessionOptions, runtime.environment(),
-                   &options);
+  const Owned<OrtModelCompilationOptions> job = runtime.make(
+      api.ReleaseModelCompilationOptions, api.CreateModelCompilationOptionsFromSessionOptions,
+      runtime.environment(), &options);
   struct Sink {
     std::string bytes;
     bool is_whole = true;

@@ -74,8 +74,9 @@ bool feeds_layer(sdk::Graph graph, const sdk::Node& node) {
 
 bool has_unbounded_constant(const sdk::Node& node) {
   return any_input(node, [](const sdk::Value& value) {
-    return value.is_constant() && ((value.dtype() == DType::Float32 && !is_bounded<float>(value)) ||
-                                   (value.dtype() == DType::Float16 && !is_bounded<Float16>(value)));
+    return value.is_constant() &&
+           ((value.dtype() == DType::Float32 && !is_bounded<float>(value)) ||
+            (value.dtype() == DType::Float16 && !is_bounded<Float16>(value)));
   });
 }
 

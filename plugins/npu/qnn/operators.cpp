@@ -33,11 +33,12 @@ Flaw flaw_of_operands(const Node& node) {
 }
 
 Flaw flaw_of_conv(const Node& node) {
-  if (node.is_quantized() && !node.input(1).is_constant()) {
-    return "the HTP's int8 convolution is wrong for some weights that are not constants";
-  }
   const std::span<const int64_t> pads = node.integers("pads");
   const std::span<const int64_t> kernel = node.input(1).shape().subspan(2);
+  const std::span<const int64_t> x = node.input(0).shape();
+  if (sdk::product(kernel) == 1 && x[1] < 4 && sdk::product(x.subspan(2)) == x.back()) {
+    return "the HTP is wrong for a pointwise convolution of one row with under 4 channels";
+  }
   for (size_t i = 0; i < pads.size(); ++i) {
     const size_t axis = i % kernel.size();
     if (pads[i] > (kernel[axis] - 1) * node.integers("dilations")[axis]) {
@@ -63,7 +64,8 @@ Flaw flaw_of_pool(const Node& node) {
     is_centred = is_centred && begin == end && kernel[axis] == 2 * begin + 1 &&
                  (node.op() == Op::MaxPool || extent >= kernel[axis]);
   }
-  return is_unpadded || is_centred ? "" : "the HTP pools wrongly unless padding centres its windows";
+  return is_unpadded || is_centred ? ""
+                                   : "the HTP pools wrongly unless padding centres its windows";
 }
 
 Flaw flaw_of_resize(const Node& node) {
@@ -73,8 +75,9 @@ Flaw flaw_of_resize(const Node& node) {
   const std::string_view coordinates = node.text("coordinates");
   const std::string_view rounding = node.text("rounding");
   const auto is_multiple = [](int64_t to, int64_t from) { return to % from == 0; };
-  const bool repeats = coordinates == "half_pixel" && rounding.starts_with("half_") &&
-                       std::ranges::equal(node.output().shape(), node.input(0).shape(), is_multiple);
+  const bool repeats =
+      coordinates == "half_pixel" && rounding.starts_with("half_") &&
+      std::ranges::equal(node.output().shape(), node.input(0).shape(), is_multiple);
   return repeats || (coordinates == "asymmetric" && rounding == "floor")
              ? ""
              : "the HTP picks other neighbours with these coordinates and this rounding";
@@ -92,6 +95,9 @@ Flaw flaw_of_operator(const Node& node) {
       return "the HTP's is off by up to 13% where operands are large";
     case Exp:
       return "the HTP's is wrong for operands far below zero";
+    case Min:
+    case Max:
+      return node.is_quantized() ? "the HTP's is wrong for some int8 operands" : "";
     case TopK:
       return "the HTP orders equal elements differently";
     case Resize:

@@ -1,12 +1,11 @@
 // Qualcomm's Hexagon NPU, whose tensor processor is the HTP.
-#include <algorithm>
 #include <array>
 #include <mutex>
-#include <ranges>
 #include <utility>
 
 #include <tenon/sdk/cost.hpp>
 
+#include "arithmetic.hpp"
 #include "compiler.hpp"
 #include "finite.hpp"
 #include "operators.hpp"
@@ -37,7 +36,8 @@ constexpr std::array<tenon_option, 3> kOptions{{
 /// A guess, which only has to get the NPU measured.
 constexpr sdk::Speed kNpuSpeed{.gflops = 2000, .gigabytes_per_second = 30, .launch_us = 2};
 /// So slow that `auto` neither chooses the emulator nor spends time measuring it.
-constexpr sdk::Speed kEmulatorSpeed{.gflops = 0.05, .gigabytes_per_second = 0.01, .launch_us = 5000};
+constexpr sdk::Speed kEmulatorSpeed{
+    .gflops = 0.05, .gigabytes_per_second = 0.01, .launch_us = 5000};
 
 struct Settings {
   Chip chip;
@@ -53,21 +53,6 @@ bool has_float32(const sdk::Node& node) {
   return found;
 }
 
-/// That of the node with the most work.
-DType arithmetic_of(sdk::Graph graph) {
-  const auto work = [&](uint32_t index) {
-    const sdk::Node node = graph.node(index);
-    return std::pair(sdk::count_flops(node), node.output().count());
-  };
-  const sdk::Node node =
-      graph.node(std::ranges::max(std::views::iota(0U, graph.node_count()), {}, work));
-  if (node.is_quantized()) {
-    return DType::Int8;
-  }
-  const DType dtype = node.input(node.op() == Op::Where ? 1 : 0).dtype();
-  return is_float(dtype) || is_float(node.output().dtype()) ? DType::Float16 : dtype;
-}
-
 class HtpDriver final : public Driver {
  public:
   HtpDriver(const Runtime& runtime, Settings settings)
@@ -75,7 +60,9 @@ class HtpDriver final : public Driver {
         settings_(std::move(settings)),
         options_(runtime.session_options(settings_.chip, settings_.performance)) {}
 
-  Platform platform() const override { return {settings_.chip.name, "QAIRT " + runtime_.qairt_version()}; }
+  Platform platform() const override {
+    return {settings_.chip.name, "QAIRT " + runtime_.qairt_version()};
+  }
 
   sdk::Answer supports(const sdk::Node& node) const override {
     if (!settings_.allows_half && !node.is_quantized() && has_float32(node)) {
@@ -114,7 +101,8 @@ class HtpDriver final : public Driver {
   }
 
   Description describe(sdk::Graph graph) const override {
-    return {(settings_.is_emulated ? "htp_emulator_" : "htp_") + settings_.chip.name, arithmetic_of(graph)};
+    return {(settings_.is_emulated ? "htp_emulator_" : "htp_") + settings_.chip.name,
+            arithmetic_of(graph, DType::Float16, DType::Int8)};
   }
 
  private:
@@ -167,7 +155,8 @@ std::unique_ptr<Driver> open(sdk::Host /*host*/, const sdk::Config& config,
 }  // namespace qnn
 
 const Vendor& vendor() {
-  static constexpr Vendor kVendor{"qnn", TENON_VERSION, qnn::kOptions, true, qnn::devices, qnn::open};
+  static constexpr Vendor kVendor{"qnn", TENON_VERSION, qnn::kOptions,
+                                  true,  qnn::devices,  qnn::open};
   return kVendor;
 }
 

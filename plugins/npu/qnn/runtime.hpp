@@ -8,6 +8,7 @@
 #include <vector>
 
 #include <onnxruntime_c_api.h>
+
 #include <tenon/sdk/error.hpp>
 
 #include "chips.hpp"

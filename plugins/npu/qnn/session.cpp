@@ -88,9 +88,9 @@ class Binding {
       const Port& port = ports_[i];
       void* address = memories[port.position].data;
       if (!owners_[i] || address != addresses_[i]) {
-        owners_[i] = runtime_.make(api.ReleaseValue, api.CreateTensorWithDataAsOrtValue,
-                                   memory_.get(), address, port.bytes, port.shape.data(),
-                                   port.shape.size(), port.type);
+        owners_[i] =
+            runtime_.make(api.ReleaseValue, api.CreateTensorWithDataAsOrtValue, memory_.get(),
+                          address, port.bytes, port.shape.data(), port.shape.size(), port.type);
         addresses_[i] = address;
         values_[i] = owners_[i].get();
       }

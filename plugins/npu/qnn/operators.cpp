@@ -69,7 +69,10 @@ Flaw flaw_of_pool(const Node& node) {
 }
 
 Flaw flaw_of_resize(const Node& node) {
-  if (node.text("mode") != "nearest") {
+  if (node.text("mode") == "cubic" || node.output().rank() == kMostAxes) {
+    return "the HTP is wrong when it resizes cubically, or along three axes";
+  }
+  if (node.text("mode") == "linear") {
     return {};
   }
   const std::string_view coordinates = node.text("coordinates");
@@ -95,9 +98,10 @@ Flaw flaw_of_operator(const Node& node) {
       return "the HTP's is off by up to 13% where operands are large";
     case Exp:
       return "the HTP's is wrong for operands far below zero";
-    case Min:
-    case Max:
-      return node.is_quantized() ? "the HTP's is wrong for some int8 operands" : "";
+    case Div:
+    case Gelu:
+    case Silu:
+      return node.is_quantized() ? "the HTP's is off by several levels in int8" : "";
     case TopK:
       return "the HTP orders equal elements differently";
     case Resize:

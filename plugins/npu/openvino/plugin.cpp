@@ -81,6 +81,8 @@ bool is_chosen(const sdk::Config& config, const tenon_option& option, const char
 }
 
 std::unique_ptr<Driver> open_cpu(sdk::Host host, const Device& device, bool is_exact) {
+  host.log(TENON_LOG_WARNING,
+           "this is OpenVINO's CPU device, so its times say nothing of an NPU's");
   Core core(device.id);
   // By default it would use bfloat16 where it can, and quantize float activations on the fly.
   core.set("INFERENCE_PRECISION_HINT", "f32");

@@ -1,7 +1,7 @@
 /* A test double: an OpenVINO that claims to have an NPU. It is linked to the real library, which
  * supplies all that is not defined here, and it sends the NPU's work to the real CPU device.
  *
- * STAND_IN_FOLDER    gets calls.txt, and model.onnx, the last model that was read
+ * STAND_IN_FOLDER    gets calls.txt, and written.onnx, the last model that was read
  * STAND_IN_CHIP      the NPU's architecture; there is none if it is empty
  * STAND_IN_VERSION   OpenVINO's version
  * STAND_IN_REJECTS   an operator that the compiler refuses */
@@ -67,7 +67,7 @@ int ov_core_set_property(void* core, const char* device, ...) {
 
 int ov_core_read_model_from_memory_buffer(void* core, const char* bytes, size_t count,
                                           void* weights, void** model) {
-  FILE* copy = open_record("model.onnx", "w");
+  FILE* copy = open_record("written.onnx", "w");
   fwrite(bytes, 1, count, copy);
   fclose(copy);
   const char* rejected = getenv("STAND_IN_REJECTS");

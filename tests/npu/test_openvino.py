@@ -91,7 +91,7 @@ def test_the_cpu_device_is_never_taken_without_the_option(bench):
         assert "openvino" not in {step["backend"] for step in report["steps"]}
         assert re.search("no Intel NPU.*-O openvino.device=cpu", report["warnings"][0])
     assert "no Intel NPU" in bench("run", model, "--backend=npu", "--strict", status=1).stderr
-    assert "opened openvino" not in bench.run(model, "--backend", "auto")[1]
+    assert "opened openvino" not in bench.run(model, *bench.input(X), "--backend=auto")[1]
 
 
 def test_the_cpu_devices_times_are_not_passed_off_as_an_npus(bench):
@@ -148,7 +148,7 @@ def test_native_mode_runs_openvinos_own_int8_kernels_and_says_so(bench):
 )
 def test_a_wrong_setting_is_explained(bench, options, words):
     file = bench.folder / "model.tenon"
-    arguments = (bench.save(mobilenet()), "--backend=openvino", "--strict", *options, "-o", file)
+    arguments = (bench.save(mobilenet()), "--backend=openvino", *options, "-o", file)
     assert words in bench("compile", *arguments, status=1).stderr
     assert not file.exists()
 
@@ -156,11 +156,11 @@ def test_a_wrong_setting_is_explained(bench, options, words):
 def test_with_no_ddk_npu_warns_and_strict_fails_with_what_to_install(tenon, build_dir, tmp_path):
     require_plugin(build_dir)
     bare = OpenVinoBench(tenon, tmp_path, ddk="")
-    model = bare.save(mobilenet())
-    output, log = bare.run(model, "--backend", "npu")
+    given = (bare.save(mobilenet()), *bare.input(X))
+    output, log = bare.run(*given, "--backend", "npu")
     assert re.search(f"warning: the backend npu is not usable.*{INSTALL}", log)
-    np.testing.assert_array_equal(output, bare.run(model)[0])
-    assert INSTALL in bare("run", model, "--backend=npu", "--strict", status=1).stderr
+    np.testing.assert_array_equal(output, bare.run(*given)[0])
+    assert INSTALL in bare("run", *given, "--backend=npu", "--strict", status=1).stderr
     assert INSTALL in bare.plugin()["reason"]
 
 

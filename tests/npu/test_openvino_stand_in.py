@@ -34,7 +34,7 @@ def test_npu_needs_no_other_option(bench):
 
 
 def test_beside_an_npu_the_cpu_device_needs_both_its_index_and_the_option(bench):
-    arguments = ("run", bench.save(mobilenet()), "--strict")
+    arguments = ("run", bench.save(mobilenet()), *bench.input(X), "--strict")
     assert "needs --device 1" in bench(*arguments, *ON_CPU, status=1).stderr
     assert "that device is no NPU" in bench(*arguments, *NPU, "--device=1", status=1).stderr
     assert "not an NPU" in bench(*arguments, *ON_CPU, "--device=1").stdout
@@ -56,7 +56,7 @@ def test_a_node_that_the_compiler_rejects_moves_with_openvinos_words(bench):
 def compile_for_absent_chip(bench, chip):
     file = bench.folder / "model.tenon"
     bench.variables["STAND_IN_CHIP"] = ""
-    bench("compile", bench.save(mobilenet()), *NPU, "--strict", "--target", chip, "-o", file)
+    bench("compile", bench.save(mobilenet()), *NPU, "--target", chip, "-o", file)
     del bench.variables["STAND_IN_CHIP"]
     assert bench.take_calls()[-2:] == [f"NPU_PLATFORM {chip[-4:]}", "compile NPU"]
     return file, *bench.input(X), *NPU, "--no-cache"

@@ -42,9 +42,7 @@ class OpenVinoDriver final : public Driver {
   }
 
   // On an NPU, guards against NaN would part every convolution from its activation.
-  onnx::Dialect dialect() const override {
-    return is_exact_ ? onnx::Dialect{.loses_nans = kLosesNans} : onnx::Dialect{};
-  }
+  onnx::Dialect dialect() const override { return is_exact_ ? kExactDialect : onnx::Dialect{}; }
 
   std::string compile(sdk::Host /*host*/, const onnx::Model& model) const override {
     return core_.compile(model.bytes);

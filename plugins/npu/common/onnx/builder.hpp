@@ -13,6 +13,7 @@
 
 #include <tenon/sdk/graph.hpp>
 
+#include "dialect.hpp"
 #include "levels.hpp"
 #include "proto.hpp"
 
@@ -34,7 +35,10 @@ inline void require(bool holds, const char* reason) {
 
 class Builder {
  public:
-  explicit Builder(std::span<const sdk::Node> nodes) : meanings_(nodes) {}
+  Builder(std::span<const sdk::Node> nodes, const Dialect& dialect)
+      : meanings_(nodes), dialect_(dialect) {}
+
+  const Dialect& dialect() const { return dialect_; }
 
   /// Makes `node` the one whose operands are meant, and after which new tensors are named.
   void begin(const sdk::Node& node);
@@ -80,6 +84,7 @@ class Builder {
   Name convert(std::string_view type, const Name& x, const Meaning& meaning);
 
   Meanings meanings_;
+  Dialect dialect_;
   GraphProto graph_;
   std::map<uint32_t, Name> names_;  ///< By value.
   std::vector<uint32_t> input_values_;

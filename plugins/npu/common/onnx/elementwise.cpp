@@ -61,12 +61,15 @@ Name write_cast(Builder& builder, const Node& node, std::string_view type) {
   const bool is_wider = !is_float(x.dtype()) && size_of(to) > size_of(x.dtype());
   require(is_float(to) || to == DType::Bool || is_wider,
           "an NPU does not saturate or wrap a number as Cast must");
-  if (!is_byte(x.dtype())) {
-    return builder.add(type, {builder.input(0)}, {{"to", type_code(to)}});
-  }
   // To a compiler the bytes may be a quantized tensor, whose Cast would give the real numbers.
-  const Name levels = builder.read(x, Meaning{x.dtype()});
-  return to == DType::Float32 ? levels : builder.add(type, {levels}, {{"to", type_code(to)}});
+  const bool is_levels = is_byte(x.dtype());
+  const DType from = is_levels ? DType::Float32 : x.dtype();
+  Name numbers = is_levels ? builder.read(x, Meaning{x.dtype()}) : builder.input(0);
+  if (to == DType::Bool) {
+    // Vendors convert to a byte, which makes 0 of a fraction.
+    return builder.add("Not", {builder.add("Equal", {numbers, builder.scalar(from, 0)})});
+  }
+  return to == from ? numbers : builder.add(type, {numbers}, {{"to", type_code(to)}});
 }
 
 /// The builder converts what this reads or returns.

@@ -61,17 +61,34 @@ Name write_bias(Builder& builder, const Node& node) {
   return rounded ? rounded->write(builder) : builder.input(2);
 }
 
-Name add_convolution(Builder& builder, const Node& node, std::string_view type,
+Name add_convolution(Builder& builder, const Node& node, std::string_view type, const Name& x,
                      std::vector<Attribute> attributes) {
   attributes.push_back({"kernel_shape", to_integers(node.input(1).shape().subspan(2))});
   attributes.push_back({"group", node.integer("groups")});
-  return builder.add(type, {builder.input(0), builder.input(1), write_bias(builder, node)},
-                     std::move(attributes));
+  return builder.add(type, {x, builder.input(1), write_bias(builder, node)}, std::move(attributes));
+}
+
+/// The elements that a Conv of one tap reads, padding included.
+Name write_taps(Builder& builder, const Node& node) {
+  const std::span<const int64_t> strides = node.integers("strides");
+  const Integers pads = pads_of_every_axis(node.integers("pads"));
+  Integers axes(strides.size());
+  std::iota(axes.begin(), axes.end(), 2);
+  const Name padded = builder.add("Pad", {builder.input(0), builder.integers(pads)});
+  return builder.add("Slice", {padded, builder.integers(Integers(axes.size(), 0)),
+                               builder.integers(Integers(axes.size(), INT32_MAX)),
+                               builder.integers(axes), builder.integers(strides)});
 }
 
 Name write_conv(Builder& builder, const Node& node, std::string_view type) {
-  return add_convolution(builder, node, type,
-                         window_attributes(node, to_integers(node.integers("pads"))));
+  const std::span<const int64_t> pads = node.integers("pads");
+  const bool has_window = sdk::product(node.integers("strides")) > 1 || std::ranges::max(pads) > 0;
+  if (builder.dialect().ignores_pointwise_window && node.is_quantized() && has_window &&
+      sdk::product(node.input(1).shape().subspan(2)) == 1) {
+    return add_convolution(builder, node, type, write_taps(builder, node), {});
+  }
+  return add_convolution(builder, node, type, builder.input(0),
+                         window_attributes(node, to_integers(pads)));
 }
 
 Name write_conv_transpose(Builder& builder, const Node& node, std::string_view type) {
@@ -87,7 +104,7 @@ Name write_conv_transpose(Builder& builder, const Node& node, std::string_view t
   }
   std::vector<Attribute> attributes = window_attributes(node, std::move(pads));
   attributes.push_back({"output_padding", std::move(added)});
-  return add_convolution(builder, node, type, std::move(attributes));
+  return add_convolution(builder, node, type, builder.input(0), std::move(attributes));
 }
 
 /// Whether the second factor is one constant matrix, which makes a fully connected layer.

@@ -48,6 +48,19 @@ Name write_along_axis(Builder& builder, const Node& node, std::string_view type)
   return builder.add(type, {builder.input(0)}, {{"axis", node.integer("axis")}});
 }
 
+Name write_softmax(Builder& builder, const Node& node, std::string_view type) {
+  Name y = write_along_axis(builder, node, type);
+  const DType dtype = node.output().dtype();
+  if (!builder.dialect().flushes_softmax || dtype != DType::Float32) {
+    return y;
+  }
+  // The square root of such a result is far from the edge.
+  const Name logs = write_along_axis(builder, node, "LogSoftmax");
+  const Name root = builder.add("Exp", {builder.add("Mul", {logs, builder.scalar(dtype, 0.5)})});
+  const Name is_zero = builder.add("Equal", {y, builder.scalar(dtype, 0)});
+  return builder.add("Where", {is_zero, builder.add("Mul", {root, root}), y});
+}
+
 Name write_layer_norm(Builder& builder, const Node& node, std::string_view type) {
   Name scale = builder.input(1);
   if (scale.empty()) {
@@ -73,7 +86,7 @@ std::span<const Rule> reduction_rules() {
       {Op::ArgMin, Floats, "ArgMin", write_arg_reduce},
       {Op::Cumulate, Numbers, "CumSum", write_cumulate},
       {Op::TopK, Floats, "TopK", write_top_k},
-      {Op::Softmax, Floats, "Softmax", write_along_axis},
+      {Op::Softmax, Floats, "Softmax", write_softmax},
       {Op::LogSoftmax, Floats, "LogSoftmax", write_along_axis},
       {Op::LayerNorm, Floats, "LayerNormalization", write_layer_norm},
   });

@@ -40,6 +40,9 @@ inline Name write_copy(Builder& builder, const sdk::Node& node) {
 /// The `strides`, `dilations` and `pads` of a convolution or a pooling.
 std::vector<Attribute> window_attributes(const sdk::Node& node, Integers pads);
 
+/// The pads of the spatial axes, with zeros for the batch and the channels.
+Integers pads_of_every_axis(std::span<const int64_t> spatial);
+
 /// A quantized MatMul has a float result, to which an Add gives the bias before a Quantize. A
 /// compiler runs them on integers only as one Gemm.
 struct LinearLayer {

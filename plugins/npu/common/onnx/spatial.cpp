@@ -49,10 +49,8 @@ Name write_average_pool(Builder& builder, const Node& node, std::string_view typ
   Name x = builder.input(0);
   if (counts_pads && !std::ranges::equal(pads, given)) {
     // The node's own pads count and those added for `ceil_mode` do not, so the former become data.
-    const size_t axes = given.size() / 2;
-    Integers zeros(2 * node.output().rank());
+    const Integers zeros = pads_of_every_axis(given);
     for (size_t i = 0; i < given.size(); ++i) {
-      zeros[i + kFirstSpatialAxis * (1 + i / axes)] = given[i];
       pads[i] -= given[i];
     }
     x = builder.round_trip(builder.add("Pad", {x, builder.integers(zeros)}),
@@ -121,6 +119,13 @@ std::vector<Attribute> window_attributes(const Node& node, Integers pads) {
   return {{"strides", to_integers(node.integers("strides"))},
           {"dilations", to_integers(node.integers("dilations"))},
           {"pads", std::move(pads)}};
+}
+
+Integers pads_of_every_axis(std::span<const int64_t> spatial) {
+  Integers pads = to_integers(spatial);
+  pads.insert(pads.begin() + std::ssize(spatial) / 2, kFirstSpatialAxis, 0);
+  pads.insert(pads.begin(), kFirstSpatialAxis, 0);
+  return pads;
 }
 
 std::span<const Rule> spatial_rules() {

@@ -63,18 +63,18 @@ Name mend_nans(Builder& builder, const Node& node, Name reals) {
     if (is_float(x.dtype()) && (!x.is_constant() || !is_finite(x))) {
       const Name stored = builder.stored(x);
       const Name instead = node.op() == Op::Quantize ? builder.scalar(x.dtype(), 0) : stored;
-      reals = builder.add("Where", {builder.add("IsNaN", {stored}), instead, reals});
+      reals = builder.add("Where", {builder.add("Equal", {stored, stored}), reals, instead});
     }
   }
   return reals;
 }
 
-void write_node(Builder& builder, const Node& node, const Dialect& dialect) {
+void write_node(Builder& builder, const Node& node) {
   const Rule& rule = rule_for(node.op());
   check_operands(node, rule.types);
   builder.begin(node);
   const Name reals = rule.write(builder, node, rule.type);
-  const bool loses_nans = std::ranges::count(dialect.loses_nans, node.op()) != 0;
+  const bool loses_nans = std::ranges::count(builder.dialect().loses_nans, node.op()) != 0;
   builder.output(loses_nans ? mend_nans(builder, node, reals) : reals);
 }
 
@@ -86,7 +86,7 @@ Model write(sdk::Graph graph, std::span<const uint32_t> indices, std::span<const
   for (const uint32_t index : indices) {
     nodes.push_back(graph.node(index));
   }
-  Builder builder(nodes);
+  Builder builder(nodes, dialect);
   const sdk::SoleReaders readers(graph);
   std::vector<bool> is_written(graph.node_count());
   for (const Node& node : nodes) {
@@ -95,7 +95,7 @@ Model write(sdk::Graph graph, std::span<const uint32_t> indices, std::span<const
       write_linear_layer(builder, *layer);
       is_written[layer->add.index()] = true;
     } else if (!is_written[node.index()]) {
-      write_node(builder, node, dialect);
+      write_node(builder, node);
     }
   }
 
@@ -117,8 +117,8 @@ Model write(sdk::Graph graph, std::span<const uint32_t> indices, std::span<const
 
 sdk::Answer can_write(const Node& node) {
   try {
-    Builder builder({&node, 1});
-    write_node(builder, node, {});
+    Builder builder({&node, 1}, {});
+    write_node(builder, node);
   } catch (const Error& error) {
     return sdk::decline(error.what());
   }

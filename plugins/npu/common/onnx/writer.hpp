@@ -14,6 +14,8 @@
 #include <tenon/sdk/answer.hpp>
 #include <tenon/sdk/graph.hpp>
 
+#include "dialect.hpp"
+
 namespace tenon::npu::onnx {
 
 /// An input or output of the ONNX model. It has the value's type and shape.
@@ -28,13 +30,6 @@ struct Model {
   /// In the model's order. An input of the graph that no ONNX node reads is left out.
   std::vector<Port> inputs;
   std::vector<Port> outputs;
-};
-
-/// What a vendor's compiler needs written differently.
-struct Dialect {
-  /// Elementwise operators, or Quantize, that it implements for numbers only. Nodes are added that
-  /// give a NaN its proper result.
-  std::span<const Op> loses_nans;
 };
 
 /// Whether ONNX can express `node` with the same meaning, and otherwise why not. It says nothing of

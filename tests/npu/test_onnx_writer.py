@@ -20,7 +20,7 @@ def written(tenon, build_dir, tmp_path_factory):
     bench = OpenVinoBench(tenon, folder, build_stand_in(build_dir, folder))
 
     def write(model, x, atol=1e-5):
-        bench("explain", bench.save(model), "--backend=npu", "--no-cache")
+        bench("explain", bench.save(model), "--backend=npu", "--strict", "--no-cache")
         result = onnx.load(folder / "written.onnx")
         onnx.checker.check_model(result, full_check=True)
         outputs = run_oracle(result, {result.graph.input[0].name: x})

@@ -8,6 +8,7 @@ import pytest
 
 from onnx_graphs import f32, floats, make_model, node, run_oracle
 from openvino_bench import ON_CPU, OpenVinoBench, has_compiled, require_ddk, require_plugin
+from qdq_graphs import Qdq
 from qnn_bench import CACHES, mobilenet, quantize, relative_error
 
 X = floats(1, 3, 16, 16)
@@ -124,6 +125,23 @@ def test_a_nan_stays_one(bench):
     model = make_model([*parts, node("Concat", "a b c d e f", axis=0)], {"x": x}, "y", constants)
     output, _ = bench.run(bench.save(model), *bench.input(x), *ON_CPU, "--strict")
     np.testing.assert_array_equal(np.isnan(output), np.tile(np.isnan(x), 6))
+
+
+def test_a_quantized_pointwise_conv_after_a_transpose_keeps_its_strides(bench):
+    qdq = Qdq()
+    x = qdq.input(1, 7, 8, 5)
+    first = qdq.add("Transpose", x, perm=[0, 3, 1, 2])
+    sums = qdq.add("Conv", first, qdq.weights(6, 5, 1, 1), strides=[2, 3], pads=[1, 0, 0, 2])
+    model = qdq.model(sums)
+    output, _ = bench.run(bench.save(model), *bench.input(qdq.feeds[x.name]), *ON_CPU, "--strict")
+    np.testing.assert_array_equal(output, run_oracle(model, qdq.feeds)[0])
+
+
+def test_softmax_keeps_the_least_normal_numbers(bench):
+    x = f32(0, -87.2, -np.inf)
+    model = bench.save(make_model([node("Softmax", "x")], {"x": x}))
+    output, _ = bench.run(model, *bench.input(x), *ON_CPU, "--strict")
+    np.testing.assert_allclose(output, np.exp(x.astype(np.float64)), rtol=1e-4)
 
 
 def test_native_mode_runs_openvinos_own_int8_kernels_and_says_so(bench):

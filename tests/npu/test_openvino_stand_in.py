@@ -56,7 +56,9 @@ def test_a_node_that_the_compiler_rejects_moves_with_openvinos_words(bench):
 def compile_for_absent_chip(bench, chip):
     file = bench.folder / "model.tenon"
     bench.variables["STAND_IN_CHIP"] = ""
-    bench("compile", bench.save(mobilenet()), *NPU, "--target", chip, "-o", file)
+    command = ("compile", bench.save(mobilenet()), *NPU, "--target", chip, "-o", file)
+    assert "add --precision fp16" in bench(*command, status=1).stderr
+    bench(*command, "--precision", "fp16")
     del bench.variables["STAND_IN_CHIP"]
     assert bench.take_calls()[-2:] == [f"NPU_PLATFORM {chip[-4:]}", "compile NPU"]
     return file, *bench.input(X), *NPU, "--no-cache"

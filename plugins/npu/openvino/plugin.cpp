@@ -94,7 +94,7 @@ std::unique_ptr<Driver> open_cpu(sdk::Host host, const Device& device, bool is_e
 }
 
 /// A target is the number that Intel gives a generation of NPUs, such as 4000.
-std::unique_ptr<Driver> open_target(std::string_view target) {
+std::unique_ptr<Driver> open_target(const sdk::Config& config, std::string_view target) {
   const std::string chip(target.substr(target.starts_with("NPU") ? 3 : 0));
   if (chip.size() != 4 || chip.find_first_not_of("0123456789") != std::string::npos) {
     throw Error(TENON_UNSUPPORTED,
@@ -110,6 +110,10 @@ std::unique_ptr<Driver> open_target(std::string_view target) {
                     "build that has one in TENON_OPENVINO_DDK, or compile on the NPU's "
                     "machine without --target");
   }
+  // The host takes the precision from the device that is here, and saves it with the program.
+  if ((config.precisions() & TENON_PRECISION_FP16) == 0) {
+    throw Error(TENON_UNSUPPORTED, "the target has only fp16; add --precision fp16");
+  }
   core.set("NPU_PLATFORM", chip);
   return std::make_unique<OpenVinoDriver>(Device{{}, "NPU", chip}, std::move(core), false);
 }
@@ -121,7 +125,7 @@ std::unique_ptr<Driver> open(sdk::Host host, const sdk::Config& config, std::str
     if (wants_cpu) {
       throw Error(TENON_INVALID, "--target names an NPU, so leave out openvino.device=cpu");
     }
-    return open_target(target);
+    return open_target(config, target);
   }
   const std::vector<Device>& devices = find_devices();
   const Device& device = devices.at(config.device());

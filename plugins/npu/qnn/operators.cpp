@@ -87,6 +87,7 @@ Flaw flaw_of_operator(const Node& node) {
     case Atan:
     case Softplus:
       return "the HTP's approximation of it is off by more than float16's rounding";
+    case Attention:
     case Softmax:
     case LogSoftmax:
       return "the HTP's is off by up to 13% where operands are large";

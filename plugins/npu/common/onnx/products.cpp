@@ -122,16 +122,20 @@ Name write_weights(Builder& builder, const Node& node) {
   return builder.read_as(b, to_integers(b.shape().last(2)), meaning);
 }
 
+Name swap_last_axes(Builder& builder, const Name& x, size_t rank) {
+  Integers order(rank);
+  std::iota(order.begin(), order.end(), 0);
+  std::swap(order[rank - 1], order[rank - 2]);
+  return builder.add("Transpose", {x}, {{"perm", order}});
+}
+
 Name write_factor(Builder& builder, const Node& node, size_t i) {
   Name factor = builder.input(i);
   if (!node.flag(i == 0 ? "transpose_a" : "transpose_b")) {
     return factor;
   }
-  Integers order(node.input(i).rank());
-  std::iota(order.begin(), order.end(), 0);
-  std::swap(order.back(), order[order.size() - 2]);
   const std::optional<Meaning> meaning = builder.meaning_of_input(i);
-  return builder.round_trip(builder.add("Transpose", {factor}, {{"perm", order}}),
+  return builder.round_trip(swap_last_axes(builder, factor, node.input(i).rank()),
                             meaning && meaning->is_uniform() ? meaning : std::nullopt);
 }
 
@@ -157,6 +161,27 @@ Name write_mat_mul(Builder& builder, const Node& node, std::string_view type) {
   return builder.add(
       type, {write_factor(builder, node, 0),
              has_weights(node) ? write_weights(builder, node) : write_factor(builder, node, 1)});
+}
+
+/// The core's decomposition would also take the Softmax apart, which compilers want whole.
+Name write_attention(Builder& builder, const Node& node, std::string_view type) {
+  require(!node.is_quantized(), "it is quantized");
+  const DType dtype = node.output().dtype();
+  const Name key = swap_last_axes(builder, builder.input(1), node.output().rank());
+  Name scores = builder.add(type, {builder.input(0), key});
+  scores = builder.add("Mul", {scores, builder.scalar(dtype, node.real("scale"))});
+  if (node.has_input(4)) {
+    scores = builder.add("Where", {builder.input(4), scores, builder.input(5)});
+  }
+  if (node.has_input(3)) {
+    scores = builder.add("Add", {scores, builder.input(3)});
+  }
+  Name weights = builder.add("Softmax", {scores}, {{"axis", -1}});
+  if (node.flag("zero_nans")) {
+    const Name is_number = builder.add("Equal", {weights, weights});
+    weights = builder.add("Where", {is_number, weights, builder.scalar(dtype, 0)});
+  }
+  return builder.add(type, {weights, builder.input(2)});
 }
 
 std::optional<IntegerBias> bias_of(const LinearLayer& layer) {
@@ -208,6 +233,7 @@ std::span<const Rule> product_rules() {
       {Op::Conv, Floats, "Conv", write_conv},
       {Op::ConvTranspose, Floats, "ConvTranspose", write_conv_transpose},
       {Op::MatMul, Floats, "MatMul", write_mat_mul},
+      {Op::Attention, Floats, "MatMul", write_attention},
   });
   return kRules;
 }

@@ -99,10 +99,8 @@ Flaw flaw_of_operator(const Node& node) {
       return "the HTP's is off by up to 13% where operands are large";
     case Exp:
       return "the HTP's is wrong for operands far below zero";
-    case Div:
-    case Gelu:
-    case Silu:
-      return node.is_quantized() ? "the HTP's is off by several levels in int8" : "";
+    case Erf:
+      return "the HTP has it only as part of Gelu";
     case TopK:
       return "the HTP orders equal elements differently";
     case Resize:
@@ -137,6 +135,19 @@ sdk::Answer check_node(const Node& node) {
   Flaw flaw = flaw_of_operands(node);
   flaw = flaw.empty() ? flaw_of_operator(node) : flaw;
   return flaw.empty() ? sdk::accept() : sdk::decline(std::string(flaw));
+}
+
+sdk::Answer check_int8_gelu(sdk::Graph graph, const Node& node) {
+  if (node.op() != Op::Gelu) {
+    return sdk::accept();
+  }
+  // Offered in float between conversions, it would be the same node to the compiler.
+  bool is_int8 = node.is_quantized();
+  for (uint32_t index = 0; index < node.index(); ++index) {
+    const Node earlier = graph.node(index);
+    is_int8 = is_int8 || (earlier.op() == Op::Dequantize && earlier.output() == node.input(0));
+  }
+  return is_int8 ? sdk::decline("the HTP's is off by several levels in int8") : sdk::accept();
 }
 
 }  // namespace tenon::npu::qnn

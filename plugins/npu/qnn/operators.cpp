@@ -1,6 +1,7 @@
 #include "operators.hpp"
 
 #include <algorithm>
+#include <set>
 #include <span>
 #include <string_view>
 
@@ -99,8 +100,6 @@ Flaw flaw_of_operator(const Node& node) {
       return "the HTP's is off by up to 13% where operands are large";
     case Exp:
       return "the HTP's is wrong for operands far below zero";
-    case Erf:
-      return "the HTP has it only as part of Gelu";
     case TopK:
       return "the HTP orders equal elements differently";
     case Resize:
@@ -137,17 +136,33 @@ sdk::Answer check_node(const Node& node) {
   return flaw.empty() ? sdk::accept() : sdk::decline(std::string(flaw));
 }
 
-sdk::Answer check_int8_gelu(sdk::Graph graph, const Node& node) {
-  if (node.op() != Op::Gelu) {
-    return sdk::accept();
+sdk::Answer check_signs(sdk::Graph graph, const Node& node) {
+  const auto is_operand = [&](const sdk::Value& value) {
+    bool found = false;
+    node.for_each_value([&](const sdk::Value& operand) { found = found || operand == value; });
+    return found;
+  };
+  std::set<DType> levels;
+  const auto note = [&](const sdk::Value& value) {
+    if (!value.is_constant() && (value.dtype() == DType::Int8 || value.dtype() == DType::UInt8)) {
+      levels.insert(value.dtype());
+    }
+  };
+  if (node.is_quantized()) {
+    node.for_each_value(note);
+  } else if (node.op() != Op::Quantize && node.op() != Op::Dequantize) {
+    // In float between conversions, it is the same node to the compiler.
+    for (uint32_t index = 0; index < graph.node_count(); ++index) {
+      const Node other = graph.node(index);
+      if (other.op() == Op::Dequantize && is_operand(other.output())) {
+        note(other.input(0));
+      } else if (other.op() == Op::Quantize && other.input(0) == node.output()) {
+        note(other.output());
+      }
+    }
   }
-  // Offered in float between conversions, it would be the same node to the compiler.
-  bool is_int8 = node.is_quantized();
-  for (uint32_t index = 0; index < node.index(); ++index) {
-    const Node earlier = graph.node(index);
-    is_int8 = is_int8 || (earlier.op() == Op::Dequantize && earlier.output() == node.input(0));
-  }
-  return is_int8 ? sdk::decline("the HTP's is off by several levels in int8") : sdk::accept();
+  return levels.size() > 1 ? sdk::decline("the HTP may not saturate between int8 and uint8")
+                           : sdk::accept();
 }
 
 }  // namespace tenon::npu::qnn

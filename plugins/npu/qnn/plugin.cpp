@@ -75,7 +75,7 @@ class HtpDriver final : public Driver {
 
   sdk::Answer check_surroundings(sdk::Graph graph, const sdk::Node& node) const override {
     if (settings_.is_all_finite || !reads_floats_outside_layers(graph, node)) {
-      return check_int8_gelu(graph, node);
+      return check_signs(graph, node);
     }
     return sdk::decline(
         "the HTP has no NaN or infinity, and outside a network's layers they may matter; if there "

@@ -8,7 +8,7 @@
 namespace tenon::npu::openvino {
 namespace {
 
-/// Releases are numbered by year. Earlier ones do not read the opset that the writer uses.
+/// Releases are numbered by year. This is the oldest that the plugin has been tried with.
 constexpr int kOldestRelease = 2025;
 
 std::string read_version(const DdkLibrary& library) {

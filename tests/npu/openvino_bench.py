@@ -1,5 +1,6 @@
 """Ways to run the openvino plugin: on the real OpenVINO, and on one that claims to have an NPU."""
 
+import platform
 import subprocess
 from pathlib import Path
 
@@ -41,6 +42,8 @@ def require_plugin(build_dir):
 
 def require_ddk(build_dir):
     require_plugin(build_dir)
+    if platform.machine() != "x86_64":
+        pytest.skip("Intel's NPUs are only in x86-64 machines")
     if not DDK.is_dir():
         pytest.skip(f"needs OpenVINO; run scripts/install-ddk openvino {DDK}")
 

@@ -12,12 +12,13 @@ void add_npus(std::vector<Device>& devices) {
     const std::string id = number == all ? "NPU" : "NPU." + number;
     const Core core(id);
     const std::string chip = core.property("DEVICE_ARCHITECTURE").value_or(number);
-    const std::string name = core.property("FULL_DEVICE_NAME").value_or("Intel NPU");
+    std::string name = core.property("FULL_DEVICE_NAME").value_or("Intel NPU");
+    name.append(" (NPU ").append(chip).append(")");
     // The compiler is usually the driver's, so its version bears on what is cached.
     const std::string driver = core.property("NPU_DRIVER_VERSION").value_or("unknown");
     devices.push_back(
-        {{name + " (NPU " + chip + ")", TENON_LAYOUT_CHANNELS_FIRST,
-          TENON_PRECISION_FP16 | TENON_PRECISION_INT8, api().version + ", NPU driver " + driver},
+        {{name, TENON_LAYOUT_CHANNELS_FIRST, TENON_PRECISION_FP16 | TENON_PRECISION_INT8,
+          api().version + ", NPU driver " + driver},
          id,
          chip});
   }

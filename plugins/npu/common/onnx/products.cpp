@@ -45,7 +45,8 @@ std::optional<IntegerBias> to_integer_bias(const Node& product, const Value& bia
     const double exact = element_of(bias, i);
     const double level = std::nearbyint(exact / scale);
     const double error = std::abs(level * scale - exact) / result->scales[0];
-    if (!(std::abs(level) <= kMostLevel && error <= kMostError)) {
+    const bool fits = std::abs(level) <= kMostLevel && error <= kMostError;
+    if (!fits) {
       return std::nullopt;
     }
     rounded.levels.push_back(level);

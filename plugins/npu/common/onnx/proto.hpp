@@ -53,6 +53,6 @@ struct GraphProto {
 int64_t type_code(DType dtype);
 
 /// A ModelProto of opset 21. Throws TENON_UNSUPPORTED if it is too large for protobuf.
-std::string encode_model(const GraphProto& graph);
+std::string encode_model(const GraphProto& given);
 
 }  // namespace tenon::npu::onnx

@@ -1,30 +1,168 @@
 #include "operators.hpp"
 
-#include <string>
+#include <algorithm>
+#include <set>
+#include <span>
+#include <string_view>
+
+#include "finite.hpp"
 
 namespace tenon::npu::qnn {
 namespace {
 
+using sdk::Node;
+
+/// Empty where there is none.
+using Flaw = std::string_view;
+
 constexpr size_t kMostAxes = 5;
 
-std::string flaw_of(const sdk::Value& value) {
-  using enum DType;
-  const DType dtype = value.dtype();
-  if (dtype != Float32 && dtype != Float16 && dtype != Int8 && dtype != UInt8 && dtype != Int32 && dtype != Int64 && dtype != Bool) {
-    return "the HTP has no " + std::string(name_of(dtype));
+Flaw flaw_of_operands(const Node& node) {
+  Flaw flaw;
+  node.for_each_value([&](const sdk::Value& value) {
+    flaw = value.rank() > kMostAxes ? "the HTP takes at most 5 axes" : flaw;
+  });
+  for (size_t i = 0; i < node.input_count(); ++i) {
+    // Constant indices are the writer's to check.
+    const bool is_index = node.op() == Op::Gather && i == 1;
+    if (node.has_input(i) && !is_index && node.input(i).dtype() == DType::Int64) {
+      return "the HTP cuts int64 to 32 bits";
+    }
   }
-  if (value.count() == 0) {
-    return "the HTP takes no empty tensor";
+  return has_unbounded_constant(node) ? "a constant is not finite in float16, as the HTP needs"
+                                      : flaw;
+}
+
+Flaw flaw_of_conv(const Node& node) {
+  const std::span<const int64_t> pads = node.integers("pads");
+  const std::span<const int64_t> kernel = node.input(1).shape().subspan(2);
+  const std::span<const int64_t> x = node.input(0).shape();
+  if (sdk::product(kernel) == 1 && x[1] < 4 && sdk::product(x.subspan(2)) == x.back()) {
+    return "the HTP is wrong for a pointwise convolution of one row with under 4 channels";
   }
-  return value.rank() > kMostAxes ? "the HTP takes at most 5 axes" : "";
+  for (size_t i = 0; i < pads.size(); ++i) {
+    const size_t axis = i % kernel.size();
+    if (pads[i] > (kernel[axis] - 1) * node.integers("dilations")[axis]) {
+      return "the HTP misplaces windows that hold only padding";
+    }
+  }
+  return {};
+}
+
+/// With other padding, the HTP may take zeros for data. `ceil_mode` pads the end.
+Flaw flaw_of_pool(const Node& node) {
+  const std::span<const int64_t> kernel = node.integers("kernel");
+  const std::span<const int64_t> pads = node.integers("pads");
+  bool is_unpadded = true;
+  bool is_centred = true;
+  for (size_t axis = 0; axis < kernel.size(); ++axis) {
+    const int64_t extent = node.input(0).extent(2 + axis);
+    const int64_t reach = (node.output().extent(2 + axis) - 1) * node.integers("strides")[axis] +
+                          (kernel[axis] - 1) * node.integers("dilations")[axis] + 1;
+    const int64_t begin = pads[axis];
+    const int64_t end = std::max(pads[kernel.size() + axis], reach - begin - extent);
+    is_unpadded = is_unpadded && begin == 0 && end == 0;
+    is_centred = is_centred && begin == end && kernel[axis] == 2 * begin + 1 &&
+                 (node.op() == Op::MaxPool || extent >= kernel[axis]);
+  }
+  return is_unpadded || is_centred ? ""
+                                   : "the HTP pools wrongly unless padding centres its windows";
+}
+
+Flaw flaw_of_resize(const Node& node) {
+  if (node.text("mode") == "cubic" || node.output().rank() == kMostAxes) {
+    return "the HTP is wrong when it resizes cubically, or along three axes";
+  }
+  if (node.text("mode") == "linear") {
+    return {};
+  }
+  const std::string_view coordinates = node.text("coordinates");
+  const std::string_view rounding = node.text("rounding");
+  const auto is_multiple = [](int64_t to, int64_t from) { return to % from == 0; };
+  const bool repeats =
+      coordinates == "half_pixel" && rounding.starts_with("half_") &&
+      std::ranges::equal(node.output().shape(), node.input(0).shape(), is_multiple);
+  return repeats || (coordinates == "asymmetric" && rounding == "floor")
+             ? ""
+             : "the HTP picks other neighbours with these coordinates and this rounding";
+}
+
+Flaw flaw_of_operator(const Node& node) {
+  using enum Op;
+  switch (node.op()) {
+    case Tan:
+    case Atan:
+    case Softplus:
+      return "the HTP's approximation of it is off by more than float16's rounding";
+    case Attention:
+    case Softmax:
+    case LogSoftmax:
+      return "the HTP's is off by up to 13% where operands are large";
+    case Exp:
+      return "the HTP's is wrong for operands far below zero";
+    case TopK:
+      return "the HTP orders equal elements differently";
+    case Resize:
+      return flaw_of_resize(node);
+    case Abs:
+    case Neg:
+    case Add:
+    case Sub:
+    case Mul:
+    case ReduceSum:
+    case Cumulate:
+      return node.output().dtype() == DType::Int32 ? "the HTP's integers saturate, and do not wrap"
+                                                   : "";
+    case Equal:
+      return node.input(0) == node.input(1) ? "it tests for NaN, which the HTP does not have" : "";
+    case MatMul:
+      return node.output().rank() == kMostAxes ? "Qualcomm's compiler crashes on products of 5 axes"
+                                               : "";
+    case Conv:
+      return flaw_of_conv(node);
+    case MaxPool:
+    case AveragePool:
+      return flaw_of_pool(node);
+    default:
+      return {};
+  }
 }
 
 }  // namespace
 
-sdk::Answer check_node(const sdk::Node& node) {
-  std::string flaw;
-  node.for_each_value([&](const sdk::Value& value) { flaw = flaw.empty() ? flaw_of(value) : flaw; });
-  return flaw.empty() ? sdk::accept() : sdk::decline(flaw);
+sdk::Answer check_node(const Node& node) {
+  Flaw flaw = flaw_of_operands(node);
+  flaw = flaw.empty() ? flaw_of_operator(node) : flaw;
+  return flaw.empty() ? sdk::accept() : sdk::decline(std::string(flaw));
+}
+
+sdk::Answer check_signs(sdk::Graph graph, const Node& node) {
+  const auto is_operand = [&](const sdk::Value& value) {
+    bool found = false;
+    node.for_each_value([&](const sdk::Value& operand) { found = found || operand == value; });
+    return found;
+  };
+  std::set<DType> levels;
+  const auto note = [&](const sdk::Value& value) {
+    if (!value.is_constant() && (value.dtype() == DType::Int8 || value.dtype() == DType::UInt8)) {
+      levels.insert(value.dtype());
+    }
+  };
+  if (node.is_quantized()) {
+    node.for_each_value(note);
+  } else if (node.op() != Op::Quantize && node.op() != Op::Dequantize) {
+    // In float between conversions, it is the same node to the compiler.
+    for (uint32_t index = 0; index < graph.node_count(); ++index) {
+      const Node other = graph.node(index);
+      if (other.op() == Op::Dequantize && is_operand(other.output())) {
+        note(other.input(0));
+      } else if (other.op() == Op::Quantize && other.input(0) == node.output()) {
+        note(other.output());
+      }
+    }
+  }
+  return levels.size() > 1 ? sdk::decline("the HTP may not saturate between int8 and uint8")
+                           : sdk::accept();
 }
 
 }  // namespace tenon::npu::qnn

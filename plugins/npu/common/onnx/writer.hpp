@@ -14,6 +14,8 @@
 #include <tenon/sdk/answer.hpp>
 #include <tenon/sdk/graph.hpp>
 
+#include "dialect.hpp"
+
 namespace tenon::npu::onnx {
 
 /// An input or output of the ONNX model. It has the value's type and shape.
@@ -36,12 +38,12 @@ sdk::Answer can_write(const sdk::Node& node);
 
 /// Writes nodes that can_write accepted. Throws TENON_UNSUPPORTED if the model would pass
 /// protobuf's limit of 2 GiB.
-Model write_model(sdk::Graph graph);
+Model write_model(sdk::Graph graph, const Dialect& dialect = {});
 
 /// Writes only `nodes`, which are in rising order, to find out which of them a compiler rejects.
 /// What they read from other nodes becomes an input, and what other nodes read from them an output.
 /// A port's position is then its place in the model.
-Model write_part(sdk::Graph graph, std::span<const uint32_t> nodes);
+Model write_part(sdk::Graph graph, std::span<const uint32_t> nodes, const Dialect& dialect = {});
 
 /// The nodes of the graph that a compiler's `message` names, in the order of their first mention.
 /// The names of the ONNX nodes, results and constants written for node 7 begin with "tenon_n7_".

@@ -6,10 +6,11 @@ import numpy as np
 import onnx
 import pytest
 
+import catalog
 from onnx_graphs import f32, floats, make_model, node, run_oracle
 from openvino_bench import ON_CPU, OpenVinoBench, has_compiled, require_ddk, require_plugin
 from qdq_graphs import Qdq
-from qnn_bench import CACHES, mobilenet, quantize, relative_error
+from qnn_bench import mobilenet, quantize, relative_error
 
 X = floats(1, 3, 16, 16)
 INSTALL = "scripts/install-ddk openvino"
@@ -76,13 +77,11 @@ def test_a_network_compiles_agrees_with_the_cpu_and_loads_with_no_compile(bench,
 @pytest.mark.parametrize("precision", TOLERANCES)
 def test_mobilenet_v2_does_too(bench, precision):
     name = "mobilenetv2-int8" if precision == "int8" else "mobilenetv2"
-    folder = CACHES / "tenon" / "models" / name
-    if not folder.is_dir():
-        pytest.skip(f"needs {folder}, which bench/export.py makes")
-    model = folder / "model.onnx"
+    model = catalog.resolve(name).path
+    x = np.load(model.parent / "input_0.npy")
     if precision == "fp16":
         model = bench.save(in_float16(onnx.load(model)))
-    check_online_and_offline(bench, model, np.load(folder / "input_0.npy"), precision)
+    check_online_and_offline(bench, model, x, precision)
 
 
 def test_the_cpu_device_is_never_taken_without_the_option(bench):

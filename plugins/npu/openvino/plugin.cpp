@@ -17,11 +17,12 @@ namespace {
 
 constexpr std::array kOptions{
     tenon_option{"device", "npu",
-                 "npu, or cpu to check a model on OpenVINO's CPU device, which is no NPU."},
+                 "npu, or cpu to check a model on OpenVINO's CPU device, which is no NPU.", 0},
     tenon_option{"cpu_mode", "exact",
                  "On the CPU device: exact keeps NaNs and computes quantized nodes in float32; "
                  "native compiles just what an NPU would get, with OpenVINO's int8 kernels, whose "
-                 "sums saturate on CPUs without VNNI."},
+                 "sums saturate on CPUs without VNNI.",
+                 0},
 };
 
 // Estimates, not measurements: a fraction of the slowest NPU's rating, and of a laptop core's.

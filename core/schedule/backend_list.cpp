@@ -16,7 +16,6 @@ namespace tenon::core {
 namespace {
 
 constexpr std::string_view kReference = "reference";
-constexpr uint32_t TENON_WANTS_ISOLATION = 4;  // TEMPORARY
 
 /// A plugin asks for isolation on account of its compiler, which may be silent for minutes.
 constexpr double kCompilersTimeoutS = 600;

@@ -2,6 +2,7 @@
 // kernel's name says how its program was made, and in which process.
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 #include <new>
 #include <string>
 
@@ -149,7 +150,9 @@ void add_buffers(tenon_plugin& table) {
 }
 
 void add_export(tenon_plugin& table) {
-  table.capabilities = TENON_CAN_CROSS_COMPILE;
+  table.capabilities =
+      TENON_CAN_CROSS_COMPILE |
+      (std::getenv("BRITTLE_WANTS_ISOLATION") != nullptr ? TENON_WANTS_ISOLATION : 0);
   table.export_program = [](const tenon_host* host, const tenon_program*,
                             void (*write)(void*, const void*, size_t),
                             void* context) -> tenon_status {

@@ -7,7 +7,18 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from isolated import X, Y, backends_of, helper_of, helpers, mappings, negation, remains, status_of, wait_until
+from isolated import (
+    X,
+    Y,
+    backends_of,
+    helper_of,
+    helpers,
+    mappings,
+    negation,
+    remains,
+    status_of,
+    wait_until,
+)
 from tenon_ctypes import TenonError
 
 FAULTS = {
@@ -125,6 +136,17 @@ def test_killing_the_helper_in_the_middle_of_runs_gives_the_right_outputs(load, 
 def test_a_process_that_the_plugin_started_ends_with_its_helper(load, mark):
     assert_finished_elsewhere(load("orphan compile").session(), "while compiling")
     wait_until(lambda: (status := status_of(int(mark.read_text()))) is None or status[1] == "Z")
+
+
+def test_a_plugin_that_asks_for_isolation_gets_it_unless_the_app_forbids_it(load, monkeypatch):
+    def is_isolated(isolate):
+        return helper_of(load(isolate=isolate).session().trace([X])) is not None
+
+    assert not is_isolated("auto")
+    monkeypatch.setenv("BRITTLE_WANTS_ISOLATION", "1")
+    assert not is_isolated("false")
+    assert is_isolated("auto")
+    assert_finished_elsewhere(load("abort compile", isolate="auto").session(), "while compiling")
 
 
 def test_killing_one_models_helper_leaves_anothers_alone(load):

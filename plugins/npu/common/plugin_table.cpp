@@ -127,7 +127,8 @@ tenon_plugin make_table() {
   table.version = vendor().version;
   table.build = tenon_plugin_build;
   table.device_class = TENON_CLASS_NPU;
-  table.capabilities = vendor().can_cross_compile ? TENON_CAN_CROSS_COMPILE : 0;
+  table.capabilities =
+      TENON_WANTS_ISOLATION | (vendor().can_cross_compile ? TENON_CAN_CROSS_COMPILE : 0);
   table.options = vendor().options.data();
   table.option_count = static_cast<uint32_t>(vendor().options.size());
   table.list_devices = list_devices;

@@ -9,6 +9,7 @@
  * - A pointer to no elements may be null.
  * - A call that fails passes its message to tenon_host.fail, returns a status and leaves nothing to
  *   destroy. No exception, abort or memory to be freed by the other side crosses.
+ * - A call leaves its thread's floating-point mode as it found it.
  * - Strings are UTF-8 and end with a zero byte.
  * - Code that runs when the library loads uses the baseline instruction set. */
 #ifndef TENON_PLUGIN_H
@@ -116,7 +117,7 @@ typedef struct tenon_attribute {
 
 /* A node has passed its operator's checks, and carries every attribute that version 1.0 declares
  * for it. An attribute added later is present only where it changes the meaning, so a plugin must
- * decline a node whose operator, attribute or choice it does not know. */
+ * decline a node whose operator, attribute, choice or element type it does not know. */
 typedef struct tenon_node {
   uint32_t size;
   tenon_op op;
@@ -370,7 +371,9 @@ typedef struct tenon_run {
 enum {
   TENON_CAN_CROSS_COMPILE = 1 << 0,
   /* A backend takes, as inputs, the buffers of any other open backend of this plugin and device. */
-  TENON_CAN_SHARE_BUFFERS = 1 << 1
+  TENON_CAN_SHARE_BUFFERS = 1 << 1,
+  /* Its compiler may abort, so the host runs it in a helper process unless the app forbids that. */
+  TENON_WANTS_ISOLATION = 1 << 2
 };
 
 /* Unless its comment says otherwise, a call may come from any thread and at the same time as any
@@ -405,11 +408,14 @@ typedef struct tenon_plugin {
   tenon_status (*supports)(const tenon_host* host, tenon_backend* backend, const tenon_graph* graph,
                            uint32_t node, tenon_answer* answer);
 
-  /* Compiles nodes that `supports` accepted. If it fails, the host places them elsewhere. */
+  /* Compiles nodes that `supports` accepted. If it fails, the host places them elsewhere. After
+   * TENON_UNSUPPORTED it first asks `supports` again, and if that now declines some of the nodes,
+   * only those move. */
   tenon_status (*compile)(const tenon_host* host, tenon_backend* backend,
                           const tenon_partition* partition, tenon_compiled* result);
 
-  /* Returns when the outputs are ready. Several sessions may run one program at once. */
+  /* Returns when the outputs are ready. Several sessions may run one program at once. The same
+   * program and inputs give the same bits. */
   tenon_status (*run)(const tenon_host* host, const tenon_run* run);
   void (*destroy_program)(tenon_program* program);
 

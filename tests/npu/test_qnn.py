@@ -6,9 +6,9 @@ import numpy as np
 import onnx
 import pytest
 
+import catalog
 from onnx_graphs import f32, floats, make_model, node, run_oracle
 from qnn_bench import (
-    CACHES,
     DDK,
     Bench,
     has_compiled,
@@ -30,13 +30,17 @@ def bench(tenon, build_dir, tmp_path):
     return Bench(tenon, tmp_path)
 
 
-def check_online_and_offline(bench, model, x, precision):
+def oracle_of(path, x):
+    model = onnx.load(path)
+    return run_oracle(model, {model.graph.input[0].name: x})[0]
+
+
+def check_online_and_offline(bench, model, x, precision, tolerance):
     given = bench.input(x)
     output, log = bench.run(model, *given, *NPU, "--strict")
     assert has_compiled(log)
-    (expected,) = run_oracle(onnx.load(model), {onnx.load(model).graph.input[0].name: x})
-    assert 0 < relative_error(output, expected) < TOLERANCES[precision]
-    assert relative_error(output, bench.run(model, *given)[0]) < TOLERANCES[precision]
+    assert 0 < relative_error(output, oracle_of(model, x)) < tolerance
+    assert relative_error(output, bench.run(model, *given)[0]) < tolerance
 
     (step,) = bench.json("explain", model, *given, *NPU)["steps"]
     assert (step["backend"], step["kernel"]) == ("qnn", "htp_emulator_SM8650")
@@ -58,16 +62,20 @@ def test_a_network_compiles_agrees_with_the_cpu_and_loads_with_no_compile(bench,
     model = bench.save(mobilenet())
     if precision == "int8":
         model = quantize(model, bench.folder / "int8.onnx")
-    check_online_and_offline(bench, model, X, precision)
+    check_online_and_offline(bench, model, X, precision, TOLERANCES[precision])
 
 
 @pytest.mark.large
 @pytest.mark.parametrize(("name", "precision"), [("", "fp16"), ("-int8", "int8")])
 def test_mobilenet_v2_does_too(bench, name, precision):
-    folder = CACHES / "tenon" / "models" / f"mobilenetv2{name}"
-    check_online_and_offline(
-        bench, folder / "model.onnx", np.load(folder / "input_0.npy"), precision
-    )
+    path = catalog.resolve(f"mobilenetv2{name}").path
+    x = np.load(path.parent / "input_0.npy")
+    tolerance = TOLERANCES["fp16"]
+    if precision == "int8":
+        # Levels that round the other way add up over 53 layers, but to less than quantizing costs.
+        exact = oracle_of(catalog.resolve("mobilenetv2").path, x)
+        tolerance = relative_error(oracle_of(path, x), exact)
+    check_online_and_offline(bench, path, x, precision, tolerance)
 
 
 def test_an_isolated_compiler_gives_the_same_bits(bench):

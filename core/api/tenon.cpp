@@ -165,8 +165,10 @@ tenon_error* tenon_list_plugins(const tenon_options* options, const char* name, 
 
 tenon_error* tenon_model_load_file(const char* path, const tenon_options* options,
                                    tenon_model** model) {
-  return create(model,
-                [&] { return load(core::open_model_file(required(path, "path")), options); });
+  return create(model, [&] {
+    return load(core::open_model_file(required(path, "path"), options_or_defaults(options).params),
+                options);
+  });
 }
 
 tenon_error* tenon_model_load_memory(const void* data, size_t bytes, const char* folder,
@@ -174,7 +176,9 @@ tenon_error* tenon_model_load_memory(const void* data, size_t bytes, const char*
   return create(model, [&] {
     const auto* begin = static_cast<const std::byte*>(bytes == 0 ? data : required(data, "data"));
     const auto external = folder != nullptr ? std::optional<std::string>(folder) : std::nullopt;
-    return load(core::open_model_bytes({begin, bytes}, external), options);
+    return load(
+        core::open_model_bytes({begin, bytes}, external, options_or_defaults(options).params),
+        options);
   });
 }
 

@@ -34,13 +34,16 @@ endif()
 
 find_path(TENON_PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
 target_include_directories(tenon_core SYSTEM PRIVATE ${TENON_PROTOZERO_INCLUDE_DIR})
+target_link_libraries(tenon_core PRIVATE nlohmann_json::nlohmann_json)
 
 set(sources
+  axes.cpp
+  body.cpp
+  einsum.cpp
   importers.cpp
-  onnx/axes.cpp
-  onnx/body.cpp
+  movement.cpp
+  normalization.cpp
   onnx/call.cpp
-  onnx/einsum.cpp
   onnx/importer.cpp
   onnx/lower_attention.cpp
   onnx/lower_control.cpp
@@ -68,12 +71,45 @@ set(sources
   onnx/reader.cpp
   onnx/rules.cpp
   onnx/scope.cpp
+  onnx/subgraph.cpp
   onnx/tensor_reader.cpp
   onnx/window.cpp
+  paddle/boxes.cpp
+  paddle/call.cpp
+  paddle/desc_reader.cpp
+  paddle/importer.cpp
+  paddle/lower_activation.cpp
+  paddle/lower_arithmetic.cpp
+  paddle/lower_array.cpp
+  paddle/lower_boxes.cpp
+  paddle/lower_control.cpp
+  paddle/lower_convolution.cpp
+  paddle/lower_indexing.cpp
+  paddle/lower_linear.cpp
+  paddle/lower_movement.cpp
+  paddle/lower_normalization.cpp
+  paddle/lower_pooling.cpp
+  paddle/lower_quantization.cpp
+  paddle/lower_recurrent.cpp
+  paddle/lower_reduction.cpp
+  paddle/lower_sampling.cpp
+  paddle/lower_shape.cpp
+  paddle/lower_source.cpp
+  paddle/lower_suppression.cpp
+  paddle/pir_reader.cpp
+  paddle/pir_table.cpp
+  paddle/program.cpp
+  paddle/rules.cpp
+  paddle/scope.cpp
+  paddle/unfreezing.cpp
+  paddle/weights.cpp
+  paddle/window.cpp
+  resampling.cpp
+  sliding_window.cpp
   var.cpp)
 target_sources(tenon_core PRIVATE ${sources})
 
 # The lowerings are much code that runs once, so they are compiled for size.
-list(FILTER sources INCLUDE REGEX "lower_|einsum|var")
+list(FILTER sources EXCLUDE REGEX "onnx/(preparation|reader|tensor_reader)")
 set_source_files_properties(${sources} TARGET_DIRECTORY tenon_core
                             PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)

@@ -6,6 +6,10 @@
 
 #include "formats/onnx/importer.hpp"
 #include "formats/onnx/reader.hpp"
+#include "formats/paddle/desc_reader.hpp"
+#include "formats/paddle/importer.hpp"
+#include "formats/paddle/pir_reader.hpp"
+#include "formats/paddle/weights.hpp"
 #include "formats/recognition.hpp"
 #include "graph/errors.hpp"
 
@@ -30,15 +34,19 @@ std::vector<std::string> folders_of(const std::string& path) {
 
 }  // namespace
 
-Source import_model(SharedBytes bytes, const std::string& path,
-                    const std::optional<std::string>& folder) {
-  std::vector<std::string> folders;
-  if (!path.empty()) {
-    folders = folders_of(path);
-  } else if (folder) {
-    folders.push_back(*folder);
+Source import_model(SharedBytes bytes, Whereabouts where) {
+  if (!where.path.empty()) {
+    where.folders = folders_of(where.path);
   }
-  return onnx::make_source(onnx::read_model(std::move(bytes), std::move(folders)));
+  const bool is_pir = is_paddle_pir(bytes.view);
+  if (is_pir || is_paddle_program(bytes.view, where.path)) {
+    paddle::Program program =
+        is_pir ? paddle::read_pir(bytes.view) : paddle::read_program_desc(bytes.view);
+    paddle::prepare(program);
+    paddle::load_weights(program, where);
+    return paddle::make_source(std::move(program));
+  }
+  return onnx::make_source(onnx::read_model(std::move(bytes), std::move(where.folders)));
 }
 
 NamedTensor load_onnx_tensor(const std::string& path) {

@@ -4,8 +4,7 @@
 namespace tenon::core {
 
 // NOLINTNEXTLINE(performance-unnecessary-value-param): an importer keeps the bytes.
-Source import_model(SharedBytes /*bytes*/, const std::string& /*path*/,
-                    const std::optional<std::string>& /*folder*/) {
+Source import_model(SharedBytes /*bytes*/, Whereabouts /*where*/) {
   throw unsupported(
       "it is not a .tenon file, and this Tenon was built without its importers "
       "(TENON_IMPORTERS=OFF); convert the model with `tenon compile` from a full build");

@@ -41,10 +41,12 @@ struct Source {
 };
 
 /// `path` is a model file or a folder that holds one. Errors name the file and what it really is.
-Source open_model_file(const std::string& path);
+/// `params`, unless it is empty, is a Paddle model's parameter file.
+Source open_model_file(const std::string& path, const std::string& params = {});
 
 /// Copies the bytes. `folder` is where external weights are, if there is one.
-Source open_model_bytes(std::span<const std::byte> bytes, const std::optional<std::string>& folder);
+Source open_model_bytes(std::span<const std::byte> bytes, const std::optional<std::string>& folder,
+                        const std::string& params = {});
 
 struct NamedTensor {
   std::string name;

@@ -1,7 +1,9 @@
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <utility>
 
+#include "graph/quantization.hpp"
 #include "passes/passes.hpp"
 
 namespace tenon::core {
@@ -59,13 +61,52 @@ class Folder {
   }
 
  private:
+  /// A Conv's weights as quantized by output channel, if they are int8 that can be negated.
+  std::shared_ptr<const Quantization> symmetric_weights(const Node& node) const {
+    const Node* source =
+        node.op == Op::Conv ? graph_.producer(node.inputs[1], Op::Dequantize) : nullptr;
+    if (source == nullptr || !graph_.values[source->inputs[0]].constant) {
+      return nullptr;
+    }
+    const Tensor& levels = *graph_.values[source->inputs[0]].constant;
+    const std::shared_ptr<const Quantization> meaning = parameters_of(graph_, *source);
+    const bool qualifies =
+        meaning && meaning->dtype == DType::Int8 && (meaning->is_uniform() || meaning->axis == 0) &&
+        std::ranges::count(meaning->zero_points, 0) == std::ssize(meaning->zero_points) &&
+        std::memchr(levels.data(), 0x80, levels.bytes()) == nullptr;
+    return qualifies ? meaning : nullptr;
+  }
+
+  /// The magnitudes of `scale` go into the weights' steps, and its signs into their levels.
+  ValueId rescaled_levels(const Node& node, const std::vector<double>& scale) {
+    const Quantization old = *symmetric_weights(node);
+    const ValueId stored = graph_.producer(node.inputs[1], Op::Dequantize)->inputs[0];
+    const Tensor& levels = *graph_.values[stored].constant;
+    Tensor result(DType::Int8, levels.extents());
+    Quantization meaning{DType::Int8, 0, {}, std::vector<int32_t>(scale.size())};
+    const size_t length = levels.bytes() / scale.size();
+    for (size_t i = 0; i < scale.size(); ++i) {
+      const auto step = static_cast<float>(old.scales[i % old.scales.size()] * std::abs(scale[i]));
+      const int sign = step == 0 ? 0 : scale[i] < 0 ? -1 : 1;
+      meaning.scales.push_back(step == 0 ? 1 : step);
+      const int8_t* row = levels.data<int8_t>() + i * length;
+      std::transform(row, row + length, result.mutable_data<int8_t>() + i * length,
+                     [sign](int8_t level) { return static_cast<int8_t>(level * sign); });
+    }
+    return add_conversion(rewriter_, Op::Dequantize, rewriter_.constant(std::move(result)),
+                          meaning);
+  }
+
   /// The axis of the result that a node's constant weights and bias run along.
   std::optional<size_t> channel_axis(const Node& node) const {
     const bool is_norm = node.op == Op::LayerNorm || node.op == Op::RmsNorm;
     if (!is_norm && node.op != Op::Conv && node.op != Op::ConvTranspose) {
       return std::nullopt;
     }
-    const auto is_known = [&](ValueId v) { return v == kNoValue || graph_.values[v].constant; };
+    const auto is_known = [&](ValueId v) {
+      return v == kNoValue || graph_.values[v].constant ||
+             (v == node.inputs[1] && symmetric_weights(node) != nullptr);
+    };
     const Value& result = graph_.values[node.outputs[0]];
     const size_t axis = is_norm || node.flag("channels_last") ? result.shape.size() - 1 : 1;
     // Scaled 16-bit weights could overflow or lose most of their digits.
@@ -140,10 +181,14 @@ class Folder {
   }
 
   ValueId scaled_weights(const Node& node, const std::vector<double>& scale) {
-    const Tensor& weights = *graph_.values[node.inputs[1]].constant;
-    if (all_are(scale, 1) || weights.count() == 0) {
+    const Value& operand = graph_.values[node.inputs[1]];
+    if (all_are(scale, 1) || product(operand.shape) == 0) {
       return rewriter_.map(node.inputs[1]);
     }
+    if (!operand.constant) {
+      return rescaled_levels(node, scale);
+    }
+    const Tensor& weights = *operand.constant;
     // A run is the taps of one output channel for Conv, or of one pair of channels otherwise.
     const int64_t rows = weights.extents()[0];
     const bool is_transposed = node.op == Op::ConvTranspose;

@@ -149,6 +149,8 @@ void Options::set(std::string_view key, std::string_view value) {
     cache.limit_bytes = parse_bytes(key, value);
   } else if (key == "disable") {
     disable(disabled, value);
+  } else if (key == "params") {
+    params = value;
   } else if (key == "watch") {
     watched.emplace_back(value);
   } else if (const size_t dot = key.find('.'); dot != std::string_view::npos) {

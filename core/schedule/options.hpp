@@ -32,6 +32,7 @@ struct Options {
   std::set<std::string> excluded_plugins;       ///< Those that no class, nor `auto`, stands for.
   std::set<std::string, std::less<>> disabled;  ///< Passes, "fusion" and "compiled".
   std::vector<std::string> watched;
+  std::string params;  ///< A Paddle model's parameter file, or empty to look beside the model.
   std::map<std::string, std::map<std::string, std::string>> settings;  ///< By plugin, then key.
   CacheOptions cache;
   LogOptions log;

@@ -2,10 +2,11 @@
 #include <array>
 #include <limits>
 
-#include "formats/onnx/axes.hpp"
-#include "formats/onnx/body.hpp"
+#include "formats/axes.hpp"
+#include "formats/body.hpp"
 #include "formats/onnx/quantized.hpp"
 #include "formats/onnx/rules.hpp"
+#include "formats/onnx/subgraph.hpp"
 #include "graph/errors.hpp"
 
 namespace tenon::core::onnx {
@@ -229,7 +230,7 @@ Results linear_attention(Call& call) {
     return Vars{own[1], state, matmul(asked, for_each_head(state, asked))};
   };
   const Dim steps = query.extent(2);
-  const Vars results = count_loop(call, steps, {initial}, step);
+  const Vars results = count_loop(call.builder(), steps, {initial}, step);
   const Var y = results[1].reshape({steps, query.extent(0), query.extent(1) * value.extent(3)});
   return {apply_scale(y.move_axis(0, 1), nonzero_scale(call), key.extent(3))
               .cast(call.input(0).dtype()),

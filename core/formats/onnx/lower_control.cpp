@@ -3,9 +3,10 @@
 #include <array>
 #include <utility>
 
-#include "formats/onnx/axes.hpp"
-#include "formats/onnx/body.hpp"
+#include "formats/axes.hpp"
+#include "formats/body.hpp"
 #include "formats/onnx/rules.hpp"
+#include "formats/onnx/subgraph.hpp"
 #include "graph/errors.hpp"
 
 namespace tenon::core::onnx {
@@ -36,10 +37,10 @@ struct Branch {
 
 Branch lower_branch(Call& call, const GraphProto& graph) {
   Branch branch;
-  Body body(call);
+  Body body(call.builder());
   try {
     Vars outputs;
-    for (const Item& item : body.lower(graph, {})) {
+    for (const Item& item : lower_in_body(call, body, graph, {})) {
       if (item.is_absent()) {
         branch.lengths.push_back(kNothing);
         continue;
@@ -114,7 +115,7 @@ Items keep_loop(Call& call, const GraphProto& graph, Var trips, Var condition, I
     for (const Item& item : carried) {
       arguments.push_back(item.tensor ? *next++ : item);
     }
-    const Items outputs = body.lower(graph, arguments);
+    const Items outputs = lower_in_body(call, body, graph, arguments);
     Vars results;
     Vars appended;
     for (size_t i = 0; i < outputs.size(); ++i) {
@@ -129,7 +130,7 @@ Items keep_loop(Call& call, const GraphProto& graph, Var trips, Var condition, I
     results.insert(results.end(), appended.begin(), appended.end());
     return results;
   };
-  Vars results = build_loop(call, trips, condition, initial, step);
+  Vars results = build_loop(call.builder(), trips, condition, initial, step);
   auto next = results.begin();
   auto next_appended = results.end() - (std::ssize(carried) - std::ssize(initial));
   const auto end_of_scanned = next_appended;
@@ -241,11 +242,12 @@ Vars scan_once(Call& call, const Vars& operands, std::string_view directions_nam
     for (size_t i = 0; i < scanned; ++i) {
       arguments.emplace_back(body.pass(sequences[i]).gather(input_axes[i], own[0]));
     }
-    Vars results = tensors_of(body.lower(graph, arguments));
+    Vars results = tensors_of(lower_in_body(call, body, graph, arguments));
     results.insert(results.begin(), own[1]);
     return results;
   };
-  Vars results = count_loop(call, length, {operands.begin(), operands.begin() + states}, step);
+  Vars results =
+      count_loop(call.builder(), length, {operands.begin(), operands.begin() + states}, step);
 
   const Extents output_axes = scan_list(call, "scan_output_axes", results.size() - states);
   const Extents output_directions = scan_list(call, "scan_output_directions", output_axes.size());

@@ -35,22 +35,6 @@ Results conv_transpose(Call& call) {
               window.attributes({attribute::integer("groups", call.positive("group", 1))}));
 }
 
-/// Along one spatial axis, where each tap lies in the padded input at each of the window's
-/// `count` places: [kernel, count].
-Var tap_positions(Builder& builder, const Window& window, size_t axis, const Dim& count) {
-  const Var taps = iota(builder, window.kernel[axis]).unsqueeze(1);
-  return taps * taps.like_size(window.dilations[axis]) +
-         iota(builder, count) * taps.like_size(window.strides[axis]);
-}
-
-/// Spreads [kernel, count] of one spatial axis over [kernel..., count...] of them all.
-Var on_own_axes(Var positions, size_t axis, size_t rank) {
-  Shape shape(2 * rank, 1);
-  shape[axis] = positions.extent(0);
-  shape[rank + axis] = positions.extent(1);
-  return positions.reshape(shape);
-}
-
 Results col2im(Call& call) {
   Builder& builder = call.builder();
   const Var columns = call.input(0).expect_rank("the input", 3, 3);
@@ -82,41 +66,12 @@ Results col2im(Call& call) {
   return y;
 }
 
-/// Samples the input under every tap with GridSample, and multiplies by the weights.
 Results deform_conv(Call& call) {
   const Var x = call.input(0).expect_rank("the input", 4, 4).widened();
   const Var weights = call.input(1).widened();
-  const Window window = Window::of_convolution(call, x, weights);
-  const int64_t groups = call.positive("group", 1);
-  const int64_t offset_groups = call.positive("offset_group", 1);
-  const Var offsets = call.input(2).expect_rank("the offset", 4, 4).widened();
-  const Shape out{offsets.extent(2), offsets.extent(3)};
-  const Dim batch = x.extent(0);
-  const Dim images = batch * offset_groups;
-  const Dim taps = product(window.kernel);
-
-  const Var shifts =
-      offsets.reshape({images, window.kernel[0], window.kernel[1], 2, out[0], out[1]});
-  Vars coordinates;
-  for (const size_t i : {1, 0}) {
-    const Var regular = on_own_axes(tap_positions(call.builder(), window, i, out[i]), i, 2);
-    const Var position = (regular - regular.like_size(window.pads[i])).cast(x.dtype()) +
-                         shifts.pick(3, static_cast<int64_t>(i));
-    coordinates.push_back((position * 2 + 1) / x.like_size(x.shape()[i + 2]) - 1);
-  }
-  const Var planes =
-      x.reshape({images, floor_div(x.extent(1), offset_groups), x.extent(2), x.extent(3)});
-  Var samples = emit(Op::GridSample,
-                     {planes, stack(coordinates, -1).reshape({images, taps, product(out), 2})},
-                     {attribute::text("mode", "linear"), attribute::text("padding", "zeros"),
-                      attribute::flag("align_corners", false)});
-  if (call.has(4)) {
-    samples = samples * call.input(4).widened().reshape({images, 1, taps, product(out)});
-  }
-  const Dim depth = weights.extent(1) * taps;
-  const Var y = matmul(weights.reshape({groups, floor_div(weights.extent(0), groups), depth}),
-                       samples.reshape({batch, groups, depth, product(out)}))
-                    .reshape({batch, weights.extent(0), out[0], out[1]});
+  const Var y = deformable_convolution(
+      x, weights, Window::of_convolution(call, x, weights), call.positive("group", 1),
+      {call.input(2), call.optional(4), call.positive("offset_group", 1)});
   return (call.has(3) ? y + call.input(3).widened().along(1, 4) : y).cast(call.input(0).dtype());
 }
 

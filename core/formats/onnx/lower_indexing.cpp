@@ -2,16 +2,12 @@
 #include <array>
 #include <utility>
 
-#include "formats/onnx/axes.hpp"
+#include "formats/axes.hpp"
+#include "formats/movement.hpp"
 #include "formats/onnx/rules.hpp"
 
 namespace tenon::core::onnx {
 namespace {
-
-/// What a result with spare room holds, along `axis`.
-Var trimmed(Var padded, int64_t axis, Var count) {
-  return padded.slice(axis, 0, max(count.integer(), 0));
-}
 
 Attribute reduction_of(Call& call) {
   return attribute::text("reduction",
@@ -81,11 +77,7 @@ Results one_hot(Call& call) {
 
 Results trilu(Call& call) {
   const Var x = call.input(0).expect_rank("the input", 2, TENON_MAX_RANK);
-  const Var rows = iota(call.builder(), x.extent(-2)).unsqueeze(1);
-  const Var diagonals = iota(call.builder(), x.extent(-1)) - rows;
-  const Var k = call.has(1) ? call.input(1).scalar() : rows.like(0);
-  const Var is_dropped = call.flag("upper", true) ? is_less(diagonals, k) : is_less(k, diagonals);
-  return where(is_dropped, x.like(0), x);
+  return triangle(x, call.has(1) ? call.input(1).scalar() : Var(), call.flag("upper", true));
 }
 
 Results reverse_sequence(Call& call) {
@@ -95,11 +87,6 @@ Results reverse_sequence(Call& call) {
   const Var steps = iota(call.builder(), x.extent(time_axis)).along(x.axis(time_axis), x.rank());
   const Var sources = where(is_less(steps, lengths), lengths - 1 - steps, steps);
   return x.gather_elements(time_axis, sources.expand(x.shape()));
-}
-
-Var coordinates_of_nonzero(Var x) {
-  const Vars found = emit_all(Op::NonZero, {x});
-  return trimmed(found[0], 1, found[1]);
 }
 
 Results non_zero(Call& call) {

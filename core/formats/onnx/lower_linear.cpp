@@ -1,7 +1,7 @@
 // Matrix products and determinants.
 #include <array>
 
-#include "formats/onnx/einsum.hpp"
+#include "formats/einsum.hpp"
 #include "formats/onnx/rules.hpp"
 
 namespace tenon::core::onnx {

@@ -3,19 +3,13 @@
 #include <array>
 #include <utility>
 
-#include "formats/onnx/axes.hpp"
+#include "formats/axes.hpp"
+#include "formats/movement.hpp"
 #include "formats/onnx/rules.hpp"
 #include "graph/errors.hpp"
 
 namespace tenon::core::onnx {
 namespace {
-
-Var take_slice(Var x, Dims starts, Dims steps, Shape shape) {
-  return emit(Op::Slice, {x},
-              {attribute::integers("starts", std::move(starts)),
-               attribute::integers("steps", std::move(steps)),
-               attribute::integers("shape", std::move(shape))});
-}
 
 Results transpose(Call& call) {
   const Var x = call.input(0);
@@ -54,37 +48,6 @@ Results split(Call& call) {
   return split_into(x, axis, extents);
 }
 
-/// Counts a bound of Slice from the start of the axis, and raises it to `lowest`. A huge constant
-/// gives exactly the extent, however that is expressed.
-Dim slice_bound(const Dim& given, const Dim& extent, int64_t lowest, bool clamp_to_extent) {
-  const Bounds range = given.bounds();
-  if (range.low >= kMaxElements) {
-    return extent;
-  }
-  if (range.high < -kMaxElements) {
-    return lowest;
-  }
-  // Data may hold the extremes of int64, to which nothing can be added.
-  const bool may_be_huge = range.low < -kMaxElements && range.high > kMaxElements;
-  const Dim bound = may_be_huge ? min(max(given, -kMaxElements - 1), kMaxElements) : given;
-  return select(less(bound, 0), max(bound + extent, lowest),
-                clamp_to_extent ? min(bound, extent) : bound);
-}
-
-/// The first index and the count of one axis of Slice.
-std::pair<Dim, Dim> slice_axis(const Dim& extent, const Dim& start, const Dim& end,
-                               const Dim& step) {
-  if (step == 0) {
-    throw invalid("a slice's step cannot be 0");
-  }
-  const Dim is_backward = less(step, 0);
-  const Dim first = select(is_backward, min(slice_bound(start, extent, 0, false), extent - 1),
-                           slice_bound(start, extent, 0, false));
-  const Dim distance = select(is_backward, first - slice_bound(end, extent, -1, false),
-                              slice_bound(end, extent, 0, true) - first);
-  return {first, max(ceil_div(distance, select(is_backward, -step, step)), 0)};
-}
-
 Results slice(Call& call) {
   const Var x = call.input(0);
   const std::optional<Dims> starts = call.list("starts", 1);
@@ -95,37 +58,8 @@ Results slice(Call& call) {
   const size_t count = starts->size();
   const Dims axes =
       normalize_axes(call.list("axes", 3).value_or(to_shape(axis_range(0, count))), x.rank());
-  Dims steps = call.has(4) ? call.input(4).integers() : Dims(count, 1);
-  if (ends->size() != count || axes.size() != count || steps.size() != count) {
-    throw invalid("the starts, ends, axes and steps differ in length");
-  }
-  const Shape shape = x.shape();
-  Dims firsts(count);
-  Dims counts(count);
-  for (size_t i = 0; i < count; ++i) {
-    steps[i] = min(max(steps[i], -kMaxElements), kMaxElements);
-    std::tie(firsts[i], counts[i]) =
-        slice_axis(entry_at(shape, axes[i]), (*starts)[i], (*ends)[i], steps[i]);
-  }
-  return take_slice(
-      guard_axes(call, x, axes, x.rank()), place_on_axes(Dims(shape.size(), 0), axes, firsts),
-      place_on_axes(Dims(shape.size(), 1), axes, steps), place_on_axes(shape, axes, counts));
-}
-
-/// Pads where an entry of `before` or `after` is positive, and crops where it is negative.
-Var pad_or_crop(Var x, const Dims& before, const Dims& after, std::string_view mode, Var fill) {
-  const size_t rank = x.rank();
-  Shape kept = x.shape();
-  Dims starts(rank);
-  Dims pads(2 * rank);
-  for (size_t i = 0; i < rank; ++i) {
-    starts[i] = max(-before[i], 0);
-    kept[i] = kept[i] - starts[i] - max(-after[i], 0);
-    pads[i] = max(before[i], 0);
-    pads[rank + i] = max(after[i], 0);
-  }
-  return emit(Op::Pad, {take_slice(x, std::move(starts), Dims(rank, 1), std::move(kept)), fill},
-              {attribute::integers("pads", std::move(pads)), attribute::text("mode", mode)});
+  return slice_between(x, axes, *starts, *ends,
+                       call.has(4) ? call.input(4).integers() : Dims(count, 1));
 }
 
 /// Nothing stands for 0, which lets a Conv absorb the padding.
@@ -152,7 +86,7 @@ Results pad(Call& call) {
   const Dims none(x.rank(), 0);
   const Var fill = pad_value(call, x);
   return pad_or_crop(
-      guard_axes(call, x, axes, x.rank()), place_on_axes(none, axes, {pads.begin(), middle}),
+      guard_axes(x, axes, x.rank()), place_on_axes(none, axes, {pads.begin(), middle}),
       place_on_axes(none, axes, {middle, pads.end()}), mode, mode == "constant" ? fill : Var());
 }
 

@@ -3,7 +3,7 @@
 #include <limits>
 #include <utility>
 
-#include "formats/onnx/body.hpp"
+#include "formats/body.hpp"
 #include "formats/onnx/rules.hpp"
 #include "formats/onnx/window.hpp"
 #include "graph/errors.hpp"
@@ -132,7 +132,7 @@ Results max_roi_pool(Call& call) {
         pool_range(pool_range(image, edge(1), edge(3), bins[1]), edge(2), edge(4), bins[0]);
     return Vars{own[1], where(is_equal(y, y.like(kNothing)), y.like(0), y)};
   };
-  return count_loop(call, regions.extent(0), {}, step)
+  return count_loop(call.builder(), regions.extent(0), {}, step)
       .front()
       .reshape({regions.extent(0), x.extent(1), bins[0], bins[1]});
 }

@@ -2,7 +2,7 @@
 #include <array>
 #include <limits>
 
-#include "formats/onnx/axes.hpp"
+#include "formats/axes.hpp"
 #include "formats/onnx/rules.hpp"
 
 namespace tenon::core::onnx {

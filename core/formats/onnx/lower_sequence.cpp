@@ -3,9 +3,10 @@
 #include <array>
 #include <utility>
 
-#include "formats/onnx/axes.hpp"
-#include "formats/onnx/body.hpp"
+#include "formats/axes.hpp"
+#include "formats/body.hpp"
 #include "formats/onnx/rules.hpp"
+#include "formats/onnx/subgraph.hpp"
 #include "graph/errors.hpp"
 
 namespace tenon::core::onnx {

@@ -3,8 +3,8 @@
 #include <array>
 #include <utility>
 
-#include "formats/onnx/axes.hpp"
-#include "formats/onnx/body.hpp"
+#include "formats/axes.hpp"
+#include "formats/movement.hpp"
 #include "formats/onnx/rules.hpp"
 #include "graph/errors.hpp"
 
@@ -32,54 +32,14 @@ Results size(Call& call) {
   return Var(call.builder(), call.builder().sizes({call.input(0).count()}, {}));
 }
 
-/// The extent that, with `others`, holds the elements of `source`.
-Dim inferred_extent(const Shape& source, const Shape& others) {
-  const Dim total = product(source);
-  const Dim known = product(others);
-  if (known != 0) {
-    if (std::optional<Dim> quotient = exact_quotient(total, known)) {
-      return *quotient;
-    }
-  }
-  // With an empty batch on both sides, the answer is the one that holds for any other batch.
-  const auto product_without_zeros = [](Shape extents) {
-    std::ranges::transform(extents, extents.begin(), [](const Dim& dim) { return max(dim, 1); });
-    return product(extents);
-  };
-  const Dim if_empty = floor_div(product_without_zeros(source), product_without_zeros(others));
-  return known == 0 ? if_empty : select(known, floor_div(total, known), if_empty);
-}
-
 Results reshape(Call& call) {
   const Var x = call.input(0);
-  const Shape source = x.shape();
   const bool zero_copies = !call.flag("allowzero");
   std::optional<Shape> target = call.list("shape", 1);
   if (!target) {
     throw invalid("the shape is missing");
   }
-  Shape others = *target;
-  Dims is_inferred(others.size(), 0);
-  for (size_t i = 0; i < others.size(); ++i) {
-    Dim& entry = others[i];
-    // An entry that is computed from extents means itself, even where it comes to 0.
-    if (entry.is_constant() || call.builder().depends_on_data(entry)) {
-      is_inferred[i] = equal(entry, -1);
-      const bool may_copy = zero_copies && i < source.size();
-      entry = select(is_inferred[i], 1, may_copy ? select(entry, entry, source[i]) : entry);
-    }
-  }
-  if (std::ranges::count(is_inferred, Dim(1)) > 1) {
-    throw invalid("the shape may hold -1 only once");
-  }
-  if (std::ranges::count(is_inferred, Dim(0)) == std::ssize(others)) {
-    return x.reshape(others);
-  }
-  const Dim inferred = inferred_extent(source, others);
-  for (size_t i = 0; i < others.size(); ++i) {
-    (*target)[i] = select(is_inferred[i], inferred, others[i]);
-  }
-  return x.reshape(std::move(*target));
+  return reshape_to(x, std::move(*target), zero_copies);
 }
 
 Results flatten(Call& call) {
@@ -89,32 +49,6 @@ Results flatten(Call& call) {
   const size_t axis = given == std::ssize(extents) ? extents.size() : x.axis(given);
   return x.reshape(
       {product(std::span(extents).first(axis)), product(std::span(extents).subspan(axis))});
-}
-
-/// Whether fixing the extents of the inputs would make it a constant.
-bool follows_from_inputs(const Graph& graph, const Dim& dim) {
-  return std::ranges::all_of(dim.symbols(), [&](SymbolId id) {
-    const Symbol& symbol = graph.symbols[id];
-    return symbol.kind == Symbol::Kind::Extent && graph.values[symbol.value].producer == kNoNode;
-  });
-}
-
-/// A rank cannot depend on data, so an axis whose extent does is kept, and must not come to 1.
-Var squeeze_all(Call& call, Var x) {
-  Shape kept;
-  Dim changes_rank = 0;
-  for (const Dim& extent : x.shape()) {
-    const Dim is_one = equal(extent, 1);
-    if (!follows_from_inputs(call.builder().graph(), is_one)) {
-      changes_rank = max(changes_rank, is_one);
-    } else if (fixed(is_one, "which axes have extent 1") != 0) {
-      continue;
-    }
-    kept.push_back(extent);
-  }
-  return fail_if(call, changes_rank, x.reshape(kept),
-                 "an extent that depends on data is 1, which would change the rank of this "
-                 "Squeeze's result; export the model with the axes stated");
 }
 
 Results squeeze(Call& call) {
@@ -127,9 +61,9 @@ Results squeeze(Call& call) {
     }
   }
   if (axes.empty()) {
-    return squeeze_all(call, x);
+    return squeeze_all(x);
   }
-  return guard_axes(call, x, axes, x.rank()).reshape(remove_axes(extents, axes));
+  return guard_axes(x, axes, x.rank()).reshape(remove_axes(extents, axes));
 }
 
 Results unsqueeze(Call& call) {
@@ -140,7 +74,7 @@ Results unsqueeze(Call& call) {
   }
   const size_t rank = x.rank() + axes->size();
   const Dims places = normalize_axes(*axes, rank);
-  return guard_axes(call, x, places, rank).reshape(insert_axes(x.shape(), places));
+  return guard_axes(x, places, rank).reshape(insert_axes(x.shape(), places));
 }
 
 constexpr auto kRules = std::to_array<Rule>({

@@ -2,7 +2,7 @@
 #include <array>
 #include <numbers>
 
-#include "formats/onnx/axes.hpp"
+#include "formats/axes.hpp"
 #include "formats/onnx/rules.hpp"
 #include "graph/errors.hpp"
 
@@ -52,7 +52,7 @@ Results dft(Call& call) {
     merged[0] = merged[0] * select(less(static_cast<int64_t>(i), axis[0]), shape[i], 1);
     merged[2] = merged[2] * select(less(axis[0], static_cast<int64_t>(i)), shape[i], 1);
   }
-  const Var signal = guard_axes(call, x, axis, x.rank() - 1).reshape(merged).move_axis(1, 2);
+  const Var signal = guard_axes(x, axis, x.rank() - 1).reshape(merged).move_axis(1, 2);
   const bool inverse = call.flag("inverse");
   const bool is_half = call.flag("onesided");
   const Dim natural = inverse && is_half ? (merged[1] - 1) * 2 : merged[1];

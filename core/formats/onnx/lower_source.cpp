@@ -2,6 +2,7 @@
 #include <array>
 #include <utility>
 
+#include "formats/movement.hpp"
 #include "formats/onnx/rules.hpp"
 #include "graph/errors.hpp"
 
@@ -42,29 +43,10 @@ Results constant_of_shape(Call& call) {
   return value.scalar().expand(call.input(0).integers());
 }
 
-bool is_known_to_be(Var scalar, double value) {
-  const std::optional<Tensor> known = scalar.builder().constant_of(scalar.id());
-  return known && known->as_double(0) == value;
-}
-
 Results range(Call& call) {
   call.allow({"stash_type"});  // Narrow floats are always computed in float32.
-  const Var start = call.input(0).scalar().widened();
-  const Var limit = call.input(1).scalar().widened();
-  const Var delta = call.input(2).scalar().widened();
-  if (is_known_to_be(delta, 0)) {
-    throw invalid("the step cannot be 0");
-  }
-  Dim count;
-  if (is_float(start.dtype())) {
-    const Var steps = (limit - start).cast(DType::Float64) / delta.cast(DType::Float64);
-    count = steps.apply(Op::Ceil).cast(DType::Int64).integer();
-  } else {
-    count = ceil_div(limit.integer() - start.integer(), delta.integer());
-  }
-  Var values = iota(call.builder(), max(count, 0), start.dtype());
-  values = is_known_to_be(delta, 1) ? values : values * delta;
-  return (is_known_to_be(start, 0) ? values : values + start).cast(call.input(0).dtype());
+  const auto operand = [&](size_t index) { return call.input(index).scalar().widened(); };
+  return progression(operand(0), operand(1), operand(2)).cast(call.input(0).dtype());
 }
 
 Results eye_like(Call& call) {

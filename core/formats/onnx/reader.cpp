@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "formats/onnx/tensor_reader.hpp"
-#include "formats/onnx/wire.hpp"
+#include "formats/wire.hpp"
 #include "graph/errors.hpp"
 
 namespace tenon::core::onnx {

@@ -7,8 +7,8 @@
 #include <cstring>
 #include <filesystem>
 
-#include "formats/onnx/wire.hpp"
 #include "formats/recognition.hpp"
+#include "formats/wire.hpp"
 #include "graph/errors.hpp"
 
 namespace tenon::core::onnx {

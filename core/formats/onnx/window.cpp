@@ -9,11 +9,8 @@ namespace tenon::core::onnx {
 namespace {
 
 Window with_automatic_pads(Window window, Var x) {
-  for (size_t i = 0; window.auto_pad.starts_with("SAME") && i < window.rank(); ++i) {
-    const Dim extent = x.shape()[i + 2];
-    const Dim covered = (ceil_div(extent, window.strides[i]) - 1) * window.strides[i];
-    window.spread_pad(i, max(covered + window.reach(i) - extent, 0),
-                      window.auto_pad == "SAME_UPPER");
+  if (window.auto_pad.starts_with("SAME")) {
+    window.pad_to_same(x, window.auto_pad == "SAME_UPPER");
   }
   return window;
 }
@@ -21,19 +18,15 @@ Window with_automatic_pads(Window window, Var x) {
 }  // namespace
 
 Window::Window(Call& call, Dims kernel_extents)
-    : kernel(std::move(kernel_extents)),
-      strides(call.integers("strides", rank(), 1)),
-      dilations(call.integers("dilations", rank(), 1)),
-      pads(call.integers("pads", 2 * rank(), 0)),
-      auto_pad(call.choice("auto_pad", {"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"})) {
+    : auto_pad(call.choice("auto_pad", {"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"})) {
+  kernel = std::move(kernel_extents);
+  strides = call.integers("strides", rank(), 1);
+  dilations = call.integers("dilations", rank(), 1);
+  pads = call.integers("pads", 2 * rank(), 0);
   if (auto_pad != "NOTSET") {
     std::ranges::fill(pads, 0);
   }
-  for (const Dims* list : {&kernel, &strides, &dilations}) {
-    if (std::ranges::any_of(*list, [](const Dim& entry) { return less(entry, 1) == 1; })) {
-      throw invalid("the kernel's extents, strides and dilations must be given, and positive");
-    }
-  }
+  check();
 }
 
 Window Window::of_pool(Call& call, Var x) {
@@ -55,20 +48,6 @@ Dims Window::kernel_of(Call& call, Var x, Var weights) {
 
 Window Window::of_convolution(Call& call, Var x, Var weights) {
   return with_automatic_pads({call, kernel_of(call, x, weights)}, x);
-}
-
-void Window::spread_pad(size_t axis, const Dim& total, bool odd_goes_last) {
-  // A negative total, which lengthens a transposed convolution's result, is all at the end.
-  pads[axis] = floor_div(max(total, 0) + (odd_goes_last ? 0 : 1), 2);
-  pads[rank() + axis] = total - pads[axis];
-}
-
-Attributes Window::attributes(Attributes own) const {
-  own.push_back(attribute::integers("strides", strides));
-  own.push_back(attribute::integers("dilations", dilations));
-  own.push_back(attribute::integers("pads", pads));
-  own.push_back(attribute::flag("channels_last", false));
-  return own;
 }
 
 Attributes convolution_attributes(Call& call, Var x, Var weights) {

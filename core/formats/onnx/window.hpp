@@ -2,11 +2,11 @@
 #pragma once
 
 #include "formats/onnx/call.hpp"
+#include "formats/sliding_window.hpp"
 
 namespace tenon::core::onnx {
 
-/// Each list has one entry for a spatial axis, except `pads`, which has two.
-struct Window {
+struct Window : SlidingWindow {
   /// Reads the strides, dilations and explicit pads.
   Window(Call& call, Dims kernel_extents);
 
@@ -17,21 +17,6 @@ struct Window {
   /// The spatial extents of a convolution's weights, checked against `kernel_shape`.
   static Dims kernel_of(Call& call, Var x, Var weights);
 
-  size_t rank() const { return kernel.size(); }
-
-  /// From the first tap to the last, inclusive.
-  Dim reach(size_t axis) const { return (kernel[axis] - 1) * dilations[axis] + 1; }
-
-  /// Shares `total` between both ends of an axis.
-  void spread_pad(size_t axis, const Dim& total, bool odd_goes_last);
-
-  /// `own`, and the strides, dilations, pads and layout.
-  Attributes attributes(Attributes own) const;
-
-  Dims kernel;
-  Dims strides;
-  Dims dilations;
-  Dims pads;
   std::string_view auto_pad;
 };
 

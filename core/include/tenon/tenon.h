@@ -77,6 +77,8 @@ TENON_EXPORT void tenon_options_destroy(tenon_options* options);
  *                 for: bytes, or with K, M or G. 256M by default.
  *   disable +     A pass not to run, `fusion` for the plugins' own fusion, `compiled` for the
  *                 programs and packed weights in a .tenon file, or `all`.
+ *   params        A Paddle model's parameter file, or the folder with a file for each weight. By
+ *                 default they are looked for beside the model.
  *   watch +       A node, whose results become outputs after the model's own.
  *   PLUGIN.KEY    A plugin's option, checked when a model loads. */
 TENON_EXPORT tenon_error* tenon_options_set(tenon_options* options, const char* key,
@@ -115,13 +117,13 @@ TENON_EXPORT tenon_error* tenon_list_plugins(const tenon_options* options, const
 
 /* Models. */
 
-/* `path` is an ONNX or .tenon file, or a folder that holds one. The files stay mapped, and must not
- * change, while the model lives. */
+/* `path` is an ONNX, Paddle or .tenon file, or a folder that holds one. The files stay mapped, and
+ * must not change, while the model lives. */
 TENON_EXPORT tenon_error* tenon_model_load_file(const char* path, const tenon_options* options,
                                                 tenon_model** model);
 
-/* Copies the bytes. `folder` is where external weights are; with null, a model that has any fails.
- */
+/* Copies the bytes. `folder` is where external weights or a Paddle model's are; with null, a model
+ * that has any fails, unless the option `params` names them. */
 TENON_EXPORT tenon_error* tenon_model_load_memory(const void* data, size_t bytes,
                                                   const char* folder, const tenon_options* options,
                                                   tenon_model** model);

@@ -1,4 +1,4 @@
-#include "formats/onnx/einsum.hpp"
+#include "formats/einsum.hpp"
 
 #include <algorithm>
 #include <string>
@@ -6,7 +6,7 @@
 
 #include "graph/errors.hpp"
 
-namespace tenon::core::onnx {
+namespace tenon::core {
 namespace {
 
 /// A tensor with one character for each axis. The axes of an ellipsis have the codes 1, 2, ...,
@@ -179,4 +179,4 @@ Var einsum(std::string_view equation, const Vars& inputs) {
   return result.arranged(output);
 }
 
-}  // namespace tenon::core::onnx
+}  // namespace tenon::core

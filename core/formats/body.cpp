@@ -1,24 +1,12 @@
-#include "formats/onnx/body.hpp"
+#include "formats/body.hpp"
 
 #include <algorithm>
 #include <utility>
 
 #include "graph/errors.hpp"
 
-namespace tenon::core::onnx {
+namespace tenon::core {
 namespace {
-
-Items lower_with(Scope& scope, const GraphProto& graph, const Items& arguments) {
-  // Inputs past the arguments can only be old-style declarations of initializers.
-  if (arguments.size() > graph.inputs.size()) {
-    throw invalid("its graph takes {} inputs, but is given {}", graph.inputs.size(),
-                  arguments.size());
-  }
-  for (size_t i = 0; i < arguments.size(); ++i) {
-    scope.define(graph.inputs[i].name, arguments[i]);
-  }
-  return scope.lower(graph);
-}
 
 /// Frees each extent of a carried value that the body does not keep. False if there was none.
 bool free_changing_extents(std::vector<Extents>& carried, const Vars& results) {
@@ -37,8 +25,8 @@ bool free_changing_extents(std::vector<Extents>& carried, const Vars& results) {
 
 }  // namespace
 
-Body::Body(Call& call) : call_(call), builder_(call.builder().evaluator()) {
-  builder_.set_node_name(call.builder().node_name());
+Body::Body(const Builder& outer) : builder_(outer.evaluator()) {
+  builder_.set_node_name(outer.node_name());
 }
 
 Var Body::pass(Var outer) {
@@ -65,20 +53,6 @@ Var Body::pass(Var outer) {
   return {builder_, builder_.sizes(std::move(*entries), extents, value.dtype)};
 }
 
-Items Body::lower(const GraphProto& graph, const Items& arguments) {
-  Scope scope(call_.scope().frame(), builder_);
-  for (const std::string_view name : call_.node().captures) {
-    Item item = call_.scope().find(name);
-    item.tensor = pass(item.tensor);
-    item.stacked = pass(item.stacked);
-    for (size_t i = 0; item.sequence && i < item.sequence->size(); ++i) {
-      (*item.sequence)[i] = pass((*item.sequence)[i]);
-    }
-    scope.define(name, std::move(item));
-  }
-  return lower_with(scope, graph, arguments);
-}
-
 Graph Body::finish(const Vars& outputs) && {
   for (const Var output : outputs) {
     builder_.output(output.id());
@@ -86,23 +60,15 @@ Graph Body::finish(const Vars& outputs) && {
   return std::move(builder_).finish();
 }
 
-Items lower_in_place(Call& call, const GraphProto& graph, const Items& arguments) {
-  Scope scope(call.scope().frame(), call.builder());
-  for (const std::string_view name : call.node().captures) {
-    scope.define(name, call.scope().find(name));
-  }
-  return lower_with(scope, graph, arguments);
-}
-
-Var fail_if(Call& call, const Dim& condition, Var value, std::string_view message) {
+Var fail_if(const Dim& condition, Var value, std::string_view message) {
   if (condition == 0) {
     return value;
   }
   Graph failing;
   failing.failure = message;
-  Body passing(call);
+  Builder& builder = value.builder();
+  Body passing(builder);
   const Var inner = passing.pass(value);
-  Builder& builder = call.builder();
   std::vector<ValueId> inputs = ids_of(passing.passed());
   inputs.insert(inputs.begin(), builder.sizes({condition}, {}, DType::Bool));
   const std::vector<ValueId> results =
@@ -110,13 +76,14 @@ Var fail_if(Call& call, const Dim& condition, Var value, std::string_view messag
   return Var(builder, results.front()).reshape(value.shape());
 }
 
-Vars build_loop(Call& call, Var trips, Var condition, const Vars& initial, const LoopStep& step) {
+Vars build_loop(Builder& builder, Var trips, Var condition, const Vars& initial,
+                const LoopStep& step) {
   std::vector<Extents> extents;
   for (const Var value : initial) {
     extents.push_back(fixed_extents(value.shape()));
   }
   while (true) {
-    Body body(call);
+    Body body(builder);
     Builder& inner = body.builder();
     Vars own = vars_of(inner, {inner.input("iteration", DType::Int64, {}),
                                inner.input("condition", DType::Bool, {})});
@@ -134,18 +101,17 @@ Vars build_loop(Call& call, Var trips, Var condition, const Vars& initial, const
     Vars inputs{trips, condition};
     inputs.insert(inputs.end(), initial.begin(), initial.end());
     inputs.insert(inputs.end(), body.passed().begin(), body.passed().end());
-    return vars_of(call.builder(), call.builder().add_loop(ids_of(inputs), initial.size(),
-                                                           std::move(body).finish(results)));
+    return vars_of(
+        builder, builder.add_loop(ids_of(inputs), initial.size(), std::move(body).finish(results)));
   }
 }
 
-Vars count_loop(Call& call, const Dim& trips, const Vars& initial, const LoopStep& step) {
-  Builder& builder = call.builder();
-  Vars results = build_loop(call, {builder, builder.sizes({trips}, {})}, {}, initial, step);
+Vars count_loop(Builder& builder, const Dim& trips, const Vars& initial, const LoopStep& step) {
+  Vars results = build_loop(builder, {builder, builder.sizes({trips}, {})}, {}, initial, step);
   for (size_t i = initial.size(); i < results.size(); ++i) {
     results[i] = results[i].unmerge(0, {trips});
   }
   return results;
 }
 
-}  // namespace tenon::core::onnx
+}  // namespace tenon::core

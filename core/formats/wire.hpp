@@ -7,7 +7,7 @@
 
 #include <protozero/pbf_reader.hpp>
 
-namespace tenon::core::onnx {
+namespace tenon::core {
 
 /// Steps through a message's fields. Anything malformed throws a protozero::exception.
 class Fields {
@@ -80,4 +80,4 @@ class Fields {
   bool is_unread_ = false;
 };
 
-}  // namespace tenon::core::onnx
+}  // namespace tenon::core

@@ -1,13 +1,13 @@
-#include "formats/onnx/axes.hpp"
+#include "formats/axes.hpp"
 
 #include <algorithm>
 #include <numeric>
 #include <utility>
 
-#include "formats/onnx/body.hpp"
+#include "formats/body.hpp"
 #include "graph/errors.hpp"
 
-namespace tenon::core::onnx {
+namespace tenon::core {
 namespace {
 
 /// For each of `rank` axes, its position among those that are not listed, or -1.
@@ -41,13 +41,13 @@ Dims normalize_axes(const Dims& axes, size_t rank) {
   return result;
 }
 
-Var guard_axes(Call& call, Var x, const Dims& axes, size_t rank) {
+Var guard_axes(Var x, const Dims& axes, size_t rank) {
   if (is_constant(axes)) {
     return x;
   }
   const Dims is_listed = place_on_axes(Dims(rank, 0), axes, Dims(axes.size(), 1));
   const Dim distinct = std::accumulate(is_listed.begin(), is_listed.end(), Dim(0));
-  return fail_if(call, less(distinct, std::ssize(axes)), x,
+  return fail_if(less(distinct, std::ssize(axes)), x,
                  "an axis is out of range, or is listed twice");
 }
 
@@ -116,4 +116,4 @@ int64_t fixed(const Dim& value, std::string_view role) {
   return value.constant();
 }
 
-}  // namespace tenon::core::onnx
+}  // namespace tenon::core

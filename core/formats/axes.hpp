@@ -1,15 +1,15 @@
 // Arithmetic on axes and extents that may be known only at run time.
 #pragma once
 
-#include "formats/onnx/call.hpp"
+#include "formats/var.hpp"
 
-namespace tenon::core::onnx {
+namespace tenon::core {
 
 /// Counts each axis from the start. Those that are constant are checked, and may not repeat.
 Dims normalize_axes(const Dims& axes, size_t rank);
 
 /// `x`, but the run fails if normalized axes that come from data are out of range or repeat.
-Var guard_axes(Call& call, Var x, const Dims& axes, size_t rank);
+Var guard_axes(Var x, const Dims& axes, size_t rank);
 
 /// `base` with entry axes[i] replaced by values[i], for normalized axes.
 Dims place_on_axes(Dims base, const Dims& axes, const Dims& values);
@@ -32,4 +32,4 @@ Dims chunks_of(const Dim& total, const Dim& chunk, int64_t count);
 /// For a number that decides a rank or a count of values. Throws NeedsSizes if it is not constant.
 int64_t fixed(const Dim& value, std::string_view role);
 
-}  // namespace tenon::core::onnx
+}  // namespace tenon::core

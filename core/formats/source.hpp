@@ -21,7 +21,21 @@ struct Port {
   std::optional<DType> dtype;      ///< Always known for an input.
   std::optional<Extents> extents;  ///< -1 where an extent is not fixed; absent if the rank is not.
 
+  /// Whether `extents` are only the usual ones. Paddle does not hold an input to them, and OCR
+  /// models declare one size and are run at others.
+  bool takes_other_extents = false;
+
   bool is_fixed() const { return extents && std::ranges::count(*extents, -1) == 0; }
+
+  /// The extents for which to import, to take `given`: the declared ones, with -1 where they
+  /// differ.
+  Extents extents_for(std::span<const int64_t> given) const {
+    Extents open = extents.value_or(Extents(given.size(), -1));
+    for (size_t i = 0; takes_other_extents && i < std::min(open.size(), given.size()); ++i) {
+      open[i] = open[i] == given[i] ? open[i] : -1;
+    }
+    return open;
+  }
 };
 
 struct SavedModel;
@@ -33,7 +47,7 @@ struct Source {
 
   /// Builds the graph, with inputs and outputs in the ports' order, for these extents of the inputs
   /// (-1 for a symbol). It throws NeedsSizes if it cannot do without more of them. It may be called
-  /// many times, though never twice at once, and gives the same Tensor for a weight each time.
+  /// many times, though never twice at once, and calls after the first share their weights.
   std::function<Graph(Evaluator&, std::span<const Extents>)> import;
 
   /// Null unless it is a .tenon file, whose graphs are simplified already.

@@ -48,7 +48,11 @@ int64_t check_size(const Port& port, const tenon_tensor& tensor) {
     throw invalid("input \"{}\" has no shape", port.name);
   }
   const std::span<const int64_t> extents(tensor.shape, static_cast<size_t>(tensor.rank));
-  if (port.extents && !fits(extents, *port.extents)) {
+  // An input that only needs transposing is a mistake even where other extents are taken.
+  const bool is_tried = port.takes_other_extents && port.extents &&
+                        extents.size() == port.extents->size() &&
+                        (fits(extents, *port.extents) || remedy(extents, *port.extents).empty());
+  if (port.extents && !is_tried && !fits(extents, *port.extents)) {
     throw invalid("input \"{}\" is {} but the model takes {}{}", port.name, to_string(extents),
                   to_string(*port.extents), remedy(extents, *port.extents));
   }

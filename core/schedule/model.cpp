@@ -111,7 +111,9 @@ std::shared_ptr<const Function> Model::make_function(Graph graph,
 }
 
 void Model::adopt(Graph graph) {
-  source_.import = nullptr;  // Frees whatever the graph does not use.
+  if (!takes_other_extents()) {
+    source_.import = nullptr;  // Frees whatever the graph does not use.
+  }
   portable_ = graph;
   graph = to_executable(std::move(graph));
   for (size_t i = 0; i < source_.outputs.size(); ++i) {
@@ -134,13 +136,26 @@ std::vector<Extents> Model::ranks_of(const std::vector<Extents>& inputs) const {
   std::vector<Extents> ranks;
   ranks.reserve(inputs.size());
   for (size_t i = 0; i < inputs.size(); ++i) {
-    ranks.push_back(source_.inputs[i].extents.value_or(Extents(inputs[i].size(), -1)));
+    ranks.push_back(source_.inputs[i].extents_for(inputs[i]));
   }
   return ranks;
 }
 
+bool Model::takes_other_extents() const {
+  return std::ranges::any_of(source_.inputs, &Port::takes_other_extents);
+}
+
+bool Model::is_general(const std::vector<Extents>& inputs) const {
+  for (size_t i = 0; takes_other_extents() && i < inputs.size(); ++i) {
+    if (source_.inputs[i].extents_for(inputs[i]) != source_.inputs[i].extents) {
+      return false;
+    }
+  }
+  return general_ != nullptr;
+}
+
 Graph Model::portable_graph(const std::vector<Extents>& inputs) const {
-  if (portable_) {
+  if (portable_ && is_general(inputs)) {
     return *portable_;
   }
   const std::lock_guard lock(mutex_);
@@ -152,12 +167,16 @@ Graph Model::portable_graph(const std::vector<Extents>& inputs) const {
 }
 
 std::shared_ptr<const Function> Model::function_for(const std::vector<Extents>& inputs) const {
-  if (general_) {
+  if (is_general(inputs)) {
     return general_;
   }
   const auto make_variant = [&](const std::vector<Extents>& extents) {
     Graph graph = to_executable(import(extents));
-    watch_first_results(graph, options_.watched);
+    std::vector<std::string> watched;
+    for (size_t i = graph.outputs.size(); i < source_.outputs.size(); ++i) {
+      watched.push_back(source_.outputs[i].name);
+    }
+    watch_first_results(graph, watched);
     return make_function(std::move(graph), context_);
   };
   // Knowing the ranks may be enough; null remembers that it is not.

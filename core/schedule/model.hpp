@@ -46,6 +46,9 @@ class Model {
   /// Most models have one function for all sizes. One in which a rank depends on sizes is imported
   /// again for each set of them.
   bool has_one_function() const { return general_ != nullptr; }
+
+  /// Whether an input may have extents other than the declared ones, which need another function.
+  bool takes_other_extents() const;
   std::shared_ptr<const Function> function_for(const std::vector<Extents>& inputs) const;
 
   /// Warns, once, of each requested backend that the first run did not use.
@@ -60,7 +63,10 @@ class Model {
   void adopt(Graph graph);
   void use_saved();
 
-  /// The extents with -1 wherever the ports have it, or leave the rank open.
+  /// Whether general_ exists and takes these extents.
+  bool is_general(const std::vector<Extents>& inputs) const;
+
+  /// Port::extents_for of each.
   std::vector<Extents> ranks_of(const std::vector<Extents>& inputs) const;
 
   /// Logs it and keeps it for reports, unless it was said before.

@@ -185,6 +185,15 @@ SavedFile save_model(const Model& model, const std::string& path,
         open));
   }
 
+  std::vector<Port> inputs = model.inputs();
+  for (const SizeSet& sizes : file.sizes) {
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      if (inputs[i].takes_other_extents) {
+        inputs[i].extents = inputs[i].extents_for(sizes[i]);
+      }
+    }
+  }
+
   size_t stages_left = 0;
   for (const SizeSet& sizes : file.sizes) {
     Graph graph = model.portable_graph(sizes);
@@ -208,7 +217,7 @@ SavedFile save_model(const Model& model, const std::string& path,
     keep_other_sections(*model.saved(), file.sections);
   }
   const auto outputs = std::span(model.outputs()).first(graphs.front().outputs.size());
-  file.bytes = write_tenon_file(path, graphs, model.inputs(), outputs, file.sections);
+  file.bytes = write_tenon_file(path, graphs, inputs, outputs, file.sections);
   return file;
 }
 

@@ -139,7 +139,7 @@ void Session::begin(std::span<const Input> inputs) {
 }
 
 std::unique_ptr<Session::Running> Session::select_function() {
-  if (running_ && (model_->has_one_function() ||
+  if (running_ && ((model_->has_one_function() && !model_->takes_other_extents()) ||
                    std::ranges::equal(arguments_, function_extents_, {}, &Argument::extents))) {
     return nullptr;
   }

@@ -96,9 +96,9 @@ void assign_files(Requests& requests, const std::vector<std::string>& arguments)
   }
 }
 
+/// The extents are the library's to judge: a Paddle model takes others than those that it declares.
 bool fits(const Shape& shape, const TensorView& declared) {
-  const auto allows = [](int64_t fixed, int64_t extent) { return fixed < 0 || fixed == extent; };
-  return declared.rank < 0 || std::ranges::equal(declared.extents(), shape, allows);
+  return declared.rank < 0 || declared.extents().size() == shape.size();
 }
 
 void assign_shapes(Requests& requests, const std::vector<NamedShape>& shapes) {

@@ -30,7 +30,7 @@ Graph import_graph(const core::Source& source, core::Evaluator& evaluator, const
   for (size_t i = 0; i < source.inputs.size(); ++i) {
     const std::span<const int64_t> extents = first.inputs[i].view().extents();
     sizes.emplace_back(extents.begin(), extents.end());
-    open.push_back(source.inputs[i].extents.value_or(core::Extents(extents.size(), -1)));
+    open.push_back(source.inputs[i].extents_for(extents));
   }
   try {
     return source.import(evaluator, open);

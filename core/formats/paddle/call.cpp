@@ -19,6 +19,7 @@ bool is_annotation(std::string_view name) {
       "exhaustive_search",
       "force_cpu",
       "force_fp32_output",
+      "inplace",
       "is_test",
       "mkldnn_data_type",
       "name",
@@ -45,9 +46,13 @@ bool is_annotation(std::string_view name) {
       "x_data_format",
       "y_data_format",
   });
-  // Ranges that calibration saw, and the scales of oneDNN's own int8 kernels.
-  const bool is_range = name == "out_threshold" || name.ends_with("0_threshold") ||
-                        name.ends_with("1_threshold") || name.ends_with("_input_scale");
+  // Calibration names a range after a slot and a place in it, as in "Out0_threshold". The names
+  // with "Scale_" are for oneDNN's own int8 kernels.
+  const std::string_view stem = name.substr(0, name.rfind('_'));
+  const std::string_view kind = name.substr(stem.size());
+  const bool is_range = name == "out_threshold" || name.ends_with("_input_scale") ||
+                        (!stem.empty() && stem.back() >= '0' && stem.back() <= '9' &&
+                         (kind == "_threshold" || kind == "_min" || kind == "_max"));
   return is_range || name.starts_with("Scale_") || std::ranges::count(kNames, name) != 0;
 }
 

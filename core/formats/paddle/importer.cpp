@@ -46,15 +46,17 @@ void check_inputs(std::vector<Port>& inputs) {
       least[i] = std::max<int64_t>(least[i], 1);
     }
     element_count(least);
+    input.takes_other_extents = true;
   }
 }
 
-Graph import_graph(const Program& program, Evaluator& evaluator, std::span<const Extents> extents) {
+Graph import_graph(const Program& program, Tensors& weights, Evaluator& evaluator,
+                   std::span<const Extents> extents) {
   if (extents.size() != program.inputs.size()) {
     throw invalid("the model has {} inputs, not {}", program.inputs.size(), extents.size());
   }
   Builder builder(&evaluator);
-  Frame frame{program};
+  Frame frame{program, weights};
   Scope scope(frame, builder);
   for (size_t i = 0; i < extents.size(); ++i) {
     const Port& input = program.inputs[i];
@@ -95,9 +97,13 @@ void prepare(Program& program) {
 
 Source make_source(Program program) {
   Source source{program.inputs, program.outputs};
-  source.import = [shared = std::make_shared<const Program>(std::move(program))](
-                      Evaluator& evaluator, std::span<const Extents> extents) {
-    return import_graph(*shared, evaluator, extents);
+  // Most models are imported once, and copies of weights that the passes replace should then go.
+  source.import = [shared = std::make_shared<const Program>(std::move(program)),
+                   weights = Tensors(), is_first = true](Evaluator& evaluator,
+                                                         std::span<const Extents> extents) mutable {
+    Tensors unshared;
+    return import_graph(*shared, std::exchange(is_first, false) ? unshared : weights, evaluator,
+                        extents);
   };
   return source;
 }

@@ -119,6 +119,23 @@ Results cast(Call& call) {
   return call.input().cast(to_dtype(call.integer("out_dtype")));
 }
 
+Results masked_fill(Call& call) {
+  const Var x = call.input();
+  return where(call.input("Mask"), call.input("Value").cast(x.dtype()), x);
+}
+
+Results lerp(Call& call) {
+  return call.input("X") + call.input("Weight") * (call.input("Y") - call.input("X"));
+}
+
+/// Where one operand is NaN, it gives the other.
+template <Op op>
+Results skipping_nans(Call& call) {
+  const Vars pair = operands(call);
+  const Var known = where(is_equal(pair[1], pair[1]), elementwise(op, pair), pair[0]);
+  return where(is_equal(pair[0], pair[0]), known, pair[1]);
+}
+
 constexpr auto kRules = std::to_array<Rule>({
     {"bitwise_and", binary<Op::And>},
     {"bitwise_or", binary<Op::Or>},
@@ -127,6 +144,8 @@ constexpr auto kRules = std::to_array<Rule>({
     {"elementwise_add", binary<Op::Add>},
     {"elementwise_div", binary<Op::Div>},
     {"elementwise_floordiv", floor_divide},
+    {"elementwise_fmax", skipping_nans<Op::Max>},
+    {"elementwise_fmin", skipping_nans<Op::Min>},
     {"elementwise_max", binary<Op::Max>},
     {"elementwise_min", binary<Op::Min>},
     {"elementwise_mod", remainder},
@@ -137,12 +156,14 @@ constexpr auto kRules = std::to_array<Rule>({
     {"greater_equal", swapped<Op::LessOrEqual>},
     {"greater_than", swapped<Op::Less>},
     {"increment", increment},
+    {"lerp", lerp},
     {"less_equal", binary<Op::LessOrEqual>},
     {"less_than", binary<Op::Less>},
     {"logical_and", logical<Op::And>},
     {"logical_not", logical_not},
     {"logical_or", logical<Op::Or>},
     {"logical_xor", logical<Op::Xor>},
+    {"masked_fill", masked_fill},
     {"not_equal", not_equal},
     {"pow", power},
     {"scale", scale},

@@ -24,11 +24,13 @@ struct Selection {
             x.rank())) {
     call.allow({"infer_flags"});
     steps.resize(steps.empty() ? axes.size() : steps.size(), 1);
-    for (size_t i = 0; i < std::min({axes.size(), starts.size(), ends.size()}); ++i) {
+    for (size_t i = 0; i < std::min({axes.size(), starts.size(), ends.size(), steps.size()}); ++i) {
       // x[-1] is written as the slice from -1 to 0.
       if (std::ranges::count(dropped, axes[i]) != 0) {
         ends[i] = select(equal(starts[i], -1), kMaxElements, ends[i]);
       }
+      // Going backwards, an end of -1 is the place before the first.
+      ends[i] = select(less(steps[i], 0) * equal(ends[i], -1), -kMaxElements - 1, ends[i]);
     }
   }
 
@@ -197,8 +199,8 @@ Results index_put(Call& call) {
 
 /// The first form's indices end with an axis of extent 1.
 Results embedding(Call& call) {
-  call.allow(
-      {"is_sparse", "sparse", "is_distributed", "remote_prefetch", "grad_inplace", "trainer_id"});
+  call.allow({"is_sparse", "sparse", "is_distributed", "remote_prefetch", "grad_inplace",
+              "trainer_id", "entry", "entry_config", "table_class", "slot"});
   const Var ids = call.type() == "lookup_table" ? call.input("Ids").squeeze(-1) : call.input("Ids");
   const Var rows = call.input("W").expect_rank("the table", 2, 2).gather(0, ids);
   const int64_t padding = call.integer("padding_idx", -1);

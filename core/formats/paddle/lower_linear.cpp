@@ -62,11 +62,17 @@ Results einstein_sum(Call& call) {
   return einsum(call.text("equation"), call.inputs("Operands"));
 }
 
+Results linear(Call& call) {
+  return matmul(call.input(), call.input("W"), false, call.flag("transpose_weight")) +
+         call.input("Bias");
+}
+
 constexpr auto kRules = std::to_array<Rule>({
     {"addmm", addmm},
     {"dot", dot},
     {"einsum", einstein_sum},
     {"fc", fc},
+    {"linear_v2", linear},
     {"matmul matmul_v2 bmm", product},
     {"mul", mul},
 });

@@ -202,12 +202,26 @@ Results pixel_unshuffle(Call& call) {
 Results shuffle_channel(Call& call) {
   const Layout layout(call, "data_format");
   const Var x = layout.channels_first(call.input());
-  const int64_t groups = call.positive(call.type() == "shuffle_channel" ? "group" : "groups", 1);
+  const int64_t groups = call.positive("group", call.positive("groups", 1));
   return layout.restored(
       x.unmerge(1, {groups, floor_div(x.extent(1), groups)}).move_axis(1, 2).merge(1, 2));
 }
 
+Results broadcast_tensors(Call& call) {
+  Vars all = call.inputs();
+  Shape shape;
+  for (const Var x : all) {
+    shape.insert(shape.begin(), std::max(x.rank(), shape.size()) - shape.size(), 1);
+    std::ranges::transform(shape, x.with_rank(shape.size()).shape(), shape.begin(), broadcast);
+  }
+  for (Var& x : all) {
+    x = x.expand(shape);
+  }
+  return all;
+}
+
 constexpr auto kRules = std::to_array<Rule>({
+    {"broadcast_tensors", broadcast_tensors},
     {"concat", concatenate},
     {"expand_v2 expand_as_v2", expand},
     {"flip reverse", flip},

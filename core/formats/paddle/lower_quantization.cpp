@@ -13,7 +13,7 @@ namespace {
 
 /// The greatest level.
 double levels_of(double bits) {
-  if (!(bits >= 2 && bits <= 16)) {
+  if (std::isnan(bits) || bits < 2 || bits > 16) {
     throw unsupported("quantization to {} bits is not implemented", bits);
   }
   return std::exp2(std::floor(bits) - 1) - 1;
@@ -29,9 +29,9 @@ Var step_of(Var scale, double levels) {
   if (!known) {
     return maximum(scale, scale.like(1e-30)) / levels;
   }
-  std::vector<double> steps;
+  std::vector<double> steps(known->count());
   for (int64_t i = 0; i < known->count(); ++i) {
-    steps.push_back(std::max(known->as_double(i), 1e-30) / levels);
+    steps[i] = std::max(known->as_double(i), 1e-30) / levels;
   }
   return {scale.builder(),
           scale.builder().constant(Tensor::from_doubles(DType::Float32, known->extents(), steps))};
@@ -72,7 +72,7 @@ Var as_integers(Var x) {
   Tensor integers(DType::Int8, known->extents());
   for (int64_t i = 0; i < known->count(); ++i) {
     const float value = known->data<float>()[i];
-    if (!(value >= -128 && value <= 127) || value != static_cast<float>(static_cast<int>(value))) {
+    if (value < -128 || value > 127 || value != std::trunc(value)) {
       return {};
     }
     integers.mutable_data<int8_t>()[i] = static_cast<int8_t>(value);
@@ -153,7 +153,7 @@ struct Quantizer {
     }
     const std::optional<double> known = known_number(step);
     const bool clips_low =
-        lowest != -128 && !(known && least_of(x.builder().graph(), x.id()) >= lowest * *known);
+        lowest != -128 && (!known || least_of(x.builder().graph(), x.id()) < lowest * *known);
     if (known && (clips_low || levels != 127)) {
       x = clip(x, lowest * *known,
                levels != 127 ? levels * *known : std::numeric_limits<double>::infinity());

@@ -70,10 +70,16 @@ Results unsqueeze(Call& call) {
   return x;
 }
 
+Results is_empty(Call& call) {
+  return Var(call.builder(),
+             call.builder().sizes({equal(call.input().count(), 0)}, {}, DType::Bool));
+}
+
 constexpr auto kRules = std::to_array<Rule>({
-    {"assign memcpy", assign},
+    {"assign memcpy memcpy_d2h memcpy_h2d share_data", assign},
     {"flatten flatten2", flatten_to_matrix},
     {"flatten_contiguous_range", flatten},
+    {"is_empty", is_empty},
     {"reshape reshape2", reshape},
     {"shape shape64", shape},
     {"size", size},

@@ -312,7 +312,9 @@ class Reader {
     }
     for (const Json& op : items_of(source.at("ops"))) {
       const std::string_view kind = kind_of(op);
-      if (kind == "p") {
+      if (kind == "p" && op.contains("OA") && op.at("OA").at(0) == 0) {
+        define(op.at("O"));  // It is not persistable, as an RNN's dropout state is not.
+      } else if (kind == "p") {
         declare_weight(op.at("O"), text_of(op.at("A").at(3)));
       } else if (kind == "data" || kind == "feed" || kind == "fetch") {
         read_port(op, kind != "fetch");

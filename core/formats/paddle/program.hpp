@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "formats/mapped_file.hpp"
 #include "formats/source.hpp"
 
 namespace tenon::core::paddle {
@@ -58,6 +59,16 @@ struct Block {
 
 inline constexpr int kMaxNesting = 32;
 
+/// A weight where it lies in its file.
+struct Weight {
+  /// A copy if the bytes are not aligned.
+  Tensor tensor() const { return {dtype, extents, bytes.view.data(), bytes.owner}; }
+
+  DType dtype;
+  Extents extents;
+  SharedBytes bytes;
+};
+
 struct Program {
   Block main;
   std::vector<Port> inputs;
@@ -67,7 +78,7 @@ struct Program {
 
   /// The persistable variables with their declared extents, in a combined file's order.
   std::map<std::string, Extents> declared_weights;
-  std::map<std::string, Tensor, std::less<>> weights;
+  std::map<std::string, Weight, std::less<>> weights;
 
   /// Variables declared with one axis of extent 1. Until Paddle 2.5 every scalar was.
   NameSet lists_of_one;

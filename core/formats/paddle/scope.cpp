@@ -51,7 +51,10 @@ Item Scope::find(const std::string& name) {
   }
   if (const auto weight = frame_.program.weights.find(name);
       weight != frame_.program.weights.end()) {
-    return items_[name] = Var(builder_, builder_.constant(weight->second));
+    if (!frame_.weights.contains(name)) {
+      frame_.weights.emplace(name, weight->second.tensor());
+    }
+    return items_[name] = Var(builder_, builder_.constant(frame_.weights.at(name)));
   }
   if (const auto output = frame_.left_out.find(name); output != frame_.left_out.end()) {
     throw unsupported("it reads {}, which is not implemented", output->second);

@@ -24,9 +24,12 @@ struct Item {
   std::optional<Vars> array;
 };
 
+using Tensors = std::unordered_map<std::string, Tensor>;
+
 /// What the scopes of one import share.
 struct Frame {
   const Program& program;
+  Tensors& weights;  ///< Those that have been read.
   int64_t operations_lowered = 0;
 
   /// For each variable that an operator was to write and did not, which output that is.

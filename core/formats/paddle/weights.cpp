@@ -31,7 +31,7 @@ class Records {
 
   bool is_finished() const { return rest_.empty(); }
 
-  Tensor next() {
+  Weight next() {
     expect_version();
     for (auto levels = number<uint64_t>(); levels > 0; --levels) {
       take(number<uint64_t>());
@@ -46,7 +46,7 @@ class Records {
     const DType dtype = to_dtype(desc.type_code);
     const std::string_view elements =
         take(static_cast<uint64_t>(element_count(desc.extents)) * size_of(dtype));
-    return {dtype, std::move(desc.extents), elements.data(), file_.owner};
+    return {dtype, std::move(desc.extents), {elements, file_.owner}};
   }
 
  private:
@@ -62,7 +62,8 @@ class Records {
   template <typename T>
   T number() {
     T value = 0;
-    std::memcpy(&value, take(sizeof(T)).data(), sizeof(T));
+    const std::string_view bytes = take(sizeof(T));
+    std::memcpy(&value, bytes.data(), bytes.size());
     return value;
   }
 
@@ -77,10 +78,10 @@ class Records {
 };
 
 /// Quantization's passes declare their scales loosely, so only larger weights are held to it.
-void check_declared(const Tensor& tensor, const Extents& declared) {
-  if (declared.size() >= 2 && std::ranges::min(declared) >= 0 && tensor.extents() != declared) {
+void check_declared(const Extents& extents, const Extents& declared) {
+  if (declared.size() >= 2 && std::ranges::min(declared) >= 0 && extents != declared) {
     throw invalid("it is {}, but the model declares {}, so the file is another model's",
-                  to_string(tensor.extents()), to_string(declared));
+                  to_string(extents), to_string(declared));
   }
 }
 
@@ -89,9 +90,9 @@ void read_file(const std::string& path, const Names& names, Program& program) {
   Records records(path);
   for (const std::string& name : names) {
     try {
-      Tensor tensor = records.next();
-      check_declared(tensor, program.declared_weights.at(name));
-      program.weights.emplace(name, std::move(tensor));
+      Weight weight = records.next();
+      check_declared(weight.extents, program.declared_weights.at(name));
+      program.weights.emplace(name, std::move(weight));
     } catch (const Error& error) {
       throw in_context(fmt::format("the weight \"{}\" in \"{}\"", name, path), error);
     }

@@ -23,7 +23,7 @@ def rows():
 @graph(lambda: [[np.float32([[-30, -4.5, -2.5, -1, -0.3, 0], [0.2, 0.5, 1, 1.5, 3.25, 30]])]])
 def activations(x):
     plain = "relu relu6 sigmoid hardswish hardsigmoid swish silu gelu mish softplus softsign selu"
-    plain += " elu celu leaky_relu hardtanh hardshrink softshrink tanhshrink log_sigmoid softmax"
+    plain += " elu celu leaky_relu hardtanh softshrink tanhshrink log_sigmoid softmax"
     plain += " thresholded_relu log_softmax"
     anywhere = (
         "abs ceil floor round trunc sign square exp erf sin cos tan atan sinh cosh tanh asinh"
@@ -35,6 +35,7 @@ def activations(x):
         [getattr(paddle, name)(x.abs() + 1) for name in positive.split()],
         [getattr(paddle, name)(x / 40) for name in ("asin", "acos", "atanh")],
         [test(x.log()) for test in (paddle.isnan, paddle.isinf, paddle.isfinite)],
+        fn.hardshrink(x, 0.4),
         [fn.gelu(x, True), fn.leaky_relu(x, 0.3), fn.softplus(x, 2, 3), fn.celu(x, 2.0)],
         [fn.hardsigmoid(x, 0.2, 0.4), x.clip(-1, 2), x.clip(min=0.5), x.clip(max=x.mean())],
         fn.dropout(x, 0.25, training=False, mode="downscale_in_infer"),
@@ -51,6 +52,8 @@ def arithmetic(x, y, m, n):
         [f(x > 0, y > 1.5) for f in (paddle.logical_and, paddle.logical_or, paddle.logical_xor)],
         [paddle.logical_not(x > 0), m & n, m | n, m ^ n, ~m, m.clip(-2, 3)],
         [paddle.scale(x, 2.0, 3.0, bias_after_scale=False), paddle.add_n([x, x, x * x])],
+        [x.masked_fill(x > y, 2.0), x.lerp(y, 0.25), x.log().fmax(y), y.fmin(x.log())],
+        [paddle.broadcast_tensors([x[0, :1], y]), paddle.is_empty(x)],
         [paddle.where(x > 0, x, x * y), (x * 3).astype("int32"), m.astype("float32")],
     ]
 
@@ -106,6 +109,7 @@ def interpolation(x):
             fn.interpolate(x, mode=mode, align_corners=corners, align_mode=align, **size)
             for mode, corners, align in forms
             for size in sizes
+            if mode != "bicubic" or size is not sizes[3]  # A difference that the docs list.
         ],
         fn.interpolate(x.transpose([0, 2, 3, 1]), [4, 4], mode="bilinear", data_format="NHWC"),
         fn.interpolate(x[0], [5], mode="linear", data_format="NCW"),

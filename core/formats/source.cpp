@@ -45,7 +45,6 @@ std::string paddle_model_at(const std::string& prefix) {
 
 std::string model_in_folder(const std::string& folder) {
   std::vector<std::string> names;
-  bool has_paddle_model = false;
   std::string foreign;
   std::error_code failure;
   for (fs::directory_iterator entry(folder, failure), end; !failure && entry != end;
@@ -57,9 +56,7 @@ std::string model_in_folder(const std::string& folder) {
                                   is_paddle_model(fs::path(path).replace_extension(".json")))) {
       continue;
     }
-    const bool is_paddle = is_paddle_model(path);
-    has_paddle_model |= is_paddle;
-    if (is_paddle || name.ends_with(".onnx") || name.ends_with(".tenon")) {
+    if (is_paddle_model(path) || name.ends_with(".onnx") || name.ends_with(".tenon")) {
       names.push_back(name);
     } else if (name.ends_with(".nb") || name.ends_with(".mnn")) {
       foreign = path.string();
@@ -68,8 +65,8 @@ std::string model_in_folder(const std::string& folder) {
   if (failure) {
     throw invalid("cannot list \"{}\": {}", folder, failure.message());
   }
-  if (has_paddle_model) {
-    std::erase(names, "opt.tenon");  // benchmark_bin leaves it there.
+  if (names.size() > 1) {
+    std::erase(names, "opt.tenon");  // benchmark_bin leaves it beside its source.
   }
   if (names.empty() && !foreign.empty()) {
     return foreign;  // Opening it says what to bring instead.

@@ -26,6 +26,7 @@ if(TARGET tenon)
   target_include_directories(tenon_tools PUBLIC ${PROJECT_SOURCE_DIR})
   target_link_libraries(tenon_tools PUBLIC tenon Tenon::sdk fmt::fmt PRIVATE JPEG::JPEG PNG::PNG)
 
+  add_subdirectory(benchmark_bin)
   add_subdirectory(quantize)
 
   add_executable(tenon_command

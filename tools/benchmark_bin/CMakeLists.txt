@@ -1,0 +1,43 @@
+find_package(gflags REQUIRED COMPONENTS nothreads_static)
+
+add_executable(benchmark_bin
+  backend_choice.cpp
+  backend_info.cpp
+  destinations.cpp
+  device_info.cpp
+  flags.cpp
+  inputs.cpp
+  main.cpp
+  measurement.cpp
+  optimized_model.cpp
+  report.cpp
+  text_values.cpp
+  validation_set.cpp
+  ../command/backends.cpp
+  ../command/child_process.cpp
+  ../command/console.cpp
+  ../command/json.cpp
+  ../command/option_values.cpp
+  ../command/step_times.cpp
+  ../command/text.cpp
+  ../command/trace.cpp)
+target_link_libraries(benchmark_bin
+  PRIVATE tenon_tools gflags_nothreads_static nlohmann_json::nlohmann_json)
+target_compile_options(benchmark_bin PRIVATE $<$<CONFIG:Release>:-O1>)
+
+# The program is copied to boards, so it should need no library that libtenon does not. The
+# archives come before tenon_tools' shared libraries, which are then left out.
+foreach(name jpeg png z)
+  find_library(TENON_STATIC_${name} lib${name}.a)
+  mark_as_advanced(TENON_STATIC_${name})
+  if(TENON_STATIC_${name})
+    target_link_libraries(benchmark_bin PRIVATE ${TENON_STATIC_${name}})
+  endif()
+endforeach()
+target_link_options(benchmark_bin PRIVATE LINKER:--as-needed)
+
+# The top folder defines that function last. $ORIGIN lets libtenon lie beside the program.
+cmake_language(DEFER DIRECTORY ${PROJECT_SOURCE_DIR}
+  CALL tenon_install_binary benchmark_bin command ${CMAKE_INSTALL_BINDIR})
+cmake_language(DEFER DIRECTORY ${PROJECT_SOURCE_DIR}
+  CALL set_property TARGET benchmark_bin APPEND PROPERTY INSTALL_RPATH $ORIGIN)

@@ -1,7 +1,8 @@
 """What isolation adds to a warm run. The target is under 100 µs plus 2%.
 
-Each model is loaded twice, once isolated, and the two take turns at short bursts of runs. A burst's
-first runs are not timed, since the other's threads may still be spinning and its data is cached.
+Each model is loaded three times, once isolated, and they take turns at short bursts of runs. A
+burst's first runs are not timed, since another's threads may still be spinning and its data is
+cached. The control is the difference between the two that are not isolated.
 """
 
 import argparse
@@ -45,24 +46,35 @@ def check_placement(session: Session, inputs: list[Array], is_isolated: bool) ->
         sys.exit(f"the model did not run where it was asked to: {report['warnings']}")
 
 
+def time_outside_kernels(session: Session, inputs: list[Array]) -> float:
+    """In µs. Copies and waking are here, and the kernels' noise is not."""
+    reports = [session.trace(inputs) for _ in range(3)]
+    return 1e3 * statistics.median(
+        float(report["total_ms"]) - sum(step["ms"] for step in report["steps"])
+        for report in reports
+    )
+
+
 def measure(
     library: Library, path: Path, backend: str, threads: int, seconds: float
-) -> tuple[float, float]:
-    """The time in this process, and the median of what each round's isolated burst added."""
+) -> list[float]:
+    """The medians over the rounds of the table's four times."""
     models = [
-        library.load(path, backend=backend, threads=threads, isolate=on) for on in (False, True)
+        library.load(path, backend=backend, threads=threads, isolate=on)
+        for on in (False, True, False)
     ]
     inputs = inputs_for(models[0], path.parent)
-    here, there = (model.session() for model in models)
-    here.run(inputs)
-    there.run(inputs)
-    rounds: list[tuple[float, float]] = []
+    here, there, _ = sessions = [model.session() for model in models]
+    for session in sessions:
+        check_placement(session, inputs, is_isolated=session is there)
+    rounds: list[list[float]] = []
     end = time.perf_counter() + seconds
     while time.perf_counter() < end or len(rounds) < 3:
-        rounds.append((burst(here, inputs), burst(there, inputs)))
-    check_placement(here, inputs, is_isolated=False)
+        base, isolated, control = (burst(session, inputs) for session in sessions)
+        outside = time_outside_kernels(there, inputs) - time_outside_kernels(here, inputs)
+        rounds.append([base, isolated - (base + control) / 2, control - base, outside])
     check_placement(there, inputs, is_isolated=True)
-    return statistics.median(a for a, _ in rounds), statistics.median(b - a for a, b in rounds)
+    return [statistics.median(column) for column in zip(*rounds, strict=True)]
 
 
 def main() -> None:
@@ -75,16 +87,17 @@ def main() -> None:
     arguments = parser.parse_args()
 
     library = Library(arguments.build_dir)
-    print("| Model | Threads | In process, µs | Isolation adds, µs | Allowed, µs |")
-    print("|---|--:|--:|--:|--:|")
+    print("| Model | Threads | In process, µs | Added | Control | Outside kernels | Allowed |")
+    print("|---|--:|--:|--:|--:|--:|--:|")
     for model in map(resolve, arguments.models):
         for threads in arguments.threads:
-            base, added = measure(
+            base, added, *others = measure(
                 library, model.path, arguments.backend, threads, arguments.seconds
             )
             allowed = 100 + 0.02 * base
             verdict = "" if added < allowed else " (missed)"
-            cells = [model.title, threads, f"{base:.0f}", f"{added:.0f}", f"{allowed:.0f}{verdict}"]
+            times = (f"{us:.0f}" for us in (base, added, *others))
+            cells = [model.title, threads, *times, f"{allowed:.0f}{verdict}"]
             print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 

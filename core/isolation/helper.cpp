@@ -207,8 +207,12 @@ void HelperCall::complete() {
 void HelperCall::wait() {
   Mailbox& mailbox = lane_->mailbox();
   Clock::time_point before = Clock::now();
-  for (bool has_post = mailbox.spin(spin_);;) {
-    has_post = has_post || mailbox.sleep(kNap);
+  const Clock::time_point alarm = before + delay_;
+  for (bool has_spun = false;;) {
+    const auto early = std::chrono::round<std::chrono::milliseconds>(alarm - before);
+    const bool is_due = early.count() <= 0;
+    const bool has_post = (is_due && !std::exchange(has_spun, true) && mailbox.spin(spin_)) ||
+                          mailbox.sleep(is_due ? kNap : std::min(kNap, early));
     const Clock::time_point now = Clock::now();
     if (!has_post) {
       helper_.look_in(request_);

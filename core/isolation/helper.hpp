@@ -75,8 +75,11 @@ class HelperCall {
   /// The helper's calls that are in progress, this one included.
   uint32_t concurrency() const { return helper_.calls_; }
 
-  /// How long to spin for the reply before sleeping.
-  void spin_for(std::chrono::nanoseconds limit) { spin_ = limit; }
+  /// How long to spin for the reply, after sleeping for `delay` and before sleeping again.
+  void spin_for(std::chrono::nanoseconds limit, std::chrono::milliseconds delay = {}) {
+    spin_ = limit;
+    delay_ = delay;
+  }
 
   /// Throws the plugin's failure, with its status.
   void complete();
@@ -94,6 +97,7 @@ class HelperCall {
   std::unique_ptr<Helper::Lane> lane_;
   uint32_t posts_before_;
   bool is_complete_ = false;
+  std::chrono::milliseconds delay_{0};
   std::chrono::nanoseconds spin_ = std::chrono::microseconds(50);
   std::chrono::duration<double> timeout_;
   std::chrono::nanoseconds silence_{0};  ///< Time spent waiting since the last progress.

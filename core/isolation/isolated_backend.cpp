@@ -157,14 +157,18 @@ tenon_status create_runner(const tenon_host* host, const tenon_program* program,
   });
 }
 
-/// Waking a thread takes up to 100 µs, which matters only to a short run. So the caller spins
-/// through such a run if it has a core to spare, and otherwise only until workers could arrive.
-nanoseconds time_to_spin(const RemoteProgram& program, uint32_t concurrency) {
+/// Waking a thread takes 100 µs or more on some hosts. So a caller with a core to spare spins round
+/// the time at which the last run ended, and any other only until workers could arrive.
+void plan_wait(HelperCall& call, const RemoteProgram& program) {
+  using namespace std::chrono_literals;
   const RemoteBackend& backend = program.backend;
-  const bool has_spare_core = concurrency * (backend.threads + 1) <= backend.cores;
-  const nanoseconds limit = std::chrono::microseconds(has_spare_core ? 4000 : 100);
-  const bool is_short = nanoseconds(program.last_run_ns.load(std::memory_order_relaxed)) < limit;
-  return is_short && backend.cores > 1 ? limit : nanoseconds(0);
+  const nanoseconds last(program.last_run_ns.load(std::memory_order_relaxed));
+  if (call.concurrency() * (backend.threads + 1) <= backend.cores) {
+    const nanoseconds delay = std::clamp<nanoseconds>(last, 2ms, 1h) - 2ms;
+    call.spin_for(4ms, std::chrono::floor<std::chrono::milliseconds>(delay));
+  } else {
+    call.spin_for(last < 100us && backend.cores > 1 ? 100us : 0us);
+  }
 }
 
 void copy(void* destination, const void* source, size_t bytes) {
@@ -193,7 +197,7 @@ tenon_status run(const tenon_host* host, const tenon_run* request) {
     channel.put(request->runner != nullptr ? remote(request->runner).handle : 0);
     channel.put(uint64_t{mailbox.operands().size()});
     channel.put(host->profile != nullptr);
-    call.spin_for(time_to_spin(program, call.concurrency()));
+    plan_wait(call, program);
     call.complete();
 
     program.last_run_ns.store(channel.get<nanoseconds::rep>(), std::memory_order_relaxed);

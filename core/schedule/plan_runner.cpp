@@ -1,5 +1,6 @@
 // Runs a stage of ordinary nodes: finds the plan for the present sizes, then runs its partitions.
 #include <algorithm>
+#include <functional>
 #include <optional>
 #include <utility>
 
@@ -89,12 +90,13 @@ class PlanRunner : public StageRunner {
     const Stopwatch stopwatch;
     loaded_.reset();
     bool has_rehearsed = false;
-    const Rehearsal rehearsal = [&](LoadedPlan& candidate, bool profiles) {
+    const auto rehearsal = [&](LoadedPlan& candidate, bool profiles) {
       has_rehearsed = true;
       return rehearse(candidate, profiles, values, resources);
     };
+    // By reference, so that finding a plan that is kept allocates nothing.
     loaded_.emplace(stage_.planner->plan_for(
-        key_, {&resources.team, &resources.is_cancelled, nullptr}, rehearsal));
+        key_, {&resources.team, &resources.is_cancelled, nullptr}, std::cref(rehearsal)));
     if (has_rehearsed) {
       // They have grown to fit the plans that lost.
       resources.arena = {};

@@ -40,6 +40,13 @@ std::vector<NodeId> movable_nodes(const Partition& partition, const Lowering& lo
   return nodes.empty() ? partition.nodes : nodes;
 }
 
+/// A plugin with no programs to save is likely a vendor's first draft, which should get all that it
+/// takes.
+bool is_compiled_npu(const Backend& backend) {
+  return backend.device().device_class == TENON_CLASS_NPU &&
+         backend.plugin().table().export_program != nullptr;
+}
+
 bool is_followed_by_cpu(const BackendList& backends, size_t index) {
   while (++index < backends.size()) {
     if (backends[index].device().device_class == TENON_CLASS_CPU &&
@@ -56,8 +63,7 @@ std::vector<Island> find_small_islands(const Placement& placement, const BoundGr
                                        const BackendList& backends) {
   std::vector<Island> islands;
   for (uint32_t index = 0; index < backends.size(); ++index) {
-    if (backends[index].device().device_class != TENON_CLASS_NPU ||
-        !is_followed_by_cpu(backends, index)) {
+    if (!is_compiled_npu(backends[index]) || !is_followed_by_cpu(backends, index)) {
       continue;
     }
     std::vector<Candidate> candidates;

@@ -11,6 +11,9 @@ from pathlib import Path
 
 import pytest
 
+# How many the fixture `erratic` selects by default.
+CASES = 12
+
 
 @pytest.mark.parametrize(
     ("does", "fault", "words"),
@@ -30,7 +33,7 @@ def test_the_cases_after_a_crash_or_a_hang_still_run(tenon, erratic, does, fault
     assert words in failure["detail"]
     assert "last words" in failure["printed"]
     assert "Abs" in failure["graph"]
-    assert (report["passed"], report["failed"], report["crashed"]) == (10, 0, 1)
+    assert (report["passed"], report["failed"], report["crashed"]) == (CASES - 1, 0, 1)
     assert result.stderr == ""
 
 
@@ -75,7 +78,7 @@ def test_a_crash_or_hang_on_loading_is_one_failure(tenon, build_dir, name, fault
 def test_a_crash_or_hang_on_unloading_fails_the_run(tenon, erratic, does, fault):
     report = tenon.json(*erratic(f"{does}-on-close"), "--timeout", 1, status=1)
     assert [(each["name"], each["fault"]) for each in report["failures"]] == [("unloading", fault)]
-    assert report["passed"] == 11
+    assert report["passed"] == CASES
 
 
 def test_a_crash_in_the_reference_is_not_the_plugins(tenon, erratic, erratic_library, tmp_path):
@@ -128,6 +131,6 @@ def test_a_terminal_shows_progress(tenon, erratic):
     ours, theirs = pty.openpty()
     command = [tenon.program, *erratic("nothing")]
     subprocess.run(command, stdout=subprocess.DEVNULL, stderr=theirs, check=True)
-    assert b"1 of 11, 0 failed: results/Abs/float32/0" in os.read(ours, 4096)
+    assert b"1 of %d, 0 failed: results/Abs/float32/0" % CASES in os.read(ours, 4096)
     os.close(ours)
     os.close(theirs)

@@ -58,6 +58,8 @@ TEST_CASE("a plugin that learns what its compiler rejects loses only those nodes
 TEST_CASE("an NPU keeps its largest part, and no other that is too small to repay its transfers") {
   Proxy proxy;
   proxy.declined = {Op::Tanh};
+  proxy.table.export_program = [](auto...) -> tenon_status { return TENON_FAILED; };
+  proxy.table.import_program = [](auto...) -> tenon_status { return TENON_STALE_BLOB; };
   const auto count_npu_parts = [](int64_t channels, Settings settings) {
     Net net;
     ValueId x = net.conv(net.in({1, channels, 16, 16}), channels, 3);

@@ -12,15 +12,16 @@ from onnx import TensorProto, helper, save
 FUNCTIONS = """
     __cxa_atexit __cxa_finalize __stack_chk_fail __stack_chk_guard _exit _setjmp abort access calloc
     clock_gettime close closedir dirfd dladdr dlclose dlerror dlopen dlsym dup2 execv exit fchmod
-    fclose fcntl feof ferror fflush fileno flock fnmatch fopen fork fread free fstat fsync ftruncate
-    fwrite getauxval getenv getpid getppid getrusage isalnum isatty isspace kill localeconv longjmp
-    lstat madvise malloc memchr memcmp memcpy memmove memset mmap mprotect munmap nanosleep open
-    opendir pipe2 poll prctl pthread_mutex_lock pthread_mutex_unlock pthread_once pthread_self
-    pthread_sigmask raise read readdir realloc realpath recv recvmsg rename sched_getaffinity
-    sched_setaffinity sched_yield send sendmsg setitimer setrlimit setsockopt setvbuf sigaction
-    sigemptyset sigfillset signal snprintf socketpair stat stderr stdout strchr strcmp strerror
-    strlen strncmp strsignal strtod strtof strtol strtold strtoll strtoul strtoull syscall sysconf
-    fegetenv fegetround fesetenv setpgid tolower toupper unlink usleep vfork vsnprintf waitpid wcslen write
+    fclose fcntl fegetenv fegetround feof ferror fesetenv fflush fileno flock flockfile fnmatch
+    fopen fork fread free fseek fstat fsync ftruncate funlockfile fwrite getauxval getenv getpid
+    getppid getrusage isalnum isatty isspace kill localeconv longjmp lseek lstat madvise malloc
+    memchr memcmp memcpy memmove memset mmap mprotect munmap nanosleep open opendir pipe2 poll prctl
+    pread pthread_mutex_lock pthread_mutex_unlock pthread_once pthread_self pthread_sigmask raise
+    read readdir realloc realpath recv recvmsg rename sched_getaffinity sched_setaffinity
+    sched_yield send sendmsg setenv setitimer setpgid setrlimit setsockopt setvbuf sigaction
+    sigemptyset sigfillset signal snprintf socketpair stat stderr stdout strcasecmp strchr strcmp
+    strerror strlen strncmp strsignal strstr strtod strtof strtol strtold strtoll strtoul strtoull
+    syscall sysconf tmpfile tolower toupper unlink usleep vfork vsnprintf waitpid wcslen write
 """
 MATHS = """
     acos acosh asin asinh atan atan2 atanh cbrt ceil cos cosh erf erfc exp exp2 expm1 floor fma fmax
@@ -30,7 +31,7 @@ MATHS = """
 # The compiler and glibc's own headers bring these in; no source names them. A timed wait in
 # libstdc++ brings pthread_cond_clockwait, which the NDK's libc++ uses only from level 30.
 IMPLICIT = """
-    __errno_location __getauxval __libc_single_threaded __libc_start_main __tls_get_addr
+    __errno_location __getauxval __getdelim __libc_single_threaded __libc_start_main __tls_get_addr
     pthread_cond_clockwait
 """
 

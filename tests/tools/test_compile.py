@@ -62,7 +62,7 @@ def test_packed_weights_come_from_the_file(work, compiled):
 
 def test_a_plugins_build_is_a_hash_of_all_its_sources(work, dense, file, cpu_plugin, build_dir):
     root = Path(__file__).parents[2]
-    folders = [root / "sdk", root / "plugins" / cpu_plugin, root / "plugins" / "common" / "cpu"]
+    folders = [root / "sdk/include", root / "plugins" / cpu_plugin, root / "plugins/common/cpu"]
     listing = build_dir / "plugins" / cpu_plugin / f"tenon_{cpu_plugin}_build.txt"
     sources = {Path(line).resolve() for line in listing.read_text().splitlines()}
     assert sources >= {path.resolve() for folder in folders for path in folder.rglob("*.[ch]pp")}

@@ -4,7 +4,8 @@
 #include <system_error>
 #include <utility>
 
-#include <sys/mman.h>
+#include <linux/memfd.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <tenon/sdk/error.hpp>
@@ -15,7 +16,8 @@ namespace {
 /// The C API exports only to a path. This file is on no disk, so a crash leaves nothing behind.
 class MemoryFile {
  public:
-  MemoryFile() : descriptor_(memfd_create("tenon-openvino", MFD_CLOEXEC)) {
+  MemoryFile()
+      : descriptor_(static_cast<int>(syscall(SYS_memfd_create, "tenon-openvino", MFD_CLOEXEC))) {
     check(descriptor_ >= 0);
   }
   MemoryFile(const MemoryFile&) = delete;

@@ -55,9 +55,10 @@ def compare(library: Library, model: catalog.ModelFile, settings: argparse.Names
     """Returns auto's time over the best single backend's."""
     inputs = catalog.load_inputs(model.path.parent)
 
-    def start(backend: str, **options: str) -> tuple[Session, float]:
+    def start(backend: str, **options: Any) -> tuple[Session, float]:
+        device = 0 if backend == "cpu" else settings.device
         session = library.load(
-            model.path, backend=backend, threads=settings.threads, **options
+            model.path, backend=backend, device=device, threads=settings.threads, **options
         ).session()
         return session, time_run(session, inputs)
 
@@ -86,6 +87,7 @@ def main() -> None:
     parser.add_argument("models", nargs="*", default=catalog.TIMED_NAMES)
     parser.add_argument("--build-dir", type=Path, default=catalog.ROOT / "build")
     parser.add_argument("--backends", nargs="+", default=["cpu", "opencl"])
+    parser.add_argument("--device", type=int, default=0, help="of the backends other than cpu")
     parser.add_argument("--threads", type=int, default=0)
     parser.add_argument("--rounds", type=int, default=9)
     settings = parser.parse_args()

@@ -73,8 +73,9 @@ std::string_view enter(std::string_view call, const tenon_host* host) {
     std::raise(SIGSEGV);
   } else if (fault == "orphan") {
     const pid_t child = fork();
-    while (child == 0) {
+    if (child == 0) {
       pause();
+      std::_Exit(0);
     }
     std::ofstream(std::getenv("BRITTLE_MARK")) << child;
     std::abort();

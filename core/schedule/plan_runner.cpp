@@ -36,7 +36,7 @@ class PlanRunner : public StageRunner {
     for (size_t i = 0; i < inputs_.size(); ++i) {
       inputs_[i] = location_of(values[stage_.inputs[i]]);
     }
-    if (update_key(values) || !loaded_) {
+    if (update_key(values) || !loaded_ || !loaded_->plan) {
       change_plan(values, resources);
     }
     while (!finish(*loaded_, values, resources)) {
@@ -88,15 +88,18 @@ class PlanRunner : public StageRunner {
 
   void change_plan(Values& values, Resources& resources) {
     const Stopwatch stopwatch;
-    loaded_.reset();
+    if (loaded_) {
+      loaded_->runners.clear();
+      loaded_->plan.reset();
+    }
     bool has_rehearsed = false;
     const auto rehearsal = [&](LoadedPlan& candidate, bool profiles) {
       has_rehearsed = true;
       return rehearse(candidate, profiles, values, resources);
     };
     // By reference, so that finding a plan that is kept allocates nothing.
-    loaded_.emplace(stage_.planner->plan_for(
-        key_, {&resources.team, &resources.is_cancelled, nullptr}, std::cref(rehearsal)));
+    load(stage_.planner->plan_for(key_, {&resources.team, &resources.is_cancelled, nullptr},
+                                  std::cref(rehearsal)));
     if (has_rehearsed) {
       // They have grown to fit the plans that lost.
       resources.arena = {};
@@ -105,6 +108,16 @@ class PlanRunner : public StageRunner {
     if (resources.trace != nullptr) {
       resources.trace->plan_ms += stopwatch.ms();
     }
+  }
+
+  /// The list of runners keeps its memory.
+  void load(std::shared_ptr<const Plan> plan) {
+    if (!loaded_) {
+      loaded_.emplace(std::move(plan));
+      return;
+    }
+    loaded_->runners.resize(plan->partitions.size());
+    loaded_->plan = std::move(plan);
   }
 
   std::vector<PartitionRun> rehearse(LoadedPlan& loaded, bool profiles, Values& values,

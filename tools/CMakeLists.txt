@@ -26,15 +26,27 @@ if(TARGET tenon)
   target_include_directories(tenon_tools PUBLIC ${PROJECT_SOURCE_DIR})
   target_link_libraries(tenon_tools PUBLIC tenon Tenon::sdk fmt::fmt PRIVATE JPEG::JPEG PNG::PNG)
 
+  # The parts of the command that benchmark_bin shares.
+  add_library(tenon_front STATIC
+    command/backends.cpp
+    command/child_process.cpp
+    command/console.cpp
+    command/json.cpp
+    command/option_values.cpp
+    command/step_times.cpp
+    command/text.cpp
+    command/trace.cpp)
+  target_link_libraries(tenon_front PUBLIC tenon_tools nlohmann_json::nlohmann_json)
+  # These programs spend their time in the library, so their own code is built for a quick build.
+  target_compile_options(tenon_front PUBLIC $<$<CONFIG:Release>:-O1>)
+
   add_subdirectory(benchmark_bin)
   add_subdirectory(quantize)
 
   add_executable(tenon_command
     command/arguments.cpp
-    command/backends.cpp
     command/bench.cpp
     command/calibration_folder.cpp
-    command/child_process.cpp
     command/compile.cpp
     command/conform/command.cpp
     command/conform/coverage.cpp
@@ -46,7 +58,6 @@ if(TARGET tenon)
     command/conform/service.cpp
     command/conform/supervisor.cpp
     command/conform/worker.cpp
-    command/console.cpp
     command/diff.cpp
     command/diff_supervisor.cpp
     command/explain.cpp
@@ -54,10 +65,8 @@ if(TARGET tenon)
     command/fusion_report.cpp
     command/inputs.cpp
     command/job.cpp
-    command/json.cpp
     command/main.cpp
     command/markup.cpp
-    command/option_values.cpp
     command/placement_listing.cpp
     command/plugins.cpp
     command/profile.cpp
@@ -66,15 +75,10 @@ if(TARGET tenon)
     command/quantize_report.cpp
     command/ranking.cpp
     command/run.cpp
-    command/step_times.cpp
-    command/text.cpp
     command/timeline.cpp
-    command/trace.cpp
     command/watched_run.cpp)
   target_link_libraries(tenon_command
-    PRIVATE tenon_conform_suite tenon_quantize tenon_tools CLI11::CLI11 nlohmann_json::nlohmann_json)
-  # The command spends its time in the library, so its own code is built for a quick build.
-  target_compile_options(tenon_command PRIVATE $<$<CONFIG:Release>:-O1>)
+    PRIVATE tenon_conform_suite tenon_quantize tenon_front CLI11::CLI11)
   set_target_properties(tenon_command PROPERTIES OUTPUT_NAME tenon)
 endif()
 

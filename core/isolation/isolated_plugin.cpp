@@ -55,7 +55,7 @@ std::vector<Device> IsolatedPlugin::devices() const {
   std::vector<Device> devices;
   for (const auto count = channel.get<uint64_t>(); devices.size() < count;) {
     devices.push_back({channel.get_text(), channel.get_text(), channel.get<uint32_t>(),
-                       channel.get<uint32_t>(), channel.get<uint32_t>()});
+                       channel.get<uint32_t>(), channel.get<uint32_t>(), channel.get<uint64_t>()});
   }
   channel.require(!devices.empty());
   return devices;

@@ -95,7 +95,7 @@ std::vector<Device> Plugin::devices(const Log& log) const {
     const tenon_device device = read_versioned(offered);
     static_cast<std::vector<Device>*>(context)->push_back(
         {device.name != nullptr ? device.name : "", device.driver != nullptr ? device.driver : "",
-         device.device_class, device.layout, device.precisions});
+         device.device_class, device.layout, device.precisions, device.traits});
   };
   const HostCall call(log, name_, {});
   call.check(table_.list_devices(call.table(), add, &devices));

@@ -28,6 +28,7 @@ struct Device {
   uint32_t device_class;
   uint32_t layout;
   uint32_t precisions;
+  uint64_t traits = 0;
 };
 
 /// A loaded plugin whose table has been checked. Copies keep its library loaded.

@@ -120,13 +120,14 @@ FIELD(tenon_host, profile, 80, 44, 44);
 FIELD(tenon_host, cancelled, 88, 48, 48);
 FIELD(tenon_host, progress, 96, 52, 52);
 
-GROWS(tenon_device, 32, 24, 24);
+GROWS(tenon_device, 40, 32, 32);
 FIELD(tenon_device, size, 0, 0, 0);
 FIELD(tenon_device, device_class, 4, 4, 4);
 FIELD(tenon_device, layout, 8, 8, 8);
 FIELD(tenon_device, precisions, 12, 12, 12);
 FIELD(tenon_device, name, 16, 16, 16);
 FIELD(tenon_device, driver, 24, 20, 20);
+FIELD(tenon_device, traits, 32, 24, 24);
 
 FIXED(tenon_option, 32, 24, 20);
 FIELD(tenon_option, key, 0, 0, 0);
@@ -261,6 +262,7 @@ VALUE(TENON_LAYOUT_CHANNELS_LAST, 2);
 VALUE(TENON_PRECISION_FP32, 1);
 VALUE(TENON_PRECISION_FP16, 2);
 VALUE(TENON_PRECISION_INT8, 4);
+VALUE(TENON_DEVICE_FINITE_ONLY, 1);
 VALUE(TENON_OPTION_NOT_IN_KEYS, 1);
 VALUE(TENON_CAN_CROSS_COMPILE, 1);
 VALUE(TENON_CAN_SHARE_BUFFERS, 2);

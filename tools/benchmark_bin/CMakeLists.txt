@@ -12,18 +12,8 @@ add_executable(benchmark_bin
   optimized_model.cpp
   report.cpp
   text_values.cpp
-  validation_set.cpp
-  ../command/backends.cpp
-  ../command/child_process.cpp
-  ../command/console.cpp
-  ../command/json.cpp
-  ../command/option_values.cpp
-  ../command/step_times.cpp
-  ../command/text.cpp
-  ../command/trace.cpp)
-target_link_libraries(benchmark_bin
-  PRIVATE tenon_tools gflags_nothreads_static nlohmann_json::nlohmann_json)
-target_compile_options(benchmark_bin PRIVATE $<$<CONFIG:Release>:-O1>)
+  validation_set.cpp)
+target_link_libraries(benchmark_bin PRIVATE tenon_front tenon_tools gflags_nothreads_static)
 
 # The program is copied to boards, so it should need no library that libtenon does not. The
 # archives come before tenon_tools' shared libraries, which are then left out.

@@ -104,6 +104,7 @@ class Server {
       lane_.put(device.device_class);
       lane_.put(device.layout);
       lane_.put(device.precisions);
+      lane_.put(device.traits);
     }
   }
 

@@ -32,7 +32,8 @@ tenon_status list_devices(const tenon_host* table, void (*add)(void*, const teno
     for (const sdk::Device& device : vendor().devices(host)) {
       const tenon_device described{sizeof(tenon_device), TENON_CLASS_NPU,
                                    device.layout,        device.precisions,
-                                   device.name.c_str(),  device.driver.c_str()};
+                                   device.name.c_str(),  device.driver.c_str(),
+                                   device.traits};
       add(context, &described);
     }
   });

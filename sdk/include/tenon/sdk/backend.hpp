@@ -48,6 +48,7 @@ struct Device {
   uint32_t layout = TENON_LAYOUT_ANY;
   uint32_t precisions = TENON_PRECISION_FP32;
   std::string driver = {};  ///< Its version, if what the plugin caches or packs depends on one.
+  uint64_t traits = 0;      ///< TENON_DEVICE_*
 };
 
 class Config {
@@ -97,6 +98,7 @@ struct Adapter {
         described.precisions = device.precisions;
         described.name = device.name.c_str();
         described.driver = device.driver.empty() ? nullptr : device.driver.c_str();
+        described.traits = device.traits;
         add(context, &described);
       }
     });

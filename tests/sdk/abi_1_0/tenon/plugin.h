@@ -289,6 +289,12 @@ enum {
   TENON_PRECISION_INT8 = 1 << 2
 };
 
+enum {
+  /* Its floats have no NaN or infinity. Results are defined only where every operand and result is
+   * a finite number that its arithmetic can hold. */
+  TENON_DEVICE_FINITE_ONLY = 1 << 0
+};
+
 typedef struct tenon_device {
   uint32_t size;
   uint32_t device_class;
@@ -296,6 +302,7 @@ typedef struct tenon_device {
   uint32_t precisions; /* The arithmetic that the device has. */
   const char* name;
   const char* driver; /* Its version, which the cache's keys include. May be null. */
+  uint64_t traits;    /* TENON_DEVICE_* */
 } tenon_device;
 
 enum {

@@ -49,6 +49,7 @@ add_library(tenon_core STATIC
   memory/buffer.cpp
   memory/device_tensor.cpp
   memory/planner.cpp
+  memory/weight_lender.cpp
   memory/weight_store.cpp
   passes/absorb_transposes.cpp
   passes/fold_batch_norm.cpp

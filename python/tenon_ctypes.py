@@ -121,7 +121,7 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "model_destroy": (None, c_void_p),
     "model_input": (POINTER(_Tensor), c_void_p, c_size_t),
     "model_output": (POINTER(_Tensor), c_void_p, c_size_t),
-    "model_save": (_ERROR, c_void_p, c_char_p, POINTER(_Tensor), c_size_t, c_char_p, _OUT),
+    "model_save": (_ERROR, c_void_p, c_char_p, POINTER(_Tensor), c_size_t, _OUT),
     "session_create": (_ERROR, c_void_p, _OUT),
     "session_destroy": (None, c_void_p),
     "session_run_inputs": (_ERROR, c_void_p, POINTER(_Input), c_size_t),
@@ -197,7 +197,7 @@ def _describe(tensor: _Tensor) -> TensorInfo:
     shape = None
     if tensor.rank >= 0:
         shape = tuple(None if extent < 0 else extent for extent in tensor.shape[: tensor.rank])
-    return TensorInfo(tensor.name.decode(), _DTYPES.get(tensor.dtype), shape)
+    return TensorInfo(os.fsdecode(tensor.name), _DTYPES.get(tensor.dtype), shape)
 
 
 def _dtype_of(tensor: _Tensor) -> np.dtype[Any]:
@@ -227,7 +227,7 @@ def _as_inputs(inputs: Inputs) -> tuple[ctypes.Array[_Input], list[NDArray[Any]]
     arrays: list[NDArray[Any]] = []
     for index, (name, value) in enumerate(named):
         item = items[index]
-        item.tensor.name = None if name is None else name.encode()
+        item.tensor.name = None if name is None else os.fsencode(name)
         if isinstance(value, DeviceTensor):
             item.device_tensor = value.handle
         else:
@@ -372,17 +372,14 @@ class Model:
         self,
         path: str | Path,
         sizes: Sequence[tuple[str, Sequence[int]]] = (),
-        *,
-        target: str | None = None,
     ) -> dict[str, Any]:
         """Writes a .tenon file. `sizes` pairs inputs' names, which may repeat, with shapes."""
         tensors = (_Tensor * len(sizes))()
         for tensor, (name, shape) in zip(tensors, sizes, strict=True):
-            tensor.name = name.encode()
+            tensor.name = os.fsencode(name)
             tensor.shape = (c_int64 * len(shape))(*shape)
             tensor.rank = len(shape)
-        chip = None if target is None else target.encode()
-        arguments = (self._handle, os.fsencode(path), tensors, len(tensors), chip)
+        arguments = (self._handle, os.fsencode(path), tensors, len(tensors))
         return self._api.report(self._api.c.tenon_model_save, *arguments)
 
 

@@ -139,6 +139,7 @@ Json describe(const Device& device) {
     }
   }
   json["driver"] = device.driver;
+  json["finite_only"] = (device.traits & TENON_DEVICE_FINITE_ONLY) != 0;
   return json;
 }
 

@@ -203,12 +203,11 @@ const tenon_tensor* tenon_model_output(const tenon_model* model, size_t index) {
 }
 
 tenon_error* tenon_model_save(const tenon_model* model, const char* path, const tenon_tensor* sizes,
-                              size_t count, const char* target, tenon_report** report) {
+                              size_t count, tenon_report** report) {
   return create(report, [&] {
     const core::Model& source = *required(model, "model")->model;
     const core::SavedFile file =
-        core::save_model(source, required(path, "path"), given(sizes, count, "sizes"),
-                         target != nullptr ? target : "");
+        core::save_model(source, required(path, "path"), given(sizes, count, "sizes"));
     return new tenon_report{core::report_saved(source, file)};
   });
 }

@@ -1,16 +1,24 @@
 #include "formats/mapped_file.hpp"
 
 #include <cerrno>
+#include <cstdint>
 #include <system_error>
 
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "formats/descriptor.hpp"
 #include "graph/errors.hpp"
 
 namespace tenon::core {
 namespace {
+
+struct Unmapper {
+  size_t size;
+
+  void operator()(void* start) const { ::munmap(start, size); }
+};
 
 Error cannot_read(const std::string& path, int code) {
   if (code == ENOENT) {
@@ -40,7 +48,16 @@ SharedBytes map_file(const std::string& path) {
     throw cannot_read(path, errno);
   }
   return {{static_cast<const char*>(address), size},
-          std::shared_ptr<void>(address, [size](void* start) { ::munmap(start, size); })};
+          std::shared_ptr<void>(address, Unmapper{size})};
+}
+
+void release_pages(const SharedBytes& bytes) {
+  if (bytes.view.empty() || std::get_deleter<Unmapper>(bytes.owner) == nullptr) {
+    return;
+  }
+  const auto page = static_cast<uintptr_t>(::sysconf(_SC_PAGESIZE));
+  const size_t lead = reinterpret_cast<uintptr_t>(bytes.view.data()) % page;
+  ::madvise(const_cast<char*>(bytes.view.data()) - lead, lead + bytes.view.size(), MADV_DONTNEED);
 }
 
 }  // namespace tenon::core

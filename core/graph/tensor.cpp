@@ -1,16 +1,21 @@
 #include "graph/tensor.hpp"
 
+#include <algorithm>
 #include <atomic>
 #include <cstring>
+#include <mutex>
 #include <type_traits>
 #include <utility>
 
+#include "formats/mapped_file.hpp"
 #include "graph/dim.hpp"
 #include "graph/errors.hpp"
 #include "memory/buffer.hpp"
 
 namespace tenon::core {
 namespace {
+
+constexpr size_t kLeastDeferredBytes = 16 << 10;
 
 uint64_t next_id() {
   static std::atomic<uint64_t> last{0};
@@ -32,7 +37,23 @@ Tensor convert(DType dtype, Extents extents, std::span<const Source> values) {
   return tensor;
 }
 
+/// In pieces, so that the source and the copy are never both in memory whole.
+void copy_and_release(const SharedBytes& source, void* destination) {
+  for (size_t done = 0; done < source.view.size(); done += kHugePageBytes) {
+    const std::string_view piece = source.view.substr(done, kHugePageBytes);
+    std::ranges::copy(piece, static_cast<char*>(destination) + done);
+    release_pages({piece, source.owner});
+  }
+}
+
 }  // namespace
+
+struct Tensor::Deferred {
+  std::function<void(void*)> write;
+  std::once_flag keeping;
+  Buffer kept;
+  std::atomic<bool> is_kept{false};
+};
 
 int64_t element_count(std::span<const int64_t> extents) {
   if (extents.size() > TENON_MAX_RANK) {
@@ -76,10 +97,63 @@ Tensor::Tensor(DType dtype, Extents extents, const void* data, std::shared_ptr<c
   if (count_ == 0) {
     allocate();
   } else if (reinterpret_cast<uintptr_t>(data) % size_of(dtype) != 0) {
-    const std::shared_ptr<const void> source = owner_;
-    allocate();
-    std::memcpy(mutable_data(), data, bytes());
+    const SharedBytes source{{static_cast<const char*>(data), bytes()}, owner_};
+    if (bytes() < kLeastDeferredBytes) {
+      allocate();
+      std::memcpy(mutable_data(), data, bytes());
+    } else {
+      deferred_ = std::make_shared<Deferred>();
+      deferred_->write = [source](void* destination) { copy_and_release(source, destination); };
+    }
   }
+}
+
+Tensor::Tensor(DType dtype, Extents extents, std::shared_ptr<Deferred> deferred)
+    : dtype_(dtype),
+      extents_(std::move(extents)),
+      count_(element_count(extents_)),
+      id_(next_id()),
+      deferred_(std::move(deferred)) {}
+
+Tensor Tensor::deferred(DType dtype, Extents extents, std::function<void(void*)> write) {
+  Tensor tensor(dtype, std::move(extents), std::make_shared<Deferred>());
+  if (tensor.bytes() < kLeastDeferredBytes) {
+    tensor.deferred_.reset();
+    tensor.allocate();
+    write(tensor.mutable_data());
+  } else {
+    tensor.deferred_->write = std::move(write);
+  }
+  return tensor;
+}
+
+const void* Tensor::keep() const {
+  std::call_once(deferred_->keeping, [&] {
+    deferred_->kept.reserve(bytes());
+    deferred_->write(deferred_->kept.data());
+    deferred_->is_kept = true;
+  });
+  return deferred_->kept.data();
+}
+
+bool Tensor::is_deferred() const {
+  return deferred_ && !deferred_->is_kept;
+}
+
+const void* Tensor::unaligned_data() const {
+  return is_deferred() && data_ != nullptr ? data_ : data();
+}
+
+void Tensor::copy_to(void* destination) const {
+  if (is_deferred()) {
+    deferred_->write(destination);
+  } else {
+    copy_and_release({{data<char>(), bytes()}, deferred_ ? nullptr : owner_}, destination);
+  }
+}
+
+void Tensor::release() const {
+  release_pages({{static_cast<const char*>(data_), data_ != nullptr ? bytes() : 0}, owner_});
 }
 
 void Tensor::allocate() {
@@ -104,7 +178,7 @@ double Tensor::as_double(int64_t index) const {
 }
 
 int64_t Tensor::as_integer(int64_t index) const {
-  return read_integer(dtype_, data_, index);
+  return read_integer(dtype_, data(), index);
 }
 
 Tensor Tensor::reshaped(Extents extents) const {

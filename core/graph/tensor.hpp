@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -27,8 +28,13 @@ class Tensor {
   /// Zeros, to be filled in through mutable_data before the tensor is shared.
   Tensor(DType dtype, Extents extents);
 
-  /// Refers to bytes that `owner` keeps alive. Bytes not aligned to the type are copied instead.
+  /// Refers to bytes that `owner` keeps alive. Bytes not aligned to the type are copied instead: if
+  /// they are many, only once something needs them aligned.
   Tensor(DType dtype, Extents extents, const void* data, std::shared_ptr<const void> owner);
+
+  /// Large weights are usually read once, to be packed. So they are kept only once `data` has been
+  /// called, and until then `write` makes them for each reader.
+  static Tensor deferred(DType dtype, Extents extents, std::function<void(void*)> write);
 
   /// Converts each value to `dtype`, whose range must hold it unless it is a float type.
   static Tensor from_doubles(DType dtype, Extents extents, std::span<const double> values);
@@ -46,13 +52,25 @@ class Tensor {
 
   template <typename T = void>
   const T* data() const {
-    return static_cast<const T*>(data_);
+    return static_cast<const T*>(deferred_ ? keep() : data_);
   }
 
   template <typename T = void>
   T* mutable_data() {
     return static_cast<T*>(const_cast<void*>(data_));
   }
+
+  /// Whether `data` would have to make a copy.
+  bool is_deferred() const;
+
+  /// Like `data`, at any address.
+  const void* unaligned_data() const;
+
+  /// Writes the elements elsewhere, and keeps none of them in memory that it need not.
+  void copy_to(void* destination) const;
+
+  /// Says that the elements will not be read for a while; see release_pages.
+  void release() const;
 
   double as_double(int64_t index) const;
 
@@ -63,14 +81,19 @@ class Tensor {
   Tensor reshaped(Extents extents) const;
 
  private:
+  struct Deferred;
+
+  Tensor(DType dtype, Extents extents, std::shared_ptr<Deferred> deferred);
   void allocate();
+  const void* keep() const;
 
   DType dtype_;
   Extents extents_;
   int64_t count_;
   uint64_t id_;
-  const void* data_ = nullptr;
+  const void* data_ = nullptr;  ///< Beside `deferred_`, it is null or not aligned.
   std::shared_ptr<const void> owner_;
+  std::shared_ptr<Deferred> deferred_;
 };
 
 /// Element `index` of an array of integers or bools.

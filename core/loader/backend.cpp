@@ -11,6 +11,7 @@
 #include "isolation/callbacks.hpp"
 #include "isolation/isolated_backend.hpp"
 #include "isolation/isolated_plugin.hpp"
+#include "memory/weight_lender.hpp"
 
 namespace tenon::core {
 
@@ -130,7 +131,8 @@ class Backend::Compilation final : public IsolatedCompileServices {
       : backend_(backend),
         table_(backend.plugin_.table()),
         cache_(backend.cache_.get()),
-        call_(backend.log_, backend.name(), backend.processor_, context, this) {
+        call_(backend.log_, backend.name(), backend.processor_, context, this),
+        lender_(context.constants) {
     partition_.fuse = fuse ? 1 : 0;
     partition_.graph = &graph;
     if (cache_ != nullptr) {
@@ -162,9 +164,12 @@ class Backend::Compilation final : public IsolatedCompileServices {
     const auto upload = [this](const void* data, uint64_t bytes) {
       return backend_.upload(data, bytes);
     };
-    program_.weights.push_back(backend_.store_.find_or_pack(packing, upload, supply));
+    const auto done = [&] { lender_.take_back({packing.constant_ids, packing.constant_count}); };
+    program_.weights.push_back(backend_.store_.find_or_pack(packing, upload, supply, done));
     return program_.weights.back()->memory;
   }
+
+  const void* fetch(uint64_t id, uint32_t flags) override { return lender_.fetch(id, flags); }
 
   SavedPackings saved_packings() const override {
     if (cache_ == nullptr) {
@@ -273,6 +278,7 @@ class Backend::Compilation final : public IsolatedCompileServices {
   const tenon_plugin& table_;
   BackendCache* cache_;
   HostCall call_;
+  WeightLender lender_;
   std::optional<CacheVisit> visit_;
   std::vector<SharedBytes> loaded_;
   bool is_importing_ = false;

@@ -73,6 +73,11 @@ class Backend : public std::enable_shared_from_this<Backend> {
   /// Whether a run copies operands between the host's memory and the backend's own.
   bool has_own_memory() const { return has_buffers() || is_isolated(); }
 
+  /// Whether its graphs may lack their weights' data. Saved packings are found by that data.
+  bool fetches_weights() const {
+    return (plugin_.table().capabilities & TENON_FETCHES_WEIGHTS) != 0 && cache_ == nullptr;
+  }
+
   bool is_isolated() const { return plugin_.isolated() != nullptr; }
 
   /// The id of the process that it was opened in. Only if it is isolated.

@@ -63,6 +63,16 @@ struct HostFunctions {
     });
   }
 
+  static tenon_status fetch(const tenon_host* host, uint64_t id, uint32_t flags,
+                            const void** data) {
+    return guarded(host, [&] {
+      if (call_of(host).services_ == nullptr) {
+        throw invalid("weights can be fetched only while a program is being made");
+      }
+      *data = call_of(host).services_->fetch(id, flags);
+    });
+  }
+
   static uint32_t cache_load(const tenon_host* host, const char* key, const void** data,
                              size_t* bytes) {
     std::optional<std::string_view> found;
@@ -94,6 +104,10 @@ struct HostFunctions {
   }
 };
 
+const void* CompileServices::fetch(uint64_t id, uint32_t /*flags*/) {
+  throw invalid("the constant {} came with its data, and cannot be fetched", id);
+}
+
 HostCall::HostCall(const Log& log, std::string_view plugin, const Processor& processor,
                    CallContext context, CompileServices* services)
     : table_(make_versioned<tenon_host>()),
@@ -110,6 +124,7 @@ HostCall::HostCall(const Log& log, std::string_view plugin, const Processor& pro
   table_.parallel_for = HostFunctions::parallel_for;
   table_.plan_memory = HostFunctions::plan_memory;
   table_.pack = HostFunctions::pack;
+  table_.fetch = HostFunctions::fetch;
   table_.profile = context.events != nullptr ? HostFunctions::profile : nullptr;
   table_.cancelled = HostFunctions::cancelled;
   table_.progress = log.is_watched() ? HostFunctions::progress : nullptr;

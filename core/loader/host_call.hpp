@@ -13,6 +13,7 @@
 
 namespace tenon::core {
 
+class ConstantIndex;
 class ThreadTeam;
 
 /// What a plugin is told of the cores that run its model.
@@ -26,12 +27,16 @@ struct CallContext {
   ThreadTeam* team = nullptr;
   const std::atomic<bool>* is_cancelled = nullptr;
   std::vector<tenon_event>* events = nullptr;  ///< Asks for a profile.
+  const ConstantIndex* constants = nullptr;    ///< Of the graph that is being compiled.
 };
 
 /// What the host offers only while a program is being made.
 class CompileServices {
  public:
   virtual tenon_memory pack(const tenon_packing& packing) = 0;
+
+  /// Throws unless it is overridden.
+  virtual const void* fetch(uint64_t id, uint32_t flags);
 
   virtual bool has_cache() const = 0;
 

@@ -46,9 +46,9 @@ PackedWeights WeightStore::allocate(uint64_t bytes) {
   return {{data, nullptr, 0}, bytes, std::move(chunk)};
 }
 
-std::shared_ptr<const PackedWeights> WeightStore::find_or_pack(const tenon_packing& packing,
-                                                               const Upload& upload,
-                                                               const Supply& supply) {
+std::shared_ptr<const PackedWeights> WeightStore::find_or_pack(
+    const tenon_packing& packing, const Upload& upload, const Supply& supply,
+    const std::function<void()>& filled) {
   if (entries_.size() > 2 * entries_after_sweep_ + 64) {
     std::erase_if(entries_, [](const auto& entry) { return entry.second.expired(); });
     entries_after_sweep_ = entries_.size();
@@ -66,10 +66,12 @@ std::shared_ptr<const PackedWeights> WeightStore::find_or_pack(const tenon_packi
   } else if (packing.on_device != 0) {
     const Buffer staging(packing.bytes);
     fill_packing(packing, staging.data());
+    filled();
     packed = std::make_shared<PackedWeights>(upload(staging.data(), packing.bytes));
   } else {
     packed = std::make_shared<PackedWeights>(allocate(packing.bytes));
     fill_packing(packing, packed->memory.data);
+    filled();
   }
   entry = packed;
   return packed;

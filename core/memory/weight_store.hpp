@@ -35,9 +35,10 @@ class WeightStore {
   /// Offers the bytes of a packing ready made. The store uses them where they lie.
   using Supply = std::function<std::optional<SharedBytes>()>;
 
-  std::shared_ptr<const PackedWeights> find_or_pack(const tenon_packing& packing,
-                                                    const Upload& upload,
-                                                    const Supply& supply = nullptr);
+  /// `filled` is called if the packing had to be filled.
+  std::shared_ptr<const PackedWeights> find_or_pack(
+      const tenon_packing& packing, const Upload& upload, const Supply& supply = nullptr,
+      const std::function<void()>& filled = [] {});
 
  private:
   PackedWeights allocate(uint64_t bytes);

@@ -195,23 +195,23 @@ class Folder {
     const int64_t runs_per_row = is_transposed ? weights.extents()[1] : 1;
     const int64_t rows_per_group = is_transposed ? rows / node.integer("groups").constant() : 1;
     const int64_t length = weights.count() / (rows * runs_per_row);
-    Tensor result(weights.dtype(), weights.extents());
-    const auto fill = [&]<typename T>(T* target) {
-      const T* source = weights.data<T>();
+    const auto fill = [=]<typename T>(T* target) {
       for (int64_t run = 0; run < rows * runs_per_row; ++run) {
         const int64_t channel =
             run / runs_per_row / rows_per_group * runs_per_row + run % runs_per_row;
         const auto factor = static_cast<T>(scale[static_cast<size_t>(channel)]);
-        std::transform(source + run * length, source + (run + 1) * length, target + run * length,
-                       [factor](T weight) { return weight * factor; });
+        std::for_each_n(target + run * length, length, [factor](T& weight) { weight *= factor; });
       }
     };
-    if (weights.dtype() == DType::Float32) {
-      fill(result.mutable_data<float>());
-    } else {
-      fill(result.mutable_data<double>());
-    }
-    return rewriter_.constant(std::move(result));
+    const auto write = [weights, fill](void* target) {
+      weights.copy_to(target);
+      if (weights.dtype() == DType::Float32) {
+        fill(static_cast<float*>(target));
+      } else {
+        fill(static_cast<double*>(target));
+      }
+    };
+    return rewriter_.constant(Tensor::deferred(weights.dtype(), weights.extents(), write));
   }
 
   ValueId fold(const Node& node, const Affine& affine) {

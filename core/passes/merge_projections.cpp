@@ -55,6 +55,30 @@ std::map<const Node*, Group> find_groups(const Graph& graph) {
   return groups;
 }
 
+/// A Concat of constants that leaves the result, which is only going to be packed, deferred.
+Tensor join_weights(const std::vector<Tensor>& parts, size_t axis) {
+  Extents extents = parts.front().extents();
+  extents[axis] = 0;
+  size_t total_bytes = 0;
+  for (const Tensor& part : parts) {
+    extents[axis] += part.extents()[axis];
+    total_bytes += part.bytes();
+  }
+  const auto rows = static_cast<size_t>(element_count(std::span(extents).first(axis)));
+  return Tensor::deferred(parts.front().dtype(), extents, [=](void* target) {
+    auto* first = static_cast<char*>(target);
+    for (const Tensor& part : parts) {
+      const size_t width = part.bytes() / std::max<size_t>(rows, 1);
+      const auto* source = static_cast<const char*>(part.unaligned_data());
+      for (size_t row = 0; row < rows; ++row) {
+        std::copy_n(source + row * width, width, first + row * (total_bytes / rows));
+      }
+      first += width;
+      part.release();
+    }
+  });
+}
+
 void merge(Rewriter& rewriter, const Node& first, const Group& group) {
   const Graph& graph = rewriter.source();
   const DType dtype = graph.values[first.outputs[0]].dtype;
@@ -64,12 +88,12 @@ void merge(Rewriter& rewriter, const Node& first, const Group& group) {
     return graph.values[member.result].shape.back();
   };
 
-  std::vector<ValueId> weights;
+  std::vector<Tensor> weights;
   std::vector<ValueId> biases;
   const Node* addition = nullptr;
   for (const Member& member : group) {
     const Projection& projection = member.projection;
-    weights.push_back(rewriter.map(projection.product->inputs[1]));
+    weights.push_back(*graph.values[projection.product->inputs[1]].constant);
     addition = addition != nullptr ? addition : projection.addition;
     biases.push_back(
         projection.addition != nullptr
@@ -77,11 +101,9 @@ void merge(Rewriter& rewriter, const Node& first, const Group& group) {
             : rewriter.with_rank(rewriter.constant(Tensor(dtype, {columns_of(member).constant()})),
                                  rank));
   }
-  const auto join = [&](std::vector<ValueId> parts, int64_t axis) {
-    return rewriter.add(Op::Concat, std::move(parts), {attribute::integer("axis", axis)});
-  };
   rewriter.set_node_name(first.name);
-  const ValueId all_weights = join(std::move(weights), first.flag("transpose_b") ? last - 1 : last);
+  const ValueId all_weights =
+      rewriter.constant(join_weights(weights, rank - (first.flag("transpose_b") ? 2 : 1)));
   ValueId merged = rewriter.add_like(first, {rewriter.map(first.inputs[0]), all_weights}).front();
   for (const Member& member : group) {
     rewriter.note_merged(graph.values[member.projection.product->outputs[0]].producer);
@@ -89,7 +111,8 @@ void merge(Rewriter& rewriter, const Node& first, const Group& group) {
   }
   if (addition != nullptr) {
     rewriter.set_node_name(addition->name);
-    merged = rewriter.add(Op::Add, {merged, join(std::move(biases), last)});
+    const ValueId all_biases = rewriter.add(Op::Concat, biases, {attribute::integer("axis", last)});
+    merged = rewriter.add(Op::Add, {merged, all_biases});
   }
 
   Dims starts(rank, 0);

@@ -106,7 +106,8 @@ std::shared_ptr<Plan> Placer::plan(const PlanRequest& request) {
   if (std::exchange(lost_backends_, lost) != lost) {
     decisions_.clear();
   }
-  const BoundGraph bound(maker_.graph(), request.key.inputs, request.key.symbols);
+  const BoundGraph bound(maker_.graph(), request.key.inputs, request.key.symbols,
+                         BoundGraph::Weights::Fetched);
   const int size_class = classify_size(bound);
   std::shared_ptr<const Decision>& usual = decisions_[size_class];
   if (!usual && context.options.measures && lost == 0) {

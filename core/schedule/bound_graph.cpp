@@ -10,9 +10,27 @@
 #include "graph/shape_rules.hpp"
 
 namespace tenon::core {
+namespace {
+
+/// The values that some node reads as anything but its weights.
+std::vector<bool> find_plain_operands(const Graph& graph) {
+  std::vector<bool> is_plain(graph.values.size());
+  for (const Node& node : graph.nodes) {
+    for (size_t i = 0; i < node.inputs.size(); ++i) {
+      const bool is_weights = ((node.op == Op::Conv || node.op == Op::MatMul) && i == 1) ||
+                              (node.op == Op::Gather && i == 0);
+      if (node.inputs[i] != kNoValue && (!is_weights || node.is_quantized())) {
+        is_plain[node.inputs[i]] = true;
+      }
+    }
+  }
+  return is_plain;
+}
+
+}  // namespace
 
 BoundGraph::BoundGraph(const Graph& graph, std::span<const Extents> inputs,
-                       std::span<const int64_t> symbols)
+                       std::span<const int64_t> symbols, Weights weights)
     : graph_(graph), extents_(graph.values.size()), values_(graph.values.size()) {
   size_t numbers = 0;
   for (const Node& node : graph.nodes) {
@@ -23,12 +41,18 @@ BoundGraph::BoundGraph(const Graph& graph, std::span<const Extents> inputs,
   integers_.reserve(numbers);
   reals_.reserve(numbers);
 
+  const std::vector<bool> is_plain = find_plain_operands(graph);
   std::vector<TensorType> types(graph.values.size());
   for (ValueId id = 0; id < graph.values.size(); ++id) {
     if (const Value& value = graph.values[id]; value.constant) {
       types[id] = {value.dtype, value.shape};
       extents_[id] = value.constant->extents();
-      describe_value(id, &*value.constant);
+      const bool is_fetched = weights == Weights::Fetched && value.dtype == DType::Float32 &&
+                              !is_plain[id] && value.constant->is_deferred();
+      describe_value(id, &*value.constant, !is_fetched);
+      if (!is_plain[id]) {
+        constants_.emplace(value.constant->id(), &*value.constant);
+      }
     }
   }
   for (size_t i = 0; i < inputs.size(); ++i) {
@@ -110,7 +134,7 @@ void BoundGraph::add_attribute(const Attribute& attribute, const Dims& values) {
   attributes_.push_back(bound);
 }
 
-void BoundGraph::describe_value(ValueId id, const Tensor* constant) {
+void BoundGraph::describe_value(ValueId id, const Tensor* constant, bool has_data) {
   tenon_value& value = values_[id] = make_versioned<tenon_value>();
   value.dtype = static_cast<tenon_dtype>(graph_.values[id].dtype);
   value.name = graph_.values[id].name.c_str();
@@ -118,7 +142,7 @@ void BoundGraph::describe_value(ValueId id, const Tensor* constant) {
   value.rank = static_cast<uint32_t>(extents_[id].size());
   if (constant != nullptr) {
     value.is_constant = 1;
-    value.data = constant->data();
+    value.data = has_data ? constant->data() : nullptr;
     value.constant_id = constant->id();
   }
 }

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "graph/graph.hpp"
+#include "memory/weight_lender.hpp"
 
 namespace tenon::core {
 
@@ -12,7 +13,11 @@ namespace tenon::core {
 /// results of Sizes nodes have become constants. It refers to the graph, which must outlive it.
 class BoundGraph {
  public:
-  BoundGraph(const Graph& graph, std::span<const Extents> inputs, std::span<const int64_t> symbols);
+  /// Whether weights may be left without data, as TENON_FETCHES_WEIGHTS permits.
+  enum class Weights : uint8_t { Present, Fetched };
+
+  BoundGraph(const Graph& graph, std::span<const Extents> inputs, std::span<const int64_t> symbols,
+             Weights weights = Weights::Present);
   BoundGraph(const BoundGraph&) = delete;
   BoundGraph& operator=(const BoundGraph&) = delete;
 
@@ -21,15 +26,17 @@ class BoundGraph {
   uint64_t bytes(ValueId value) const;
   const tenon_value& value(ValueId value) const { return values_[value]; }
   std::span<const tenon_attribute> attributes(NodeId node) const;
+  const ConstantIndex& constants() const { return constants_; }
 
  private:
   void bind_node(NodeId id, DimEvaluator& evaluate, std::vector<TensorType>& types);
   void add_attribute(const Attribute& attribute, const Dims& values);
-  void describe_value(ValueId id, const Tensor* constant);
+  void describe_value(ValueId id, const Tensor* constant, bool has_data = true);
 
   const Graph& graph_;
   std::vector<Extents> extents_;
   std::vector<tenon_value> values_;
+  ConstantIndex constants_;
   std::vector<tenon_attribute> attributes_;
   std::vector<size_t> first_attribute_;  ///< By node, with an end.
 

@@ -30,12 +30,15 @@ Values::Values(const Function& function)
       arguments_(graph_.values.size()),
       keepers_(graph_.values.size()),
       buffers_(slots_.count) {
-  for (ValueId id = 0; id < graph_.values.size(); ++id) {
-    if (const std::optional<Tensor>& constant = graph_.values[id].constant) {
-      arguments_[id] = {constant->data(), constant->extents()};
+  // A stage's own constants are its programs' affair.
+  const auto offer_constant = [&](ValueId id) {
+    if (id != kNoValue && graph_.values[id].constant) {
+      arguments_[id] = {graph_.values[id].constant->data(), graph_.values[id].constant->extents()};
     }
-  }
+  };
+  std::ranges::for_each(graph_.outputs, offer_constant);
   for (const Stage& stage : function.stages) {
+    std::ranges::for_each(stage.inputs, offer_constant);
     for (const ValueId output : stage.outputs) {
       if (std::ranges::count(graph_.outputs, output) != 0) {
         spares_.emplace_back(slots_.of_value[output], Buffer());

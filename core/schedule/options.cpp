@@ -155,6 +155,8 @@ void Options::set(std::string_view key, std::string_view value) {
     disable(disabled, value);
   } else if (key == "params") {
     params = value;
+  } else if (key == "target") {
+    target = value;
   } else if (key == "watch") {
     watched.emplace_back(value);
   } else if (const size_t dot = key.find('.'); dot != std::string_view::npos) {

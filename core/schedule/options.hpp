@@ -37,7 +37,7 @@ struct Options {
   std::map<std::string, std::map<std::string, std::string>> settings;  ///< By plugin, then key.
   CacheOptions cache;
   LogOptions log;
-  std::string target;       ///< An absent chip. No key sets it: it is for saving alone.
+  std::string target;       ///< An absent chip, for a model that is only saved.
   std::string system_root;  ///< Goes before /sys and /proc. No key sets it: it is for tests.
 
   bool uses_saved_sections() const { return !disabled.contains("compiled"); }

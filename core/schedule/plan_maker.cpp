@@ -89,11 +89,16 @@ class PlanMaker::Attempt {
     plan_.partitions.clear();
     plan_.placement = maker_.placement_for(choices_);
     moved_.clear();
+    const bool all_fetch = std::ranges::all_of(backends_.entries, [](const ListedBackend& entry) {
+      return entry.backend->fetches_weights();
+    });
+    using enum BoundGraph::Weights;
     try {
-      plan_.bound = std::make_unique<BoundGraph>(lowering().graph, key_.inputs, key_.symbols);
+      plan_.bound = std::make_unique<BoundGraph>(lowering().graph, key_.inputs, key_.symbols,
+                                                 all_fetch ? Fetched : Present);
     } catch (const Error&) {
       // This throws the same complaint with shapes in the model's own layout.
-      const BoundGraph original(maker_.graph_, key_.inputs, key_.symbols);
+      const BoundGraph original(maker_.graph_, key_.inputs, key_.symbols, Fetched);
       throw;
     }
   }
@@ -120,6 +125,7 @@ class PlanMaker::Attempt {
 
   bool compile(const Plan* earlier, CallContext call) {
     check_strictness();
+    call.constants = &plan_.bound->constants();
     const bool is_alike = earlier != nullptr && earlier->placement == plan_.placement;
     for (const Partition& partition : plan_.placement->partitions) {
       const GraphView view(*plan_.bound, partition.nodes, partition.outputs);

@@ -52,12 +52,13 @@ std::vector<SizeSet> form_sets(std::span<const Port> ports,
 /// Backends of their own keep the model's plans out of the file, and the file's out of the model.
 class Compiler {
  public:
-  Compiler(const Model& model, const std::string& target)
+  explicit Compiler(const Model& model)
       : model_(model),
-        options_(with_target(model.options(), target)),
+        options_(model.options()),
         backends_(options_, model.context().log),
         context_{backends_, model.context().evaluator, model.context().log, options_},
         team_(backends_.power.threads, backends_.power.binding()) {
+    const std::string& target = options_.target;
     const auto is_targeted = [](const ListedBackend& entry) {
       return is_for_target(entry.backend->fingerprint());
     };
@@ -116,13 +117,8 @@ class Compiler {
   }
 
  private:
-  static Options with_target(Options options, const std::string& target) {
-    options.target = target;
-    return options;
-  }
-
   const Model& model_;
-  Options options_;
+  const Options& options_;
   BackendList backends_;
   PlanningContext context_;
   ThreadTeam team_;
@@ -152,12 +148,12 @@ bool takes_same_sizes(const Graph& a, const Graph& b) {
 }  // namespace
 
 SavedFile save_model(const Model& model, const std::string& path,
-                     std::span<const tenon_tensor> shapes, const std::string& target) {
+                     std::span<const tenon_tensor> shapes) {
   SavedFile file{.warnings = model.backends().warnings};
   const auto warn = [&](const std::string& warning) {
     model.context().log.write(TENON_LOG_WARNING, file.warnings.emplace_back(warning));
   };
-  Compiler compiler(model, target);
+  Compiler compiler(model);
 
   std::vector<Graph> graphs;
   if (const SavedModel* former = model.saved().get()) {
@@ -176,7 +172,7 @@ SavedFile save_model(const Model& model, const std::string& path,
         "a rank in this model depends on its inputs' sizes, so it can be saved only for given "
         "ones; give the size of {} with --shape",
         open);
-  } else if (!shapes.empty() || !target.empty()) {
+  } else if (!shapes.empty() || !model.options().target.empty()) {
     throw invalid("the model leaves the size of {} open; give it with --shape", open);
   } else {
     warn(fmt::format(

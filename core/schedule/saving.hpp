@@ -20,8 +20,8 @@ struct SavedFile {
   std::vector<std::string> warnings;
 };
 
-/// tenon_model_save states the contract. `target` may be empty.
+/// tenon_model_save states the contract.
 SavedFile save_model(const Model& model, const std::string& path,
-                     std::span<const tenon_tensor> shapes, const std::string& target);
+                     std::span<const tenon_tensor> shapes);
 
 }  // namespace tenon::core

@@ -39,6 +39,10 @@ Session::Session(std::shared_ptr<const Model> model)
       resources_(model_->backends()),
       matched_(model_->inputs().size()),
       arguments_(model_->inputs().size()) {
+  if (const std::string& target = model_->options().target; !target.empty()) {
+    throw invalid("the model was loaded for the absent chip \"{}\", so it can only be saved",
+                  target);
+  }
   while (device_inputs_.size() < model_->inputs().size()) {
     device_inputs_.emplace_back(resources_);
   }

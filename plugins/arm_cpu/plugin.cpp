@@ -37,7 +37,8 @@ class Backend : public CpuBackend {
   static constexpr sdk::PluginInfo kInfo{.name = "arm_cpu",
                                          .version = TENON_VERSION,
                                          .options = kOptions,
-                                         .takes_quantized_nodes = true};
+                                         .takes_quantized_nodes = true,
+                                         .fetches_weights = true};
 
   static std::vector<sdk::Device> devices(sdk::Host host) {
     const std::string best = kArm.choose(host, "auto").integers->instruction_set;

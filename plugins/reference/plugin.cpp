@@ -101,8 +101,10 @@ void add_step(StepBuilder& steps, const Node& node) {
 
 class Reference {
  public:
-  static constexpr sdk::PluginInfo kInfo{
-      .name = "reference", .version = TENON_VERSION, .takes_quantized_nodes = true};
+  static constexpr sdk::PluginInfo kInfo{.name = "reference",
+                                         .version = TENON_VERSION,
+                                         .takes_quantized_nodes = true,
+                                         .fetches_weights = true};
 
   static std::vector<sdk::Device> devices(sdk::Host /*host*/) { return {{"any CPU"}}; }
 

@@ -60,7 +60,8 @@ class Backend : public CpuBackend {
   static constexpr sdk::PluginInfo kInfo{.name = "x86_cpu",
                                          .version = TENON_VERSION,
                                          .options = kOptions,
-                                         .takes_quantized_nodes = true};
+                                         .takes_quantized_nodes = true,
+                                         .fetches_weights = true};
 
   static std::vector<sdk::Device> devices(sdk::Host host) {
     const char* best = kX86.choose(host, "auto").integers->instruction_set;

@@ -97,9 +97,11 @@ struct SavingProxy : Proxy {
   void save(const std::string& target = "") {
     Net net;
     const ValueId y = net.op(Op::Mul, {net.in({-1, 2}), net.constant(floats({2}, {2, 3}))});
-    const Model model(source_of(net.done({net.op(Op::Abs, {y})})), options());
+    Options chosen = options();
+    chosen.target = target;
+    const Model model(source_of(net.done({net.op(Op::Abs, {y})})), chosen);
     const std::vector<Tensor> samples{random_floats({1, 2}, 1), random_floats({2, 2}, 1)};
-    save_model(model, file.path, views_of(samples), target);
+    save_model(model, file.path, views_of(samples));
     compiles = 0;
     uploaded.clear();
   }

@@ -53,7 +53,8 @@ def imports_from_libc(file):
 def test_the_product_takes_nothing_from_libc_that_bionic_lacks(build_dir):
     plugins = sorted((build_dir / "lib" / "tenon").glob("libtenon_*.so"))
     assert plugins
-    programs = [build_dir / "bin" / "tenon", build_dir / "lib" / "tenon" / "tenon-helper"]
+    programs = [build_dir / "bin" / name for name in ("tenon", "benchmark_bin")]
+    programs.append(build_dir / "lib" / "tenon" / "tenon-helper")
     for file in [build_dir / "lib" / "libtenon.so", *programs, *plugins]:
         names = set(imports_from_libc(file))
         assert "memcpy" in names, file

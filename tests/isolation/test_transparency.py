@@ -101,11 +101,11 @@ def test_the_disk_cache_serves_the_helper_and_is_counted(load, tmp_path):
     assert counts == [{"hits": 0, "misses": 1}, {"hits": 1, "misses": 0}]
 
 
-@pytest.mark.parametrize("target", [None, "chip9"])
+@pytest.mark.parametrize("target", ["", "chip9"])
 def test_programs_and_packings_are_saved_and_found_again(load, tmp_path, target):
-    (section,) = load().save(tmp_path / "m.tenon", target=target)["sections"]
+    (section,) = load(target=target).save(tmp_path / "m.tenon")["sections"]
     assert (section["backend"], section["programs"], section["packings"]) == ("brittle", 1, 1)
-    assert section["fingerprint"].get("target") == target
+    assert section["fingerprint"].get("target", "") == target
 
     session = load("crash fill", tmp_path / "m.tenon", strict=True).session()
     report = session.trace([X])
@@ -115,6 +115,11 @@ def test_programs_and_packings_are_saved_and_found_again(load, tmp_path, target)
 
     report = load("crash import_program", tmp_path / "m.tenon").session().trace([X])
     assert "while importing a program" in report["warnings"][-1]
+
+
+def test_a_model_for_an_absent_chip_has_no_sessions(load):
+    with pytest.raises(TenonError, match='absent chip "chip9", so it can only be saved'):
+        load(target="chip9").session()
 
 
 def test_a_file_is_the_same_whether_or_not_it_was_compiled_in_a_helper(library, tmp_path):
@@ -131,7 +136,7 @@ def test_a_compiler_that_aborts_while_saving_is_reported(load, tmp_path, call):
     model = load(f"abort {call}")
     assert any("Aborted" in warning for warning in model.save(tmp_path / "m.tenon")["warnings"])
     with pytest.raises(TenonError, match="Aborted"):
-        model.save(tmp_path / "chip.tenon", target="chip9")
+        load(f"abort {call}", target="chip9").save(tmp_path / "chip.tenon")
     assert not (tmp_path / "chip.tenon").exists()
 
 

@@ -58,7 +58,7 @@ def compile_for_absent_chip(bench, chip):
     bench.variables["STAND_IN_CHIP"] = ""
     command = ("compile", bench.save(mobilenet()), *NPU, "--target", chip, "-o", file)
     assert "add --precision fp16" in bench(*command, status=1).stderr
-    bench(*command, "--precision", "fp16")
+    assert "warning" not in bench(*command, "--precision", "fp16", "--strict").stderr
     del bench.variables["STAND_IN_CHIP"]
     assert bench.take_calls()[-2:] == [f"NPU_PLATFORM {chip[-4:]}", "compile NPU"]
     return file, *bench.input(X), *NPU, "--no-cache"

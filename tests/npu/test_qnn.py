@@ -181,7 +181,6 @@ def test_an_incomplete_ddk_is_a_reason(bench, file):
         ("-Oqnn.chip=SM1", 'the chip "SM1" is unknown; give SM8450'),
         ("-Oqnn.chip=9999", "does not start; check the chip"),
         ("-Oqnn.performance=fast", "must be one of default|burst"),
-        ("-Oqnn.finite=yes", "must be one of layers|all"),
         ("--precision=fp32", "only fp16"),
     ],
 )
@@ -190,15 +189,15 @@ def test_a_wrong_setting_is_explained(bench, option, words):
     assert words in result.stderr
 
 
-def test_nan_and_infinity_outside_layers_stay_on_the_cpu(bench):
-    x = f32(np.nan, np.inf, -2, 1.5)
-    model = bench.save(make_model([node("Abs", "x")], {"x": x}))
-    np.testing.assert_array_equal(bench.run(model, *bench.input(x), *NPU)[0], np.abs(x))
+def test_users_are_told_of_no_infinity_and_an_infinite_constant_stays_on_the_cpu(bench):
+    assert bench.plugin()["devices"][0]["finite_only"]
+    assert "no NaN or infinity" in bench("plugins").stdout
 
-    x = f32(-1, 0.75, -2048, 0)
-    output, log = bench.run(model, *bench.input(x), *NPU, "--strict", "-Oqnn.finite=all")
+    x, mask = f32(-1, 0.75, -2048, 0), f32(0, -np.inf, 0, np.nan)
+    model = make_model([node("Abs", "x", "a"), node("Add", "a mask")], {"x": x}, "y", {"mask": mask})
+    output, log = bench.run(bench.save(model), *bench.input(x), *NPU)
     assert has_compiled(log)
-    np.testing.assert_array_equal(output, np.abs(x))
+    np.testing.assert_array_equal(output, np.abs(x) + mask)
 
 
 def test_a_share_of_the_quick_tier_conforms(bench):

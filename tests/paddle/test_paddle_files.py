@@ -83,6 +83,12 @@ def test_the_option_params_names_weights_that_are_elsewhere(library, old, tmp_pa
             assert_agrees(library.load(source, params=str(old / weights)), old)
 
 
+def test_the_command_takes_such_weights_too(tenon, old, tmp_path):
+    model = shutil.copy(old / "inference.pdmodel", tmp_path / "graph.bin")
+    assert "option `params`" in tenon("run", model, status=1).stderr
+    tenon("explain", model, "--params", old / "inference.pdiparams", "--shape", "1,3,16,16")
+
+
 def test_a_folder_may_also_hold_configuration_and_a_benchmark_s_file(library, new, tmp_path):
     shutil.copytree(new, tmp_path, dirs_exist_ok=True)
     (tmp_path / "config.json").write_text('{"Global": {}}')

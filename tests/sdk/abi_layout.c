@@ -104,7 +104,7 @@ FIELD(tenon_event, step, 8, 8, 8);
 FIELD(tenon_event, start_ns, 16, 16, 12);
 FIELD(tenon_event, duration_ns, 24, 24, 20);
 
-GROWS(tenon_host, 104, 56, 56);
+GROWS(tenon_host, 112, 60, 60);
 FIELD(tenon_host, size, 0, 0, 0);
 FIELD(tenon_host, threads, 4, 4, 4);
 FIELD(tenon_host, context, 8, 8, 8);
@@ -119,6 +119,7 @@ FIELD(tenon_host, cache_store, 72, 40, 40);
 FIELD(tenon_host, profile, 80, 44, 44);
 FIELD(tenon_host, cancelled, 88, 48, 48);
 FIELD(tenon_host, progress, 96, 52, 52);
+FIELD(tenon_host, fetch, 104, 56, 56);
 
 GROWS(tenon_device, 40, 32, 32);
 FIELD(tenon_device, size, 0, 0, 0);
@@ -267,6 +268,9 @@ VALUE(TENON_OPTION_NOT_IN_KEYS, 1);
 VALUE(TENON_CAN_CROSS_COMPILE, 1);
 VALUE(TENON_CAN_SHARE_BUFFERS, 2);
 VALUE(TENON_WANTS_ISOLATION, 4);
+VALUE(TENON_FETCHES_WEIGHTS, 8);
+VALUE(TENON_FETCH_FOR_PACKING, 1);
+VALUE(TENON_FETCH_UNALIGNED, 2);
 
 VALUE(TENON_OP_ABS, 1);
 VALUE(TENON_OP_NEG, 2);

@@ -348,8 +348,11 @@ void add_subcommand(CLI::App& app, const Subcommand& subcommand, Settings& setti
   general.flag("-v,--verbose", "Show the log; twice for more", [&] { ++settings.verbosity; });
 
   if (subcommand.takes_model) {
-    general.argument("MODEL", "An ONNX or .tenon file, or a folder with one", settings.model)
+    general
+        .argument("MODEL", "An ONNX, Paddle or .tenon file, or a folder with one", settings.model)
         ->required();
+    general.option("--params", "FILE", "A Paddle model's parameters, if they have no\nusual name",
+                   [&](Value value) { settings.placement.params = value.name("a file"); });
     add_input_options({command, "Inputs"}, settings);
     add_backend_options({command, "Backends"}, settings.placement);
     add_picture_options({command, "Pictures"}, settings.pictures);

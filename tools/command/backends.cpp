@@ -51,6 +51,7 @@ OptionValues option_values(const Placement& placement) {
                       {"precision", placement.precision},
                       {"threads", std::to_string(placement.threads)},
                       {"power", placement.power},
+                      {"params", placement.params},
                       {"cache", placement.uses_cache ? "true" : "false"}};
   if (placement.isolation_timeout_s) {
     values.emplace_back("isolate_timeout", fmt::format("{:f}", *placement.isolation_timeout_s));

@@ -65,8 +65,9 @@ Outcome compile_command(const Settings& settings) {
   if (settings.compiled_file.empty()) {
     throw UsageError("name the file to write with -o FILE.tenon");
   }
-  const Options options = library_options(
+  Options options = library_options(
       check_plugins_load(settings.placement, settings.probe_timeout_s), settings.verbosity);
+  options.set("target", settings.target.value_or(""));
   show_progress("Loading the model...");
   const Model model(settings.model, options);
 
@@ -77,8 +78,7 @@ Outcome compile_command(const Settings& settings) {
     sizes.emplace_back(DType{}, shape, nullptr, name.empty() ? nullptr : name.c_str());
   }
   show_progress("Compiling...");
-  const Json report = Json::parse(model.save(settings.compiled_file, sizes,
-                                             settings.target ? settings.target->c_str() : nullptr));
+  const Json report = Json::parse(model.save(settings.compiled_file, sizes));
   return {
       fmt::format("Wrote {} ({}).\n{}{}", settings.compiled_file,
                   bytes_text(report["bytes"].number()), sizes_text(report), sections_text(report)),

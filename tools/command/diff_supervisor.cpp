@@ -126,7 +126,9 @@ std::vector<std::string> plugins_to_audit(const Settings& settings, const Option
 Json audit_plugin(const Settings& settings, const Options& options, const std::string& plugin) {
   return supervise(plugin, settings.node_timeout_s, [&](const auto& announce) {
     show_progress(fmt::format("Running each node alone on {}...", plugin));
-    Placement on_reference{.backend = "reference", .plugin_dirs = settings.placement.plugin_dirs};
+    Placement on_reference{.backend = "reference",
+                           .plugin_dirs = settings.placement.plugin_dirs,
+                           .params = settings.placement.params};
     Options quiet = library_options(on_reference, 0);
     quiet.set_log(TENON_LOG_ERROR, print_log);
     const std::vector<Input> inputs =

@@ -12,8 +12,9 @@ namespace {
 
 std::string device_text(size_t index, const Json& device) {
   const std::string driver = device["driver"].text();
-  return fmt::format("  device {}  {}; {}; layout {}{}\n", index, device["name"].text(),
+  return fmt::format("  device {}  {}; {}; layout {}{}{}\n", index, device["name"].text(),
                      join(device["precisions"].texts()), device["layout"].text(),
+                     device["finite_only"].is_true() ? "; no NaN or infinity" : "",
                      driver.empty() ? "" : "; driver " + driver);
 }
 

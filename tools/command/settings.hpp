@@ -35,6 +35,7 @@ struct Placement {
   std::vector<std::string> disabled_passes;
   std::optional<std::string> cache_dir;
   bool uses_cache = true;
+  std::string params;  ///< A Paddle model's parameters, or empty for those beside it.
 };
 
 struct QuantizeSettings {

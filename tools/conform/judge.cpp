@@ -1,6 +1,8 @@
 #include "judge.hpp"
 
 #include <algorithm>
+#include <cmath>
+#include <limits>
 #include <utility>
 
 #include "graph/errors.hpp"
@@ -28,6 +30,18 @@ std::string describe(const Step& step) {
 Judge::Judge(core::Evaluator& reference, Case drawn, DType arithmetic) : case_(std::move(drawn)) {
   for (const std::vector<Tensor>& inputs : case_.runs) {
     expected_.push_back(expect(reference, case_.graph, inputs, arithmetic));
+  }
+}
+
+void Judge::excuse_beyond(double largest) {
+  for (std::vector<Expectation>& outputs : expected_) {
+    for (Expectation& output : outputs) {
+      for (int64_t i = 0; is_float(output.tensor.dtype()) && i < output.tensor.count(); ++i) {
+        if (!(std::abs(output.tensor.as_double(i)) <= largest)) {
+          output.bounds[i] = std::numeric_limits<double>::infinity();
+        }
+      }
+    }
   }
 }
 

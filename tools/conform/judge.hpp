@@ -23,6 +23,9 @@ class Judge {
   const Case& drawn() const { return case_; }
   const std::vector<Expectation>& expected(size_t run) const { return expected_[run]; }
 
+  /// Permits anything for a float that should be NaN, or of a greater magnitude than `largest`.
+  void excuse_beyond(double largest);
+
   /// Makes the case's runs in one session, and then the first again, which must give the same bits.
   Verdict operator()(const Subject& subject) const { return (*this)(subject, case_.graph); }
 

@@ -122,6 +122,7 @@ Identity Proctor::open() {
   for (const DType dtype : {DType::Float32, DType::Float64, DType::Float16, DType::BFloat16}) {
     identity.tolerances.emplace_back(name_of(dtype), tolerance(dtype, arithmetic));
   }
+  identity.is_finite_only = (device.traits & TENON_DEVICE_FINITE_ONLY) != 0;
   identity.margin = kMargin;
   identity.quantized_levels = 0.5 + kLevelSlack;
   return identity;

@@ -35,6 +35,7 @@ struct Identity {
   std::vector<std::pair<std::string, double>> tolerances;  ///< Each float type's unit of error.
   double margin = 0;
   double quantized_levels = 0;
+  bool is_finite_only = false;
 };
 
 /// `Error` is a fault of the suite's, and says nothing of the plugin.

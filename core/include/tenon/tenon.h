@@ -56,6 +56,8 @@ TENON_EXPORT void tenon_options_destroy(tenon_options* options);
  *   strict        `true` fails unless every node runs on the listed backends.
  *   new_sizes     What a plugin that saves programs does where a .tenon file has none for the
  *                 inputs' sizes: `compile` one now, the default, or `fallback` to the next backend.
+ *   target        An absent chip, for the listed plugins that can compile for one. The model can
+ *                 then be saved, but has no sessions.
  *   isolate       `true` runs each listed plugin in a helper process. If that crashes, exits or
  *                 hangs, the same call finishes on the next backend, with a warning. It contains
  *                 faults, and is no security sandbox. docs/isolation.md has the details. `auto`,
@@ -156,12 +158,10 @@ TENON_EXPORT const tenon_tensor* tenon_model_output(const tenon_model* model, si
  *
  * Of `sizes`, only names and shapes are read, and a model's only input needs no name. An input may
  * have several: the k-th of each are compiled together, and an input's only size goes with all.
- * Fixed inputs need none. With none for a model whose sizes are open, only the graph is saved.
- *
- * `target` is null, or an absent chip for the selected plugins that can compile for one. */
+ * Fixed inputs need none. With none for a model whose sizes are open, only the graph is saved. */
 TENON_EXPORT tenon_error* tenon_model_save(const tenon_model* model, const char* path,
                                            const tenon_tensor* sizes, size_t count,
-                                           const char* target, tenon_report** report);
+                                           tenon_report** report);
 
 /* Sessions. */
 

@@ -260,11 +260,9 @@ class Model {
   }
 
   /// Writes a .tenon file, and returns the JSON of tenon_model_save.
-  std::string save(const std::string& path, std::span<const TensorView> sizes = {},
-                   const char* target = nullptr) const {
+  std::string save(const std::string& path, std::span<const TensorView> sizes = {}) const {
     tenon_report* report = nullptr;
-    detail::check(
-        tenon_model_save(get(), path.c_str(), sizes.data(), sizes.size(), target, &report));
+    detail::check(tenon_model_save(get(), path.c_str(), sizes.data(), sizes.size(), &report));
     return detail::take_json(report);
   }
 

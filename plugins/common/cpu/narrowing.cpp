@@ -18,10 +18,6 @@ bool holds(HalfFit fit) {
   return fit == HalfFit::Modest || fit == HalfFit::Large;
 }
 
-std::span<const float> elements_of(const sdk::Value& constant) {
-  return {constant.data<float>(), static_cast<size_t>(constant.count())};
-}
-
 bool is_product(const sdk::Node& node) {
   return node.op() == Op::Conv || node.op() == Op::MatMul;
 }
@@ -205,7 +201,8 @@ class Narrower {
   /// Kept in the store, so that a new plan does not read the weights again.
   HalfFit fit_of(const sdk::Value& constant) const {
     return *host_.pack<HalfFit>({&constant, 1}, "fit in float16", 1, [&](HalfFit* fit) {
-      *fit = find_half_fit(constant.count(), [&](int64_t i) { return constant.data<float>()[i]; });
+      const auto* elements = host_.fetch<float>(constant, TENON_FETCH_FOR_PACKING);
+      *fit = find_half_fit(constant.count(), [&](int64_t i) { return elements[i]; });
     });
   }
 
@@ -228,8 +225,9 @@ class Narrower {
   }
 
   const Float16* round_constant(const sdk::Value& value) const {
-    const std::span<const float> elements = elements_of(value);
-    return host_.pack<Float16>({&value, 1}, "float16", elements.size(), [&](Float16* halves) {
+    const auto count = static_cast<size_t>(value.count());
+    return host_.pack<Float16>({&value, 1}, "float16", count, [&](Float16* halves) {
+      const std::span elements(host_.fetch<float>(value, TENON_FETCH_FOR_PACKING), count);
       std::ranges::transform(elements, halves, [](float element) { return Float16(element); });
     });
   }

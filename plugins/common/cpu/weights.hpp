@@ -37,7 +37,7 @@ class Weights {
       layout += std::to_string(extent);
     }
     constant_ = steps.host().pack<T>({&source, 1}, layout, size, [&](T* packed) {
-      fill(steps.host(), source.data<float>(), packed);
+      fill(steps.host(), steps.host().fetch<float>(source, TENON_FETCH_FOR_PACKING), packed);
     });
   }
 

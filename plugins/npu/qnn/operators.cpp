@@ -1,11 +1,12 @@
 #include "operators.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 #include <span>
 #include <string_view>
 
-#include "finite.hpp"
+#include <tenon/sdk/half.hpp>
 
 namespace tenon::npu::qnn {
 namespace {
@@ -16,11 +17,26 @@ using sdk::Node;
 using Flaw = std::string_view;
 
 constexpr size_t kMostAxes = 5;
+constexpr float kLargestHalf = 65504;
+
+template <typename T>
+bool is_bounded(const sdk::Value& constant) {
+  return std::ranges::all_of(std::span(constant.data<T>(), constant.count()), [](T number) {
+    return std::abs(static_cast<float>(number)) <= kLargestHalf;
+  });
+}
+
+/// Whether it is a constant with a NaN, or a number too large for float16, as a mask often is.
+bool is_unbounded(const sdk::Value& value) {
+  return value.is_constant() && ((value.dtype() == DType::Float32 && !is_bounded<float>(value)) ||
+                                 (value.dtype() == DType::Float16 && !is_bounded<Float16>(value)));
+}
 
 Flaw flaw_of_operands(const Node& node) {
   Flaw flaw;
   node.for_each_value([&](const sdk::Value& value) {
     flaw = value.rank() > kMostAxes ? "the HTP takes at most 5 axes" : flaw;
+    flaw = is_unbounded(value) ? "a constant is not finite in float16, as the HTP needs" : flaw;
   });
   for (size_t i = 0; i < node.input_count(); ++i) {
     // Constant indices are the writer's to check.
@@ -29,8 +45,7 @@ Flaw flaw_of_operands(const Node& node) {
       return "the HTP cuts int64 to 32 bits";
     }
   }
-  return has_unbounded_constant(node) ? "a constant is not finite in float16, as the HTP needs"
-                                      : flaw;
+  return flaw;
 }
 
 Flaw flaw_of_conv(const Node& node) {

@@ -7,7 +7,6 @@
 
 #include "arithmetic.hpp"
 #include "compiler.hpp"
-#include "finite.hpp"
 #include "operators.hpp"
 #include "plugin_table.hpp"
 #include "session.hpp"
@@ -21,11 +20,8 @@ constexpr const char* kPerformanceModes =
     "default|burst|sustained_high_performance|high_performance|balanced|power_saver";
 
 // A program names its chip itself, and so one saved with --target serves wherever that chip is.
-constexpr std::array<tenon_option, 3> kOptions{{
+constexpr std::array<tenon_option, 2> kOptions{{
     {"chip", "auto", "a name such as SM8550, or a soc_model number; auto emulates SM8650",
-     TENON_OPTION_NOT_IN_KEYS},
-    {"finite", "layers",
-     "where values may be taken to be finite, as the HTP needs: in a network's layers, or in all",
      TENON_OPTION_NOT_IN_KEYS},
     {"performance", "default",
      "the NPU's clocks: default, burst, sustained_high_performance, high_performance, balanced or "
@@ -43,7 +39,6 @@ struct Settings {
   Chip chip;
   std::string performance;
   bool allows_half;
-  bool is_all_finite;
   bool is_emulated;
 };
 
@@ -74,12 +69,7 @@ class HtpDriver final : public Driver {
   }
 
   sdk::Answer check_surroundings(sdk::Graph graph, const sdk::Node& node) const override {
-    if (settings_.is_all_finite || !reads_floats_outside_layers(graph, node)) {
-      return check_signs(graph, node);
-    }
-    return sdk::decline(
-        "the HTP has no NaN or infinity, and outside a network's layers they may matter; if there "
-        "are none, set qnn.finite=all");
+    return check_signs(graph, node);
   }
 
   std::string compile(sdk::Host /*host*/, const onnx::Model& model) const override {
@@ -119,7 +109,8 @@ std::vector<sdk::Device> devices(sdk::Host /*host*/) {
            .layout = TENON_LAYOUT_CHANNELS_FIRST,
            .precisions = TENON_PRECISION_FP16 | TENON_PRECISION_INT8,
            .driver = "QAIRT " + runtime.qairt_version() + ", ONNX Runtime " +
-                     runtime.onnxruntime_version()}};
+                     runtime.onnxruntime_version(),
+           .traits = TENON_DEVICE_FINITE_ONLY}};
 }
 
 Chip choose_chip(const Runtime& runtime, std::string_view setting, std::string_view target) {
@@ -147,7 +138,6 @@ std::unique_ptr<Driver> open(sdk::Host /*host*/, const sdk::Config& config,
       runtime, Settings{.chip = choose_chip(runtime, config.setting("chip"), target),
                         .performance = choice(config, "performance", kPerformanceModes),
                         .allows_half = (config.precisions() & TENON_PRECISION_FP16) != 0,
-                        .is_all_finite = choice(config, "finite", "layers|all") == "all",
                         .is_emulated = runtime.is_emulator() && target.empty()});
 }
 

@@ -164,6 +164,9 @@ std::string Report::setting_text() const {
                         identity["device"].text(), driver.empty() ? "" : "; driver " + driver);
     text += fmt::format("Precision   {}: float32 values are held to {} arithmetic\n",
                         settings.placement.precision, arithmetic);
+    if (identity["finite_only"].is_true()) {
+      text += "Range       the device has no NaN or infinity, and was not tested with them\n";
+    }
     text += tolerances_text(identity["tolerances"]);
   }
   const ConformSettings& chosen = settings.conform;
@@ -252,7 +255,8 @@ Json Report::json() const {
                                                        {"path", findings.path}})},
                               {"device", Json::object({{"index", settings.placement.device},
                                                        {"name", identity["device"]},
-                                                       {"driver", identity["driver"]}})},
+                                                       {"driver", identity["driver"]},
+                                                       {"finite_only", identity["finite_only"]}})},
                               {"precision", identity["arithmetic"]},
                               {"tolerances", identity["tolerances"]},
                               {"target", settings.target ? Json(*settings.target) : Json()},

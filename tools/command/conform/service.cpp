@@ -31,6 +31,7 @@ Json json_of(const conform::Identity& identity) {
                        {"device", identity.device},
                        {"driver", identity.driver},
                        {"arithmetic", identity.arithmetic},
+                       {"finite_only", identity.is_finite_only},
                        {"tolerances", tolerances}});
 }
 

@@ -28,6 +28,8 @@ class Setup {
   /// What float32 values may be computed in.
   DType arithmetic() const;
 
+  bool is_finite_only() const { return (device_.traits & TENON_DEVICE_FINITE_ONLY) != 0; }
+
   /// With the candidate's cache, if it has one.
   Conditions usual_conditions() const { return {.cache = cache_ ? &*cache_ : nullptr}; }
 

@@ -1,6 +1,8 @@
 #include "trial.hpp"
 
 #include <algorithm>
+#include <cmath>
+#include <limits>
 #include <utility>
 
 #include <tenon/sdk/half.hpp>
@@ -9,6 +11,8 @@
 
 namespace tenon::conform::contract {
 namespace {
+
+constexpr double kLargestHalf = 65504;
 
 void round_to_half(Tensor& tensor) {
   if (tensor.dtype() != DType::Float32) {
@@ -21,31 +25,54 @@ void round_to_half(Tensor& tensor) {
   tensor = std::move(rounded);
 }
 
+/// It keeps a mask's effect, and leaves room for sums.
+void make_finite(Tensor& tensor) {
+  constexpr double kLargeEnough = 1e4;
+  if (!is_float(tensor.dtype())) {
+    return;
+  }
+  std::vector<double> numbers(tensor.count());
+  for (int64_t i = 0; i < tensor.count(); ++i) {
+    const double number = tensor.as_double(i);
+    numbers[i] = std::abs(number) <= kLargestHalf ? number : std::copysign(kLargeEnough, number);
+  }
+  tensor = Tensor::from_doubles(tensor.dtype(), tensor.extents(), numbers);
+}
+
+using Change = void (*)(Tensor&);
+
 /// Scales are left alone: they are no operands of a device's arithmetic, and may be tiny.
-void round_to_half(Graph& graph) {
+void change_constants(Graph& graph, Change change) {
   for (Node& node : graph.nodes) {
     const bool has_scales = node.op == Op::Quantize || node.op == Op::Dequantize;
     for (const ValueId input : std::span(node.inputs).first(has_scales ? 1 : node.inputs.size())) {
       if (input != core::kNoValue && graph.values[input].constant) {
-        round_to_half(*graph.values[input].constant);
+        change(*graph.values[input].constant);
       }
     }
     for (std::shared_ptr<const Graph>& body : node.bodies) {
-      Graph rounded = *body;
-      round_to_half(rounded);
-      body = std::make_shared<const Graph>(std::move(rounded));
+      Graph changed = *body;
+      change_constants(changed, change);
+      body = std::make_shared<const Graph>(std::move(changed));
     }
+  }
+}
+
+void change_operands(Case& drawn, Change change) {
+  change_constants(drawn.graph, change);
+  for (std::vector<Tensor>& inputs : drawn.runs) {
+    std::ranges::for_each(inputs, change);
   }
 }
 
 /// A device that may hold float32 values in float16 rounds them even in a node that must be exact,
 /// so it is given only numbers that rounding leaves as they are.
-Case pose(Case drawn, DType arithmetic) {
-  if (arithmetic == DType::Float16) {
-    round_to_half(drawn.graph);
-    for (std::vector<Tensor>& inputs : drawn.runs) {
-      std::ranges::for_each(inputs, [](Tensor& input) { round_to_half(input); });
-    }
+Case pose(Case drawn, const Setup& setup) {
+  if (setup.is_finite_only()) {
+    change_operands(drawn, make_finite);
+  }
+  if (setup.arithmetic() == DType::Float16) {
+    change_operands(drawn, round_to_half);
   }
   return drawn;
 }
@@ -63,7 +90,7 @@ Treatment Trial::treatment(std::string description) const {
 
 void Trial::undergo(const Treatment& treatment) {
   if (!posed_) {
-    posed_ = pose(drawn_, setup_.arithmetic());
+    posed_ = pose(drawn_, setup_);
   }
   StandIn stand_in(posed_->graph, setup_.device().layout, treatment);
   for (size_t run = 0; run < posed_->runs.size(); ++run) {
@@ -86,6 +113,10 @@ void Trial::undergo(const Treatment& treatment) {
 void Trial::judge(size_t run, const std::vector<Tensor>& outputs) {
   if (!judge_) {
     judge_.emplace(reference_, *posed_, setup_.arithmetic());
+    if (setup_.is_finite_only()) {
+      const bool is_half = setup_.arithmetic() == DType::Float16;
+      judge_->excuse_beyond(is_half ? kLargestHalf : std::numeric_limits<float>::max());
+    }
   }
   const Graph& graph = posed_->graph;
   for (size_t i = 0; i < outputs.size(); ++i) {

@@ -211,7 +211,7 @@ void lower_gather(sdk::StepBuilder& steps, const Kernels& /*kernels*/, const sdk
       node.op() == Op::Gather ? around_axis(node.input(0).shape(), node.integer("axis")).outer : 1;
   const ParallelGather gather(steps.host(), slabs, node.input(0).bytes() / slabs, locator.count(),
                               locator.run_bytes());
-  const sdk::Slot x = steps.read(node.input(0));
+  const sdk::Slot x = steps.read_unaligned(node.input(0));
   const sdk::Slot y = steps.write(node.output());
   add_step(steps, node, node.output().dtype(), kBaseline,
            [locator = std::move(locator), gather, x, y](const sdk::Frame& frame) {

@@ -41,6 +41,7 @@ struct PluginInfo {
   uint32_t device_class = TENON_CLASS_CPU;
   std::span<const tenon_option> options = {};
   bool takes_quantized_nodes = false;
+  bool fetches_weights = false;  ///< See TENON_FETCHES_WEIGHTS.
 };
 
 struct Device {
@@ -186,6 +187,7 @@ const tenon_plugin* plugin_table() {
     table.version = Backend::kInfo.version;
     table.build = tenon_plugin_build != nullptr ? tenon_plugin_build : Backend::kInfo.version;
     table.device_class = Backend::kInfo.device_class;
+    table.capabilities = Backend::kInfo.fetches_weights ? TENON_FETCHES_WEIGHTS : 0;
     table.options = Backend::kInfo.options.data();
     table.option_count = static_cast<uint32_t>(Backend::kInfo.options.size());
     table.list_devices = Adapter<Backend>::list_devices;

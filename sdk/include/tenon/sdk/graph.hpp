@@ -38,7 +38,8 @@ class Value {
   bool is_constant() const { return value_->is_constant != 0; }
   uint64_t constant_id() const { return value_->constant_id; }
 
-  /// A constant's elements. A program may keep the pointer.
+  /// A constant's elements. A program may keep the pointer. A plugin that fetches its weights
+  /// gets those from Host::fetch.
   template <typename T = void>
   const T* data() const {
     return static_cast<const T*>(value_->data);

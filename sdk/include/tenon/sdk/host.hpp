@@ -56,6 +56,19 @@ class Host {
     return pack_bytes(constants, format, bytes, 1, fill);
   }
 
+  /// A constant's elements, whether or not the host has left them to be fetched.
+  template <typename T = void>
+  const T* fetch(const Value& constant, uint32_t flags = 0) const {
+    const void* data = constant.data();
+    if (data == nullptr && constant.count() != 0) {
+      const tenon_status status = table_->fetch(table_, constant.constant_id(), flags, &data);
+      if (status != TENON_OK) {
+        throw Error(status, "cannot fetch the weights \"" + std::string(constant.name()) + "\"");
+      }
+    }
+    return static_cast<const T*>(data);
+  }
+
   bool has_cache() const { return table_->cache_load != nullptr; }
 
   /// The bytes are valid for the current call.

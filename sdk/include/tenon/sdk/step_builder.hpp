@@ -40,6 +40,13 @@ class StepBuilder {
     return slot;
   }
 
+  /// Like read, for a step that takes the bytes at any address.
+  Slot read_unaligned(const Value& value) {
+    return value.is_constant()
+               ? create({Location::Kind::Fixed, 0, host_.fetch(value, TENON_FETCH_UNALIGNED)}, 0)
+               : read(value);
+  }
+
   /// A null slot if the node lacks that input.
   Slot read_optional(const Node& node, size_t input) {
     return node.has_input(input) ? read(node.input(input)) : Slot{};
@@ -118,7 +125,7 @@ class StepBuilder {
       if (!value.is_constant() && value.count() != 0) {
         throw Error(TENON_FAILED, "no step has written \"" + std::string(value.name()) + "\"");
       }
-      slot = create({Location::Kind::Fixed, 0, value.data()}, 0);
+      slot = create({Location::Kind::Fixed, 0, host_.fetch(value)}, 0);
     }
     return slot;
   }

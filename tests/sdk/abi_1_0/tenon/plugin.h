@@ -97,7 +97,8 @@ typedef struct tenon_value {
   uint32_t rank;
   uint32_t is_constant;
   /* A constant's elements, aligned to their type. Unlike the rest of the graph, they stay valid
-   * for as long as a program compiled from it. May be null if there are no elements. */
+   * for as long as a program compiled from it. May be null if there are no elements, or
+   * under TENON_FETCHES_WEIGHTS. */
   const void* data;
   /* Names a constant's bytes in tenon_packing. Constants that differ only in shape may share it. */
   uint64_t constant_id;
@@ -228,6 +229,11 @@ typedef struct tenon_event {
   uint64_t duration_ns;
 } tenon_event;
 
+enum {
+  TENON_FETCH_FOR_PACKING = 1 << 0, /* Needed only until the packing's `fill` returns. */
+  TENON_FETCH_UNALIGNED = 1 << 1    /* Any address will do. */
+};
+
 /* Every call that can fail gets a host, which is valid for that call only. (The `log` of the host
  * given to `open` works until `close`, from any thread.) Call its functions from the calling
  * thread; the body of a parallel_for may use `log` and `cancelled` alone. */
@@ -274,6 +280,11 @@ struct tenon_host {
 
   /* Says how far a long task, such as tuning, has come. Null if nobody is watching. */
   void (*progress)(const tenon_host* host, const char* task, uint64_t done, uint64_t total);
+
+  /* Gives what the null `data` of a weight stands for; see TENON_FETCHES_WEIGHTS. Without `flags`,
+   * the host may have to keep a copy. Only where `pack` may be called, and in a `fill`. */
+  tenon_status (*fetch)(const tenon_host* host, uint64_t constant_id, uint32_t flags,
+                        const void** data);
 };
 
 /* What a plugin offers. */
@@ -380,7 +391,11 @@ enum {
   /* A backend takes, as inputs, the buffers of any other open backend of this plugin and device. */
   TENON_CAN_SHARE_BUFFERS = 1 << 1,
   /* Its compiler may abort, so the host runs it in a helper process unless the app forbids that. */
-  TENON_WANTS_ISOLATION = 1 << 2
+  TENON_WANTS_ISOLATION = 1 << 2,
+  /* A float32 constant that is only ever the second input of Conv or MatMul nodes, or the first of
+   * Gather nodes, may have no `data`. The plugin gets it from tenon_host.fetch, which spares the
+   * host a copy of weights that a file misaligns or a pass derives. */
+  TENON_FETCHES_WEIGHTS = 1 << 3
 };
 
 /* Unless its comment says otherwise, a call may come from any thread and at the same time as any

@@ -1,23 +1,24 @@
 #include "formats/mapped_file.hpp"
 
+#include <algorithm>
 #include <cerrno>
-#include <cstdint>
 #include <system_error>
 
 #include <sys/mman.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "formats/descriptor.hpp"
 #include "graph/errors.hpp"
+#include "memory/buffer.hpp"
 
 namespace tenon::core {
 namespace {
 
 struct Unmapper {
+  char* start;
   size_t size;
 
-  void operator()(void* start) const { ::munmap(start, size); }
+  void operator()(void* /*start*/) const { ::munmap(start, size); }
 };
 
 Error cannot_read(const std::string& path, int code) {
@@ -48,16 +49,19 @@ SharedBytes map_file(const std::string& path) {
     throw cannot_read(path, errno);
   }
   return {{static_cast<const char*>(address), size},
-          std::shared_ptr<void>(address, Unmapper{size})};
+          std::shared_ptr<void>(address, Unmapper{static_cast<char*>(address), size})};
 }
 
 void release_pages(const SharedBytes& bytes) {
-  if (bytes.view.empty() || std::get_deleter<Unmapper>(bytes.owner) == nullptr) {
+  const auto* file = std::get_deleter<Unmapper>(bytes.owner);
+  if (bytes.view.empty() || file == nullptr) {
     return;
   }
-  const auto page = static_cast<uintptr_t>(::sysconf(_SC_PAGESIZE));
-  const size_t lead = reinterpret_cast<uintptr_t>(bytes.view.data()) % page;
-  ::madvise(const_cast<char*>(bytes.view.data()) - lead, lead + bytes.view.size(), MADV_DONTNEED);
+  // Reading one byte may have mapped a whole huge page.
+  const auto offset = static_cast<size_t>(bytes.view.data() - file->start);
+  const size_t begin = offset / kHugePageBytes * kHugePageBytes;
+  const size_t end = std::min(round_up(offset + bytes.view.size(), kHugePageBytes), file->size);
+  ::madvise(file->start + begin, end - begin, MADV_DONTNEED);
 }
 
 }  // namespace tenon::core

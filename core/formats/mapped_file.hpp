@@ -15,8 +15,8 @@ struct SharedBytes {
 /// Maps a regular file for reading. Errors name the path.
 SharedBytes map_file(const std::string& path);
 
-/// If the bytes are from map_file, their pages stop counting as the process's memory until they are
-/// read again. Other bytes are left alone.
+/// If the bytes are from map_file, their pages, and some around them, stop counting as the
+/// process's memory until they are read again. Other bytes are left alone.
 void release_pages(const SharedBytes& bytes);
 
 }  // namespace tenon::core

@@ -94,6 +94,9 @@ Tensor::Tensor(DType dtype, Extents extents, const void* data, std::shared_ptr<c
       id_(next_id()),
       data_(data),
       owner_(std::move(owner)) {
+  if (bytes() >= kHugePageBytes / 8) {
+    release();  // Finding it in its file has mapped pages of it.
+  }
   if (count_ == 0) {
     allocate();
   } else if (reinterpret_cast<uintptr_t>(data) % size_of(dtype) != 0) {

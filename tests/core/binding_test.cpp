@@ -194,7 +194,7 @@ TEST_CASE("a file compiled for one cluster's caches gives the right results on t
 
   const std::string path = system.root() + "/model.tenon";
   for (const auto& [saved_for, run_on] : {std::pair{"low", "high"}, {"high", "low"}}) {
-    save_model(Model(source_of(graph), system.options({{"power", saved_for}})), path, {}, "");
+    save_model(Model(source_of(graph), system.options({{"power", saved_for}})), path, {});
     CHECK(real_mask() == all);
     Session loaded(
         std::make_shared<const Model>(open_model_file(path), system.options({{"power", run_on}})));

@@ -200,6 +200,42 @@ def test_users_are_told_of_no_infinity_and_an_infinite_constant_stays_on_the_cpu
     np.testing.assert_array_equal(output, np.abs(x) + mask)
 
 
+def clamped_conv(op, bounds, scale, zero_point):
+    """The convolution's own levels span about -1.5 to 1.5, and some of its sums are beyond that."""
+    generator = np.random.default_rng(0)
+    x = generator.integers(-128, 128, (1, 32, 6, 7), dtype=np.int8)
+    constants = {"w": generator.integers(-127, 128, (32, 32, 1, 1), dtype=np.int8)}
+    numbers = {"sx": 0.02, "sw": 0.002, "s": 0.012, "sy": scale, **bounds}
+    constants |= {name: np.float32(value) for name, value in numbers.items()}
+    constants |= {"z": np.int8(0), "zy": np.int8(zero_point)}
+    nodes = [node("DequantizeLinear", "x sx z", "a"), node("DequantizeLinear", "w sw z", "b")]
+    nodes += [node("Conv", "a b", "c"), node("QuantizeLinear", "c s z", "d")]
+    nodes += [node("DequantizeLinear", "d s z", "e"), node(op, " ".join(["e", *bounds]), "f")]
+    return make_model([*nodes, node("QuantizeLinear", "f sy zy")], {"x": x}, "y", constants), x
+
+
+@pytest.mark.parametrize(
+    ("op", "bounds", "scale", "zero_point", "backend"),
+    [
+        ("Clip", {"low": 0, "high": 6}, 0.008, 0, "qnn"),
+        ("Clip", {"low": 0, "high": 0.5}, 0.008, -128, "qnn"),
+        ("Clip", {"low": -3, "high": 0.5}, 0.008, 0, "qnn"),
+        ("Relu", {}, 0.012, -128, "cpu"),
+    ],
+)
+def test_a_clamp_after_a_quantized_conv_keeps_its_bounds_and_the_convs(
+    bench, op, bounds, scale, zero_point, backend
+):
+    model, x = clamped_conv(op, bounds, scale, zero_point)
+    arguments = (bench.save(model), *bench.input(x), *NPU)
+    steps = bench.json("explain", *arguments)["steps"]
+    assert steps[0]["backend"] == "qnn"
+    assert next(step for step in steps if "Clip" in step["ops"])["backend"].endswith(backend)
+    # One level of the convolution's is at most two of the result's.
+    error = bench.run(*arguments)[0].astype(int) - run_oracle(model, {"x": x})[0]
+    assert np.abs(error).max() <= 2
+
+
 def test_a_share_of_the_quick_tier_conforms(bench):
     report = bench.json("conform", "qnn", "--quick", "--shard", "1/5")
     assert (report["failed"], report["crashed"]) == (0, 0)

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <set>
 #include <span>
 #include <string_view>
 
@@ -17,6 +16,7 @@ using sdk::Node;
 using Flaw = std::string_view;
 
 constexpr size_t kMostAxes = 5;
+constexpr int64_t kMostDepth = 1024;
 constexpr float kLargestHalf = 65504;
 
 template <typename T>
@@ -36,6 +36,8 @@ Flaw flaw_of_operands(const Node& node) {
   Flaw flaw;
   node.for_each_value([&](const sdk::Value& value) {
     flaw = value.rank() > kMostAxes ? "the HTP takes at most 5 axes" : flaw;
+    const bool is_deep = value.rank() == kMostAxes && value.extent(2) > kMostDepth;
+    flaw = is_deep ? "the HTP is wrong where the third of 5 axes is longer than 1,024" : flaw;
     flaw = is_unbounded(value) ? "a constant is not finite in float16, as the HTP needs" : flaw;
   });
   for (size_t i = 0; i < node.input_count(); ++i) {
@@ -149,35 +151,6 @@ sdk::Answer check_node(const Node& node) {
   Flaw flaw = flaw_of_operands(node);
   flaw = flaw.empty() ? flaw_of_operator(node) : flaw;
   return flaw.empty() ? sdk::accept() : sdk::decline(std::string(flaw));
-}
-
-sdk::Answer check_signs(sdk::Graph graph, const Node& node) {
-  const auto is_operand = [&](const sdk::Value& value) {
-    bool found = false;
-    node.for_each_value([&](const sdk::Value& operand) { found = found || operand == value; });
-    return found;
-  };
-  std::set<DType> levels;
-  const auto note = [&](const sdk::Value& value) {
-    if (!value.is_constant() && (value.dtype() == DType::Int8 || value.dtype() == DType::UInt8)) {
-      levels.insert(value.dtype());
-    }
-  };
-  if (node.is_quantized()) {
-    node.for_each_value(note);
-  } else if (node.op() != Op::Quantize && node.op() != Op::Dequantize) {
-    // In float between conversions, it is the same node to the compiler.
-    for (uint32_t index = 0; index < graph.node_count(); ++index) {
-      const Node other = graph.node(index);
-      if (other.op() == Op::Dequantize && is_operand(other.output())) {
-        note(other.input(0));
-      } else if (other.op() == Op::Quantize && other.input(0) == node.output()) {
-        note(other.output());
-      }
-    }
-  }
-  return levels.size() > 1 ? sdk::decline("the HTP may not saturate between int8 and uint8")
-                           : sdk::accept();
 }
 
 }  // namespace tenon::npu::qnn

@@ -8,8 +8,4 @@ namespace tenon::npu::qnn {
 /// compiler, which knows the limits of each chip and version.
 sdk::Answer check_node(const sdk::Node& node);
 
-/// Declines a quantized node whose activations are both signed and unsigned, in either of the
-/// forms in which the host offers it.
-sdk::Answer check_signs(sdk::Graph graph, const sdk::Node& node);
-
 }  // namespace tenon::npu::qnn

@@ -9,6 +9,7 @@
 #include "compiler.hpp"
 #include "operators.hpp"
 #include "plugin_table.hpp"
+#include "saturation.hpp"
 #include "session.hpp"
 
 namespace tenon::npu {
@@ -69,7 +70,7 @@ class HtpDriver final : public Driver {
   }
 
   sdk::Answer check_surroundings(sdk::Graph graph, const sdk::Node& node) const override {
-    return check_signs(graph, node);
+    return check_saturation(graph, node);
   }
 
   std::string compile(sdk::Host /*host*/, const onnx::Model& model) const override {

@@ -9,7 +9,13 @@ void refuse(const std::string& reason) {
   throw Error(TENON_UNSUPPORTED, reason);
 }
 
-void Builder::begin(const sdk::Node& node) {
+std::optional<Meaning> Builder::rounding() const {
+  const bool is_converted = reader_ && reader_->op() == Op::Quantize;
+  return output_meaning(is_converted ? *reader_ : node_.value());
+}
+
+void Builder::begin(const sdk::Node& node, const std::optional<sdk::Node>& reader) {
+  reader_ = reader;
   node_ = node;
   names_in_node_ = 0;
 }

@@ -41,7 +41,11 @@ class Builder {
   const Dialect& dialect() const { return dialect_; }
 
   /// Makes `node` the one whose operands are meant, and after which new tensors are named.
-  void begin(const sdk::Node& node);
+  /// `reader` is the only node that reads its result, if there is one.
+  void begin(const sdk::Node& node, const std::optional<sdk::Node>& reader = std::nullopt);
+
+  /// The levels to which the node's result is rounded before anything reads it, if any.
+  std::optional<Meaning> rounding() const;
 
   /// The real numbers of an input; empty if it is absent.
   Name input(size_t i);
@@ -89,6 +93,7 @@ class Builder {
   std::map<uint32_t, Name> names_;  ///< By value.
   std::vector<uint32_t> input_values_;
   std::optional<sdk::Node> node_;
+  std::optional<sdk::Node> reader_;
   uint32_t names_in_node_ = 0;
 };
 

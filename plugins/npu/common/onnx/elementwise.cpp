@@ -10,14 +10,28 @@ namespace {
 
 using sdk::Node;
 
+/// Qualcomm's provider drops a Clip after a product if either bound is outside the result's levels,
+/// even if the other is not. A bound a quarter of a level inside them gives the same levels.
+void keep_both_bounds(float& low, float& high, const Meaning& levels) {
+  const float least = levels.least() + levels.scales[0] / 4;
+  const float greatest = levels.greatest() - levels.scales[0] / 4;
+  if (low <= high && (low > least || high < greatest)) {
+    low = std::clamp(low, least, greatest);
+    high = std::clamp(high, least, greatest);
+  }
+}
+
 Name write_clip(Builder& builder, const Node& node, std::string_view type) {
-  const float low = node.real("min");
-  const float high = node.real("max");
+  float low = node.real("min");
+  float high = node.real("max");
   require(low <= high, "its bounds are not in order");
   const bool has_low = low != -INFINITY;
   const bool has_high = high != INFINITY;
   if (!has_low && !has_high) {
     return builder.meaning_of_input(0) ? builder.input(0) : write_copy(builder, node);
+  }
+  if (const std::optional<Meaning> levels = builder.rounding(); levels && levels->is_uniform()) {
+    keep_both_bounds(low, high, *levels);
   }
   // An absent bound of ONNX's Clip is the largest finite number, which would change an infinity.
   const DType dtype = node.is_quantized() ? DType::Float32 : node.output().dtype();

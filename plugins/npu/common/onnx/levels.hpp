@@ -23,6 +23,13 @@ struct Meaning {
   int64_t axis = 0;
 
   bool is_uniform() const { return scales.size() == 1; }
+
+  /// The least and the greatest number that uniform levels can stand for.
+  float least() const {
+    return static_cast<float>((dtype == DType::Int8 ? -128 : 0) - zero_points[0]) * scales[0];
+  }
+  float greatest() const { return least() + 255 * scales[0]; }
+
   bool operator==(const Meaning&) const = default;
 };
 

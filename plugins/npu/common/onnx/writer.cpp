@@ -69,10 +69,10 @@ Name mend_nans(Builder& builder, const Node& node, Name reals) {
   return reals;
 }
 
-void write_node(Builder& builder, const Node& node) {
+void write_node(Builder& builder, const Node& node, const std::optional<Node>& reader) {
   const Rule& rule = rule_for(node.op());
   check_operands(node, rule.types);
-  builder.begin(node);
+  builder.begin(node, reader);
   const Name reals = rule.write(builder, node, rule.type);
   const bool loses_nans = std::ranges::count(builder.dialect().loses_nans, node.op()) != 0;
   builder.output(loses_nans ? mend_nans(builder, node, reals) : reals);
@@ -95,7 +95,7 @@ Model write(sdk::Graph graph, std::span<const uint32_t> indices, std::span<const
       write_linear_layer(builder, *layer);
       is_written[layer->add.index()] = true;
     } else if (!is_written[node.index()]) {
-      write_node(builder, node);
+      write_node(builder, node, readers.of(node.output()));
     }
   }
 
@@ -118,7 +118,7 @@ Model write(sdk::Graph graph, std::span<const uint32_t> indices, std::span<const
 sdk::Answer can_write(const Node& node) {
   try {
     Builder builder({&node, 1}, {});
-    write_node(builder, node);
+    write_node(builder, node, std::nullopt);
   } catch (const Error& error) {
     return sdk::decline(error.what());
   }

@@ -2,6 +2,7 @@
 #include "isa.hpp"
 #include "kernels/copy.hpp"
 #include "kernels/depthwise.hpp"
+#include "kernels/dots.hpp"
 #include "kernels/gemm.hpp"
 #include "kernels/winograd.hpp"
 #include "tables.hpp"
@@ -15,6 +16,7 @@ struct Singles : Neon<float, float32x4_t> {
 
   static Vector broadcast(float value) { return vdupq_n_f32(value); }
   static Vector multiply_add(Vector a, Vector b, Vector c) { return vfmaq_f32(c, a, b); }
+  static float total(Vector value) { return vaddvq_f32(value); }
   static Vector clamp(Vector value, Vector min, Vector max) {
     return vminq_f32(vmaxq_f32(value, min), max);
   }
@@ -51,6 +53,8 @@ constexpr SlidingKernel<float> kSliding[] = {
     sliding_kernel<Singles, 5, 1>("depthwise_f32_5x5s1_neon"),
     sliding_kernel<Singles, 5, 2>("depthwise_f32_5x5s2_neon"),
     sliding_kernel<Singles, 7, 1>("depthwise_f32_7x7s1_neon"),
+    sliding_kernel<Singles, 3, 1, Mixing::WholeVector>("grouped_f32_3x3s1_neon"),
+    sliding_kernel<Singles, 3, 2, Mixing::WholeVector>("grouped_f32_3x3s2_neon"),
 };
 
 constexpr WinogradKernel<float> kWinograd[] = {
@@ -73,6 +77,7 @@ constinit const Microkernels<float> kNeonMicrokernels{
     .winograd_count = sizeof(kWinograd) / sizeof(kWinograd[0]),
     .copy = copy<Singles>,
     .transpose = transpose<Singles>,
+    .dots = dots_kernel<Singles>("dots_f32_neon"),
 };
 
 }  // namespace tenon::cpu::arm

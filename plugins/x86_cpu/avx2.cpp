@@ -4,6 +4,7 @@
 #include "isa.hpp"
 #include "kernels/copy.hpp"
 #include "kernels/depthwise.hpp"
+#include "kernels/dots.hpp"
 #include "kernels/gemm.hpp"
 #include "kernels/winograd.hpp"
 #include "tables.hpp"
@@ -50,6 +51,16 @@ struct Avx2 : X86 {
     }
   }
 
+  static float total(Vector value) { return total_of_eight(value); }
+
+  /// For each lane, where that member of its group is. A group is within half of a vector.
+  static __m256i pick_members(size_t group, size_t member) {
+    const __m256i first = _mm256_and_si256(_mm256_setr_epi32(0, 1, 2, 3, 0, 1, 2, 3),
+                                           _mm256_set1_epi32(-static_cast<int>(group)));
+    return _mm256_or_si256(first, _mm256_set1_epi32(static_cast<int>(member)));
+  }
+  static Vector shuffle(Vector value, __m256i picks) { return _mm256_permutevar_ps(value, picks); }
+
   /// Given a NaN, the instructions return their second operand.
   static Vector clamp(Vector value, Vector min, Vector max) {
     return _mm256_min_ps(max, _mm256_max_ps(min, value));
@@ -78,6 +89,10 @@ constexpr SlidingKernel<float> kSliding[] = {
     sliding_kernel<Avx2, 5, 1>("depthwise_f32_5x5s1_avx2"),
     sliding_kernel<Avx2, 5, 2>("depthwise_f32_5x5s2_avx2"),
     sliding_kernel<Avx2, 7, 1>("depthwise_f32_7x7s1_avx2"),
+    sliding_kernel<Avx2, 3, 1, Mixing::WholeVector>("grouped_f32_3x3s1_avx2"),
+    sliding_kernel<Avx2, 3, 2, Mixing::WholeVector>("grouped_f32_3x3s2_avx2"),
+    sliding_kernel<Avx2, 3, 1, Mixing::InVector>("shuffled_f32_3x3s1_avx2"),
+    sliding_kernel<Avx2, 3, 2, Mixing::InVector>("shuffled_f32_3x3s2_avx2"),
 };
 
 constexpr WinogradKernel<float> kWinograd[] = {
@@ -100,6 +115,7 @@ constinit const Microkernels<float> kAvx2Microkernels{
     .winograd_count = sizeof(kWinograd) / sizeof(kWinograd[0]),
     .copy = copy<Avx2>,
     .transpose = transpose<Avx2>,
+    .dots = dots_kernel<Avx2>("dots_f32_avx2"),
 };
 
 }  // namespace tenon::cpu::x86

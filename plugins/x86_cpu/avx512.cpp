@@ -4,6 +4,7 @@
 #include "isa.hpp"
 #include "kernels/copy.hpp"
 #include "kernels/depthwise.hpp"
+#include "kernels/dots.hpp"
 #include "kernels/gemm.hpp"
 #include "kernels/winograd.hpp"
 #include "tables.hpp"
@@ -15,6 +16,8 @@ struct Avx512 : X86 {
   using Vector = __m512;
   using Mask = __mmask16;
   static constexpr size_t kLanes = 16;
+  /// The forms without a mask draw false warnings of uninitialised values from g++ 12.
+  static constexpr Mask kAll = 0xFFFF;
 
   static Vector broadcast(float value) { return _mm512_set1_ps(value); }
   static Vector load(const float* source) { return _mm512_loadu_ps(source); }
@@ -27,10 +30,24 @@ struct Avx512 : X86 {
     _mm512_mask_storeu_ps(target, mask, value);
   }
 
+  static float total(Vector value) {
+    const __m512d halves = _mm512_castps_pd(value);
+    return total_of_eight(_mm256_castpd_ps(_mm512_maskz_extractf64x4_pd(0xF, halves, 0)) +
+                          _mm256_castpd_ps(_mm512_maskz_extractf64x4_pd(0xF, halves, 1)));
+  }
+
+  /// For each lane, where that member of its group is.
+  static __m512i pick_members(size_t group, size_t member) {
+    const __m512i lanes = _mm512_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
+    return (lanes & _mm512_set1_epi32(-static_cast<int>(group))) |
+           _mm512_set1_epi32(static_cast<int>(member));
+  }
+  static Vector shuffle(Vector value, __m512i picks) {
+    return _mm512_maskz_permutexvar_ps(kAll, picks, value);
+  }
+
   /// Given a NaN, the instructions return their second operand.
   static Vector clamp(Vector value, Vector min, Vector max) {
-    // The forms without a mask draw false warnings of uninitialised values from g++ 12.
-    constexpr Mask kAll = 0xFFFF;
     return _mm512_maskz_min_ps(kAll, max, _mm512_maskz_max_ps(kAll, min, value));
   }
 
@@ -57,6 +74,10 @@ constexpr SlidingKernel<float> kSliding[] = {
     sliding_kernel<Avx512, 5, 1>("depthwise_f32_5x5s1_avx512"),
     sliding_kernel<Avx512, 5, 2>("depthwise_f32_5x5s2_avx512"),
     sliding_kernel<Avx512, 7, 1>("depthwise_f32_7x7s1_avx512"),
+    sliding_kernel<Avx512, 3, 1, Mixing::WholeVector>("grouped_f32_3x3s1_avx512"),
+    sliding_kernel<Avx512, 3, 2, Mixing::WholeVector>("grouped_f32_3x3s2_avx512"),
+    sliding_kernel<Avx512, 3, 1, Mixing::InVector>("shuffled_f32_3x3s1_avx512"),
+    sliding_kernel<Avx512, 3, 2, Mixing::InVector>("shuffled_f32_3x3s2_avx512"),
 };
 
 constexpr WinogradKernel<float> kWinograd[] = {
@@ -79,6 +100,7 @@ constinit const Microkernels<float> kAvx512Microkernels{
     .winograd_count = sizeof(kWinograd) / sizeof(kWinograd[0]),
     .copy = copy<Avx512>,
     .transpose = transpose<Avx512>,
+    .dots = dots_kernel<Avx512>("dots_f32_avx512"),
 };
 
 }  // namespace tenon::cpu::x86

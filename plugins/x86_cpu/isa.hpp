@@ -15,6 +15,12 @@ struct X86 {
   static constexpr size_t kLongestSum = 0;
   static constexpr size_t kTransposedRows = 8;
 
+  TENON_INLINE static float total_of_eight(__m256 value) {
+    __m128 sum = _mm256_castps256_ps128(value) + _mm256_extractf128_ps(value, 1);
+    sum += _mm_movehl_ps(sum, sum);
+    return sum[0] + sum[1];
+  }
+
   /// Transposes 8 rows of 4 floats.
   TENON_INLINE static void transpose_block(const float* source, size_t source_stride, float* target,
                                            size_t target_stride) {

@@ -30,9 +30,13 @@ void for_each_table(const Check& check) {
 #endif
 }
 
+size_t padded_to(size_t count, size_t unit) {
+  return (count + unit - 1) / unit * unit;
+}
+
 template <typename T>
 size_t padded(size_t count, const Microkernels<T>& table) {
-  return (count + table.lanes - 1) / table.lanes * table.lanes;
+  return padded_to(count, table.lanes);
 }
 
 /// A result whose rows have gaps between them. Bits of `variant` turn on the parts of its Finish.
@@ -93,10 +97,10 @@ void check_gemm(const Microkernels<T>& table, const GemmKernel<T>& kernel) {
   for (size_t rows = 1; rows <= 3 * kernel.rows + 1; ++rows) {
     for (size_t columns = 1; columns <= kernel.columns; ++columns) {
       for (const size_t depth :
-           {0, 1, 2, 3, 4, 9, 18, rows % 6 == 0 && columns % 5 == 2 ? 300 : 8}) {
+           {0, 1, 2, 3, 4, 9, 18, rows % 6 == 0 && columns % 5 == 1 ? 300 : 8}) {
         INFO(kernel.name, ": ", rows, "x", depth, "x", columns);
         const size_t a_stride = depth + 2;
-        const size_t width = padded(columns, table);
+        const size_t width = kernel.columns == 1 ? 1 : padded(columns, table);
         const T* a = last(a_pool, (rows - 1) * a_stride + depth);
         const T* b = last(b_pool, depth * width);
         const Result<T> c(rows, columns, random(), random);
@@ -148,7 +152,7 @@ double depthwise_weight(const Microkernels<T>& table, const T* weights, size_t t
 
 template <typename T>
 void check_sliding(const Microkernels<T>& table, const SlidingKernel<T>& kernel, size_t pixels,
-                   size_t channels, std::mt19937& random) {
+                   size_t channels, size_t group, std::mt19937& random) {
   const size_t left_pad = random() % (kernel.width / 2 + 1);
   const size_t right_pad = random() % (kernel.width / 2 + 1);
   const size_t width = (pixels - 1) * kernel.stride + kernel.width - left_pad - right_pad;
@@ -156,22 +160,24 @@ void check_sliding(const Microkernels<T>& table, const SlidingKernel<T>& kernel,
   INFO(kernel.name, ": ", height, " rows, pads ", left_pad, " and ", right_pad);
   const size_t taps = kMaxSlidingHeight * kernel.width;
   const Guarded<T> x(height * width * channels, random);
-  const Guarded<T> weights(padded(channels, table) * taps, random);
+  const Guarded<T> weights(padded(channels, table) * taps * group, random);
   const Result<T> y(pixels, channels, random(), random);
   SlidingCall<T> call{{},       height,         width,    -static_cast<ptrdiff_t>(left_pad),
                       channels, weights.data(), taps,     y.data(),
-                      y.stride, pixels,         channels, y.finish};
+                      y.stride, pixels,         channels, y.finish,
+                      group};
   for (size_t row = 0; row < height; ++row) {
     call.rows[row] = x.data() + row * width * channels;
   }
   kernel.run(call);
   REQUIRE(y.matches([&](size_t pixel, size_t channel) {
     double sum = 0;
-    for (size_t tap = 0; tap < height * kernel.width; ++tap) {
+    for (size_t tap = 0; tap < height * group * kernel.width; ++tap) {
       const size_t column = pixel * kernel.stride + tap % kernel.width - left_pad;
+      const size_t read = channel / group * group + tap / kernel.width % group;
       if (column < width) {
-        sum += call.rows[tap / kernel.width][column * channels + channel] *
-               depthwise_weight(table, weights.data(), taps, tap, channel);
+        sum += call.rows[tap / kernel.width / group][column * channels + read] *
+               depthwise_weight(table, weights.data(), taps * group, tap, channel);
       }
     }
     return sum;
@@ -257,6 +263,9 @@ TEST_CASE("GEMM kernels multiply every remainder of their tiles") {
       }
       check_gemm_row(kernel, 300, 3);
     }
+    if (table.dots.run != nullptr) {
+      check_gemm(table, table.dots);
+    }
   });
 }
 
@@ -269,7 +278,9 @@ TEST_CASE("depthwise kernels convolve any number of pixels and channels") {
         INFO(table.instruction_set, ": ", pixels, " pixels of ", channels);
         check_depthwise(table, pixels, channels, random);
         for (const SlidingKernel<T>& kernel : std::span(table.sliding, table.sliding_count)) {
-          check_sliding(table, kernel, pixels, channels, random);
+          for (size_t group = kernel.least_group; group <= kernel.most_group; group *= 2) {
+            check_sliding(table, kernel, pixels, padded_to(channels, group), group, random);
+          }
         }
       }
     }

@@ -76,8 +76,41 @@ TEST_CASE("Conv cuts a deep window anywhere") {
 TEST_CASE("a Conv with few outputs in a group reads its windows in place") {
   SKIP_WITHOUT_KERNELS();
   CHECK(check_conv({{2, 31, 700, 3}, 32, {3, 3}, {2, 2}, {1, 1, 1, 1}}).starts_with("segments+"));
-  CHECK(check_conv({{1, 20, 9, 32}, 32, {3, 3}, {1, 1}, {1, 1, 1, 1}, {}, 8})
+  CHECK(check_conv({{1, 20, 9, 24}, 24, {3, 3}, {1, 1}, {1, 1, 1, 1}, {}, 8})
             .starts_with("segments+"));
+}
+
+TEST_CASE("a Conv's small groups share vectors, with any stride or dilation that slides") {
+  SKIP_WITHOUT_KERNELS();
+  for (const int64_t group : {2, 4, 8}) {
+    for (const auto& [stride, dilation] : {std::pair{1, 1}, {2, 1}, {1, 3}}) {
+      const std::string kernel = check_conv({{2, 7, 20, 5 * group},
+                                             5 * group,
+                                             {3, 3},
+                                             {stride, stride},
+                                             {dilation, dilation, 0, dilation},
+                                             {dilation, dilation},
+                                             5});
+      CHECK((group != 4 || kernel.starts_with("grouped_") || kernel.starts_with("shuffled_")));
+    }
+  }
+}
+
+TEST_CASE("a dilated depthwise Conv slides too") {
+  SKIP_WITHOUT_KERNELS();
+  for (const int64_t width : {1, 2, 9, 37}) {
+    CHECK(check_conv({{1, 9, width, 19}, 19, {5, 5}, {1, 1}, {4, 6, 4, 6}, {2, 3}, 19})
+              .starts_with("depthwise_f32_5x5s1"));
+  }
+}
+
+TEST_CASE("a product with one or two columns takes its vectors along the depth") {
+  SKIP_WITHOUT_KERNELS();
+  CHECK(check_conv({{1, 50, 19}, 1, {7}, {1}, {3, 3}}).starts_with("segments+dots_"));
+  CHECK(check_conv({{2, 5, 9, 70}, 2, {1, 1}}).starts_with("dots_"));
+  CHECK(
+      check_conv({{1, 6, 11, 24}, 1, {2, 2}, {2, 2}}, Op::ConvTranspose).starts_with("taps+dots"));
+  check_mat_mul({2}, {2}, 19, 3000, 2);
 }
 
 TEST_CASE("a pointwise Conv copies nothing") {

@@ -39,7 +39,8 @@ class ConvTranspose {
  public:
   ConvTranspose(sdk::StepBuilder& steps, const Target& target, Nodes chain)
       : shape_(chain[0]),
-        panels_(*target.microkernels, shape_.group_channels(), shape_.group_outputs()),
+        panels_(Panels<float>::or_columns(*target.microkernels, shape_.group_channels(),
+                                          shape_.group_outputs(), shape_.group_channels())),
         x_(steps.read(chain[0].input(0))),
         is_depthwise_(shape_.groups > 1 && panels_.depth == 1 && panels_.columns == 1),
         weights_(is_depthwise_ ? DepthwiseConv<float>::pack(steps, chain[0].input(1),

@@ -1,5 +1,6 @@
 #include "depthwise_conv.hpp"
 
+#include <bit>
 #include <span>
 #include <string>
 
@@ -10,12 +11,15 @@ namespace {
 
 template <typename T>
 const SlidingKernel<T>* find_sliding_kernel(const Microkernels<T>& table, const ConvShape& shape) {
-  if (shape.depth.kernel != 1 || shape.width.dilation != 1) {
+  const ConvAxis& width = shape.width;
+  if (shape.depth.kernel != 1 || shape.height.kernel > kMaxSlidingHeight ||
+      (width.dilation != 1 && width.stride != 1)) {
     return nullptr;
   }
+  const size_t group = shape.group_channels();
   for (const SlidingKernel<T>& kernel : std::span(table.sliding, table.sliding_count)) {
-    if (kernel.width == shape.width.kernel && kernel.stride == shape.width.stride &&
-        shape.height.kernel <= kMaxSlidingHeight) {
+    if (kernel.width == width.kernel && kernel.stride == width.stride &&
+        group >= kernel.least_group && group <= kernel.most_group) {
       return &kernel;
     }
   }
@@ -30,11 +34,12 @@ class DepthwiseStep {
         x_(steps.read(chain[0].input(0))),
         epilogue_(steps, target, chain) {
     const ConvShape& shape = conv_.shape();
-    if (shape.group_outputs() != 1) {
+    if (shape.outputs != shape.channels) {
       repeated_ = steps.scratch(shape.input_pixels() * shape.outputs * sizeof(T));
     }
     // A multiply-add costs several of a matrix product's, since its operand is seldom reused.
-    const double work = 4.0 * shape.output_pixels() * shape.outputs * shape.taps();
+    const double work =
+        (3.0 + shape.group_channels()) * shape.output_pixels() * shape.outputs * shape.taps();
     const size_t threads = threads_for(work, target.threads);
     // A span's pixels are still in the cache when the epilogue's links get them.
     const size_t spans = divide_up(shape.width.output * shape.outputs, target.l2<T>() / 8);
@@ -60,7 +65,7 @@ class DepthwiseStep {
   /// With a channel multiplier, each channel is first repeated that often.
   const T* input(const sdk::Frame& frame) const {
     const auto* x = frame.data<const T>(x_);
-    const size_t multiplier = conv_.shape().group_outputs();
+    const size_t multiplier = conv_.shape().outputs / conv_.shape().channels;
     if (multiplier == 1) {
       return x;
     }
@@ -88,11 +93,16 @@ Weights<T> DepthwiseConv<T>::pack(sdk::StepBuilder& steps, const sdk::Value& fil
                                   size_t lanes) {
   const size_t channels = filters.extent(0);
   const size_t taps = sdk::product(filters.shape().subspan(1));
+  const size_t group = filters.extent(1);
+  const size_t width = filters.shape().back();
   const auto fill = [=](const float* source, T* packed, size_t) {
     for (size_t channel = 0; channel < channels; ++channel) {
       T* first = packed + channel / lanes * lanes * taps + channel % lanes;
       for (size_t tap = 0; tap < taps; ++tap) {
-        first[tap * lanes] = source[channel * taps + tap];
+        const size_t member = tap / (taps / group);
+        const size_t row = tap % (taps / group) / width;
+        first[((row * group + member) * width + tap % width) * lanes] =
+            source[channel * taps + tap];
       }
     }
   };
@@ -152,22 +162,32 @@ template <typename T>
 void DepthwiseConv<T>::slide(const Data& data, const ConvRow& row, size_t first_pixel,
                              Range windows) const {
   const Range inside = shape_.height.taps_inside(row.y);
-  SlidingCall<T> call{
-      .height = inside.size(),
-      .width = shape_.width.input,
-      .first = shape_.width.position(windows.begin, 0),
-      .x_stride = shape_.outputs,
-      .weights = data.weights + inside.begin * shape_.width.kernel * microkernels_->lanes,
-      .taps = shape_.taps(),
-      .y = data.output.at(first_pixel + windows.begin, 0),
-      .y_stride = shape_.outputs,
-      .pixels = windows.size(),
-      .channels = shape_.outputs,
-      .finish = data.output.finish_at(first_pixel + windows.begin, 0)};
-  for (size_t i = 0; i < inside.size(); ++i) {
-    call.rows[i] = input_row(data, row, 0, inside.begin + i);
+  const ConvAxis& axis = shape_.width;
+  const size_t group = shape_.group_channels();
+  // Windows that are a dilation apart slide over pixels that are too.
+  const size_t step = axis.dilation;
+  for (size_t window = windows.begin; window < std::min(windows.begin + step, windows.end);
+       ++window) {
+    const auto middle = static_cast<size_t>(axis.position(window, axis.kernel / 2));
+    const size_t phase = middle % step;
+    SlidingCall<T> call{
+        .height = inside.size(),
+        .width = divide_up(axis.input - phase, step),
+        .first = static_cast<ptrdiff_t>(middle / step - axis.kernel / 2),
+        .x_stride = step * shape_.outputs,
+        .weights = data.weights + inside.begin * group * axis.kernel * microkernels_->lanes,
+        .taps = shape_.taps(),
+        .y = data.output.at(first_pixel + window, 0),
+        .y_stride = step * shape_.outputs,
+        .pixels = divide_up(windows.end - window, step),
+        .channels = shape_.outputs,
+        .finish = data.output.finish_at(first_pixel + window, 0),
+        .group = group};
+    for (size_t i = 0; i < inside.size(); ++i) {
+      call.rows[i] = input_row(data, row, 0, inside.begin + i) + phase * shape_.outputs;
+    }
+    sliding_->run(call);
   }
-  sliding_->run(call);
 }
 
 /// For windows that have the same taps inside the input.
@@ -197,6 +217,18 @@ void DepthwiseConv<T>::sum_taps(const Data& data, const ConvRow& row, size_t fir
                                 .pixels = windows.size(),
                                 .channels = shape_.outputs,
                                 .finish = data.output.finish_at(first_pixel + windows.begin, 0)});
+}
+
+bool mixes_in_vectors(const Target& target, const sdk::Node& conv) {
+  const ConvShape shape(conv);
+  const ConvAxis& width = shape.width;
+  // Only the sliding kernels mix channels, so they must take every window.
+  return shape.groups > 1 && shape.channels == shape.outputs && conv.input(0).rank() <= 4 &&
+         std::has_single_bit(shape.group_channels()) &&
+         width.windows_inside(width.kernel / 2).size() == width.output &&
+         with_element_of(conv.output(), [&]<typename T>() {
+           return find_sliding_kernel(target.microkernels_of<T>(), shape) != nullptr;
+         });
 }
 
 void lower_depthwise_conv(sdk::StepBuilder& steps, const Target& target, Nodes chain) {

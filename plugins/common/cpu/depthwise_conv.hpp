@@ -10,7 +10,7 @@ namespace tenon::cpu {
 
 inline constexpr size_t kAllRows = std::numeric_limits<size_t>::max();
 
-/// Convolution with one input channel for each output.
+/// Convolution with one input channel for each output, or with small groups; see mixes_in_vectors.
 template <typename T>
 class DepthwiseConv {
  public:
@@ -26,7 +26,7 @@ class DepthwiseConv {
 
   DepthwiseConv(sdk::StepBuilder& steps, const Target& target, const sdk::Node& node);
 
-  /// Packs filters of [channels, 1, taps...] for the depthwise kernels.
+  /// Packs filters of [channels, group, taps...] for the depthwise kernels.
   static Weights<T> pack(sdk::StepBuilder& steps, const sdk::Value& filters, size_t lanes);
 
   const char* kernel() const;

@@ -147,8 +147,10 @@ class DirectStep {
 template <typename T>
 DirectConv<T>::DirectConv(sdk::StepBuilder& steps, const Target& target, const sdk::Node& node)
     : shape_(node),
-      panels_(target.microkernels_of<T>(), shape_.taps() * shape_.group_channels(),
-              shape_.group_outputs()),
+      panels_(Panels<T>::or_columns(
+          target.microkernels_of<T>(), shape_.taps() * shape_.group_channels(),
+          shape_.group_outputs(),
+          shape_.group_channels() * (shape_.has_adjacent_taps() ? shape_.width.kernel : 1))),
       weights_(pack_filters(steps, node.input(1), shape_, panels_)) {
   if (!shape_.is_pointwise() && panels_.depth != 0) {
     // Beside a few vectors of outputs the copy is a large share of the work. Without it, each row

@@ -72,7 +72,7 @@ void lower_conv(sdk::StepBuilder& steps, const Target& target, Nodes chain) {
       shape.group_channels() == 1 && shape.groups > 1 && shape.group_outputs() < lanes;
   if (last_stage(chain).size() != chain.size()) {
     lower_banded_convs(steps, target, chain);
-  } else if (is_depthwise) {
+  } else if (is_depthwise || mixes_in_vectors(target, chain[0])) {
     lower_depthwise_conv(steps, target, chain);
   } else if (prefers_winograd(target, chain[0])) {
     lower_winograd_conv(steps, target, chain);

@@ -21,8 +21,9 @@ class MatMul {
     const sdk::Value result = chain[0].output();
     const size_t last = result.rank() - 1;
     rows_ = result.extent(last - 1) * (transposes_a_ ? 1 : batches_.stack_rows());
-    const Panels<T> panels(target.microkernels_of<T>(), a.extent(transposes_a_ ? last - 1 : last),
-                           result.extent(last));
+    const auto depth = static_cast<size_t>(a.extent(transposes_a_ ? last - 1 : last));
+    const auto panels =
+        Panels<T>::or_columns(target.microkernels_of<T>(), depth, result.extent(last), depth);
     packs_b_ = !b.is_constant() && panels.depth != 0;
     if (packs_b_) {
       b_ = steps.read(b);

@@ -42,7 +42,10 @@ void lower_mat_mul(sdk::StepBuilder& steps, const Target& target, Nodes chain);
 /// Any convolution, as a matrix product for each group.
 void lower_direct_conv(sdk::StepBuilder& steps, const Target& target, Nodes chain);
 
-/// A convolution with one input channel in each group.
+/// Whether a Conv's groups are small enough to be computed side by side, as a depthwise one's are.
+bool mixes_in_vectors(const Target& target, const sdk::Node& conv);
+
+/// Such a convolution, or one with one input channel in each group.
 void lower_depthwise_conv(sdk::StepBuilder& steps, const Target& target, Nodes chain);
 
 /// Whether Winograd's method applies to a Conv, and pays.

@@ -66,7 +66,8 @@ struct GemmKernel {
 inline constexpr size_t kMaxSlidingHeight = 7;
 
 /// Part of a row of a depthwise convolution's result, from a window that slides along rows of
-/// pixels. Depthwise weights are [channels / lanes][taps][lanes], with the channels padded.
+/// pixels. Depthwise weights are [channels / lanes][taps][lanes], with the channels padded. Where
+/// channels mix in groups, each row of taps is there once for each channel of the group.
 template <typename T>
 struct SlidingCall {
   const T* rows[kMaxSlidingHeight];  ///< Pixel 0 of the rows under the window.
@@ -81,6 +82,8 @@ struct SlidingCall {
   size_t pixels;  ///< At least 1.
   size_t channels;
   Finish<T> finish;
+  size_t group =
+      1;  ///< How many neighbouring channels mix: a power of two that divides `channels`.
 };
 
 template <typename T>
@@ -88,6 +91,8 @@ struct SlidingKernel {
   const char* name;
   size_t width;   ///< Of the window, whose taps are adjacent.
   size_t stride;  ///< Along the row.
+  size_t least_group;
+  size_t most_group;
   void (*run)(const SlidingCall<T>& call);
 };
 
@@ -181,6 +186,9 @@ struct Microkernels {
   void (*copy)(const CopyCall<T>& call);
   /// The target is `columns` x `rows`. Only float32 has it.
   void (*transpose)(const CopyCall<T>& call);
+  /// For one column, whose rows of b are not padded, with vectors along the depth. It has no
+  /// `run_row`, and only float32 has it.
+  GemmKernel<T> dots;
 };
 
 }  // namespace tenon::cpu

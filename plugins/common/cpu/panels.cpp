@@ -32,11 +32,27 @@ Panels<T>::Panels(const Microkernels<T>& table, size_t depth_extent, size_t colu
 }
 
 template <typename T>
+Panels<T> Panels<T>::or_columns(const Microkernels<T>& table, size_t depth_extent,
+                                size_t column_count, size_t run) {
+  constexpr size_t kAddingLanes = 6;  // In multiply-adds of a vector.
+  Panels<T> result(table, depth_extent, column_count);
+  if (table.dots.run == nullptr || column_count >= kRowPanels || run < table.lanes) {
+    return result;
+  }
+  const size_t vectors = depth_extent / run * divide_up(run, table.lanes);
+  if (column_count * (vectors + kAddingLanes) < depth_extent) {
+    result.kernel = &table.dots;
+    result.padded_columns = column_count;
+  }
+  return result;
+}
+
+template <typename T>
 Panels<T> Panels<T>::resized(size_t depth_extent, size_t column_count) const {
   Panels<T> result = *this;
   result.depth = depth_extent;
   result.columns = column_count;
-  result.padded_columns = round_up(column_count, microkernels->lanes);
+  result.padded_columns = round_up(column_count, std::min(kernel->columns, microkernels->lanes));
   return result;
 }
 

@@ -27,6 +27,11 @@ class Panels {
   Panels(const Microkernels<T>& table, size_t depth_extent, size_t column_count);
   Panels() = default;
 
+  /// The same, or a panel for each column where they are so few that this is quicker. A row of the
+  /// other factor is read in pieces of `run` elements.
+  static Panels or_columns(const Microkernels<T>& table, size_t depth_extent, size_t column_count,
+                           size_t run);
+
   size_t count() const { return divide_up(columns, kernel->columns); }
   size_t size() const { return depth * padded_columns; }
   Range columns_of(size_t panel) const {

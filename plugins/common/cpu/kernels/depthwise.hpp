@@ -5,9 +5,12 @@
 
 namespace tenon::cpu {
 
+/// How many channels of the input a channel of the result reads.
+enum class Mixing : char { None, InVector, WholeVector };
+
 /// The windows of `Pixels` neighbours. Each input pixel is loaded once and added to the sums of all
 /// the windows that hold it. The channels are the inner loop, so that cache lines are used whole.
-template <typename Isa, size_t Width, size_t Stride, size_t Pixels>
+template <typename Isa, size_t Width, size_t Stride, Mixing Mix, size_t Pixels>
 class SlidingTile {
  public:
   using Vector = typename Isa::Vector;
@@ -18,7 +21,8 @@ class SlidingTile {
     const size_t x_stride = call.x_stride;
     const size_t y_stride = call.y_stride;
     const size_t height = call.height;
-    const size_t taps = call.taps;
+    const size_t group = Mix == Mixing::None ? 1 : call.group;
+    const size_t taps = call.taps * group;
     const ElementOf<Isa>* const weights = call.weights;
     ElementOf<Isa>* const y = call.y;
     for (; count != 0; --count, pixel += Pixels) {
@@ -30,8 +34,12 @@ class SlidingTile {
         SlidingTile tile(load_bias<Isa>(call.finish, channel, lanes));
         const ElementOf<Isa>* row_weights = weights + channel * taps;
 #pragma GCC unroll 1
-        for (size_t r = 0; r < height; ++r, row_weights += Width * Isa::kLanes) {
-          tile.add_row(call.rows[r] + anchor + channel, x_stride, -first, end, row_weights, lanes);
+        for (size_t r = 0; r < height; ++r) {
+#pragma GCC unroll 1
+          for (size_t member = 0; member < group; ++member, row_weights += Width * Isa::kLanes) {
+            tile.add_row(call.rows[r] + anchor + channel, x_stride, -first, end, row_weights,
+                         reader(lanes, group, member));
+          }
         }
         finisher.store_all(y, pixel * y_stride + channel, y_stride, tile.sums_, lanes);
       });
@@ -49,10 +57,24 @@ class SlidingTile {
     }
   }
 
-  /// Columns outside [begin, end) are padding, which only those in the margins can be.
+  /// Returns what gives each lane the input's channel that is this `member` of its group.
   template <typename Lanes>
+  TENON_INLINE static auto reader(Lanes lanes, [[maybe_unused]] size_t group,
+                                  [[maybe_unused]] size_t member) {
+    if constexpr (Mix == Mixing::None) {
+      return [lanes](const ElementOf<Isa>* x) TENON_INLINE { return lanes.load(x); };
+    } else if constexpr (Mix == Mixing::WholeVector) {
+      return [member](const ElementOf<Isa>* x) TENON_INLINE { return Isa::broadcast(x[member]); };
+    } else {
+      return [lanes, picks = Isa::pick_members(group, member)](const ElementOf<Isa>* x)
+                 TENON_INLINE { return Isa::shuffle(lanes.load(x), picks); };
+    }
+  }
+
+  /// Columns outside [begin, end) are padding, which only those in the margins can be.
+  template <typename Read>
   TENON_INLINE void add_row(const ElementOf<Isa>* anchor, size_t stride, ptrdiff_t begin,
-                            ptrdiff_t end, const ElementOf<Isa>* row_weights, Lanes lanes) {
+                            ptrdiff_t end, const ElementOf<Isa>* row_weights, const Read& read) {
     Vector weights[Width];
 #pragma GCC unroll 8
     for (size_t tap = 0; tap < Width; ++tap) {
@@ -64,7 +86,7 @@ class SlidingTile {
       if ((column < kMargin && column < begin) || (column >= kColumns - kMargin && column >= end)) {
         continue;
       }
-      const Vector value = Isa::in_register(lanes.load(x));
+      const Vector value = Isa::in_register(read(x));
 #pragma GCC unroll 8
       for (size_t tap = 0; tap < Width; ++tap) {
         const size_t start = column - tap;
@@ -78,18 +100,25 @@ class SlidingTile {
   Vector sums_[Pixels];
 };
 
-template <typename Isa, size_t Width, size_t Stride>
+template <typename Isa, size_t Width, size_t Stride, Mixing Mix>
 void slide(const SlidingCall<ElementOf<Isa>>& call) {
   constexpr size_t kPixels = 8;
   const EvenTiles tiles = even_tiles<Isa, kPixels>(call.pixels);
   for_each_run<Isa, kPixels>(tiles, [&](auto size, size_t first, size_t count) {
-    SlidingTile<Isa, Width, Stride, decltype(size)::kValue>::run(call, first, count);
+    SlidingTile<Isa, Width, Stride, Mix, decltype(size)::kValue>::run(call, first, count);
   });
 }
 
-template <typename Isa, size_t Width, size_t Stride>
+template <typename Isa, size_t Width, size_t Stride, Mixing Mix = Mixing::None>
 constexpr SlidingKernel<ElementOf<Isa>> sliding_kernel(const char* name) {
-  return {name, Width, Stride, slide<Isa, Width, Stride>};
+  const size_t whole = Mix == Mixing::WholeVector ? Isa::kLanes : 1;
+  const bool is_part = Mix == Mixing::InVector;
+  return {name,
+          Width,
+          Stride,
+          is_part ? 2 : whole,
+          is_part ? Isa::kLanes / 2 : whole,
+          slide<Isa, Width, Stride, Mix>};
 }
 
 template <typename Isa, size_t Pixels>

@@ -44,7 +44,9 @@ Source import_model(SharedBytes bytes, Whereabouts where) {
         is_pir ? paddle::read_pir(bytes.view) : paddle::read_program_desc(bytes.view);
     paddle::prepare(program);
     paddle::load_weights(program, where);
-    return paddle::make_source(std::move(program));
+    Source source = paddle::make_source(std::move(program));
+    source.is_paddle = true;
+    return source;
   }
   return onnx::make_source(onnx::read_model(std::move(bytes), std::move(where.folders)));
 }

@@ -52,6 +52,8 @@ struct Source {
 
   /// Null unless it is a .tenon file, whose graphs are simplified already.
   std::shared_ptr<const SavedModel> saved;
+
+  bool is_paddle = false;
 };
 
 /// `path` is a model file or a folder that holds one. Errors name the file and what it really is.

@@ -51,6 +51,9 @@ Model::Model(Source source, Options options)
   for (const std::string& warning : backends_.warnings) {
     warn(warning);
   }
+  if (!options_.params.empty() && !source_.is_paddle) {
+    warn("the option params is ignored, since it is only for a Paddle model");
+  }
   if (source_.saved) {
     use_saved();
   }

@@ -133,3 +133,11 @@ def test_it_needs_no_library_that_libtenon_does_not(build_dir, benchmark_bin, tm
         shutil.copy(build_dir / f"lib/tenon/libtenon_{plugin}.so", board / "tenon")
     copy = type(benchmark_bin)(board / "benchmark_bin", tmp_path, benchmark_bin.defaults)
     assert copy()["backend"] == cpu
+
+
+@pytest.mark.parametrize("content", [b"\0\0\0\0weights", b'{"base_code": {}}'])
+def test_a_models_file_is_never_written_over(benchmark_bin, tmp_path, content):
+    path = tmp_path / "inference.pdiparams"
+    path.write_bytes(content)
+    assert "other than a report" in benchmark_bin(status=2, result_path=path).stderr
+    assert path.read_bytes() == content

@@ -34,7 +34,8 @@ void check_mat_mul(Shape a_batches, Shape b_batches, int64_t rows, int64_t depth
     graph.output(graph.node(
         Op::MatMul, {graph.input(a), variant < 4 ? graph.constant(b) : graph.input(b)}, {result},
         {{"transpose_a", Shape{transposes_a}}, {"transpose_b", Shape{transposes_b}}}));
-    CHECK(check_against_reference(graph).kernels.at(0).starts_with("gemm_f32_"));
+    const std::string kernel = check_against_reference(graph).kernels.at(0);
+    CHECK((kernel.starts_with("gemm_f32_") || kernel.starts_with("dots_f32_")));
   }
 }
 

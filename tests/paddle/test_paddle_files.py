@@ -79,7 +79,7 @@ def test_the_option_params_names_weights_that_are_elsewhere(library, old, tmp_pa
     model = shutil.copy(old / "inference.pdmodel", tmp_path / "graph.bin")
     assert "option `params`" in refusal(library, model)
     for source in (model, model.read_bytes()):
-        for weights in ("inference.pdiparams", "separate"):
+        for weights in ("inference.pdiparams", "separate", "."):
             assert_agrees(library.load(source, params=str(old / weights)), old)
 
 
@@ -87,6 +87,14 @@ def test_the_command_takes_such_weights_too(tenon, old, tmp_path):
     model = shutil.copy(old / "inference.pdmodel", tmp_path / "graph.bin")
     assert "option `params`" in tenon("run", model, status=1).stderr
     tenon("explain", model, "--params", old / "inference.pdiparams", "--shape", "1,3,16,16")
+
+
+def test_params_draws_a_warning_for_another_format(library, old, tmp_path):
+    model = library.load(old)
+    shape = runs_of(old)[0][0][0].shape
+    model.save(tmp_path / "model.tenon", [(model.inputs[0].name, shape)])
+    trace = library.load(tmp_path / "model.tenon", params="w").session().trace(runs_of(old)[0][0])
+    assert any("only for a Paddle model" in warning for warning in trace["warnings"])
 
 
 def test_a_folder_may_also_hold_configuration_and_a_benchmark_s_file(library, new, tmp_path):

@@ -128,10 +128,13 @@ void warn_of_fallbacks(const Flags& flags, const Trace& trace) {
     });
     if (!declined.empty()) {
       const Json refusal = declined.front().report["declined"].items().front();
-      print_warning(fmt::format(
-          "{} fell back to {}, such as \"{}\", which {} declined: {}. `tenon explain` lists all",
-          counted(declined.size(), "step"), use.name, declined.front().name,
-          refusal["backend"].text(), refusal["reason"].text()));
+      const std::string fate = refusal["backend"].text() == use.name
+                                   ? "ran in another form on " + use.name
+                                   : "fell back to " + use.name;
+      print_warning(
+          fmt::format("{} {}, such as \"{}\", which {} declined: {}. `tenon explain` lists all",
+                      counted(declined.size(), "step"), fate, declined.front().name,
+                      refusal["backend"].text(), refusal["reason"].text()));
     }
   }
   warn_of_precision("--cpu_precision", flags.cpu_precision, steps_where(trace, is_on_cpu));

@@ -17,6 +17,19 @@ namespace tenon::tools::benchmark {
 
 namespace fs = std::filesystem;
 
+namespace {
+
+/// A model's other files are found only while it loads, but none of them is a text like ours: the
+/// only one that is not binary is JSON.
+bool may_be_of_a_model(const fs::path& path) {
+  std::string start(4096, ' ');
+  std::ifstream(path, std::ios::binary).read(start.data(), std::ssize(start));
+  return start.starts_with('{') ||
+         std::ranges::any_of(start, [](unsigned char byte) { return byte < '\t'; });
+}
+
+}  // namespace
+
 Destinations::Destination::Destination(std::string name) : path(std::move(name)) {
   std::error_code ignored;
   // /dev/stdout may lead to an ordinary file, which the shell has open.
@@ -57,6 +70,12 @@ Destinations::Destinations(const Flags& flags) : output_count_(flags.output_data
     if (std::ranges::any_of(taken, is_same)) {
       throw UsageError(fmt::format(
           "\"{}\" is to be written, but is named for something else too; choose another", path));
+    }
+    if (file && may_be_of_a_model(file->path())) {
+      throw UsageError(fmt::format(
+          "\"{}\" is to be written, but holds something other than a report or values; choose "
+          "another path, or remove it",
+          path));
     }
     taken.push_back(path);
   }

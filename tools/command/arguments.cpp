@@ -64,9 +64,10 @@ void add_input_options(const Section& section, Settings& settings) {
   section.option("-i,--input", "[NAME=]FILE",
                  "A .npy, ONNX .pb, PNG or JPEG file; by name, or\nelse in the model's order",
                  [&](Value value) { settings.inputs.push_back(value.text); });
-  section.option("--shape", "NAME=1,3,224,224",
-                 "The size of a dynamic input that has no file,\nor whose file is a picture",
-                 [&](Value value) { settings.shapes.push_back(value.shape()); });
+  section.option(
+      "--shape", "NAME=1,3,224,224",
+      "The size of a dynamic input whose file is a\npicture, or that the command makes up",
+      [&](Value value) { settings.shapes.push_back(value.shape()); });
 }
 
 void add_plugin_dir_option(const Section& section, Placement& placement) {

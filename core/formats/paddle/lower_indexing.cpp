@@ -216,6 +216,14 @@ Results one_hot(Call& call) {
   return is_equal(ids, classes).cast(call.dtype("dtype", DType::Float32));
 }
 
+Results sequence_mask(Call& call) {
+  const Var lengths = call.input().cast(DType::Int64);
+  const Dim given = call.size("maxlen", {"MaxLenTensor"}, -1);
+  const Dim longest = given == -1 ? lengths.flat().reduce(Op::ReduceMax, {0}).integer() : given;
+  const Var mask = is_less(iota(call.builder(), longest), lengths.unsqueeze(-1));
+  return Results().with("Y", mask.cast(call.dtype("out_dtype", DType::Int64)));
+}
+
 Results where_index(Call& call) {
   return coordinates_of_nonzero(call.input("Condition").with_rank(1)).transpose({1, 0});
 }
@@ -243,6 +251,7 @@ constexpr auto kRules = std::to_array<Rule>({
     {"put_along_axis", put_along_axis},
     {"scatter", scatter},
     {"scatter_nd_add", scatter_nd_add},
+    {"sequence_mask", sequence_mask},
     {"set_value", set_value},
     {"slice strided_slice", slice},
     {"take_along_axis", take_along_axis},

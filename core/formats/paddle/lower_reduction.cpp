@@ -52,6 +52,12 @@ Results log_sum_exp(Call& call) {
   return sum.finish(sum.of((call.input() - peak).apply(Op::Exp)).apply(Op::Log) + peak);
 }
 
+Results frobenius_norm(Call& call) {
+  call.allow({"in_dtype", "out_dtype"});
+  const Reduction sum(call, "dim", "keep_dim", "reduce_all");
+  return sum.finish(sum.of(call.input() * call.input()).apply(Op::Sqrt));
+}
+
 Results p_norm(Call& call) {
   call.allow({"epsilon"});  // Only the gradient uses it.
   const Reduction sum(call, "axis", "keepdim", "asvector");
@@ -115,6 +121,7 @@ constexpr auto kRules = std::to_array<Rule>({
     {"arg_min", arg_extreme<Op::ArgMin>},
     {"argsort", argsort},
     {"cumsum cumprod", cumulate},
+    {"frobenius_norm", frobenius_norm},
     {"logsumexp", log_sum_exp},
     {"p_norm", p_norm},
     {"reduce_max reduce_any", reduce<Op::ReduceMax>},

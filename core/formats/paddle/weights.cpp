@@ -161,13 +161,22 @@ void load_weights(Program& program, const Whereabouts& where) {
   }
   const std::string stem = fs::path(where.path).stem().string();
   fs::path found = where.params;
+  if (std::error_code ignored; fs::is_directory(found, ignored)) {
+    for (const std::string& name : {stem, std::string()}) {
+      if (const fs::path inside = find_weights(found, name, names); !inside.empty()) {
+        found = inside;
+        break;
+      }
+    }
+  }
   for (const std::string& folder : where.folders) {
     found = found.empty() ? find_weights(folder.empty() ? "." : folder, stem, names) : found;
   }
   if (found.empty()) {
     throw invalid(
         "its {} weights were not found: looked for {}.pdiparams, __params__, params and a file for "
-        "each, {}; name their file with the option `params`",
+        "each, {}; name their file with the option `params` (--params; in benchmark_bin, "
+        "--param_file)",
         names.size(), stem, where.folders.empty() ? "but no folder was given" : "in its folder");
   }
   if (std::error_code ignored; fs::is_directory(found, ignored)) {

@@ -144,6 +144,7 @@ def reductions(x):
         [x.topk(2), x.topk(2, axis=1, largest=False), x.argsort(1), x.sort(descending=True)],
         [x.cumsum(1), x.cumsum(), x.cumprod(2)],
         [paddle.norm(x, order, 1) for order in (1, 2, 3, np.inf)],
+        [paddle.norm(x), paddle.norm(x, "fro", [1, 2], keepdim=True)],
     ]
 
 
@@ -197,6 +198,7 @@ def indexing(x, index):
         [x.scatter(index, -x.gather(index)), x.scatter(index // 2, x.gather(index), False)],
         paddle.scatter_nd_add(x, index.unsqueeze(1), x.gather(index)),
         [(x > 0.5).nonzero(), x.masked_select(x > 0.5), x.tril(), x.triu(1), fn.one_hot(index, 4)],
+        [fn.sequence_mask(index, 4), fn.sequence_mask(index + 1, dtype="float32")],
         fn.embedding(index, constant(real(3, 2)), padding_idx=1),
         [replaced((slice(1, 3), 0), 7.0), replaced((..., slice(0, 4, 2)), x[:, :, :2])],
         [replaced(-1, x[0, 0]), x.index_put([index, index], constant(real(1)))],

@@ -77,7 +77,13 @@ class StepBuilder {
   }
 
   /// Whether two values that exist by now are the same bytes.
-  bool share_bytes(const Value& a, const Value& b) { return slot_of(a).index == slot_of(b).index; }
+  bool share_bytes(const Value& a, const Value& b) {
+    // Naming a constant's slot would have the host keep its bytes.
+    const auto is_unnamed = [&](const Value& value) {
+      return value.is_constant() && slot_of_value_[value.index()].index == 0;
+    };
+    return is_unnamed(a) || is_unnamed(b) ? a == b : slot_of(a).index == slot_of(b).index;
+  }
 
   /// Ends a step that does the work of `nodes`, the main one first.
   void add(std::string kernel, DType precision, std::span<const Node> nodes, Run run) {

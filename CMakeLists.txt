@@ -33,4 +33,13 @@ if(TENON_BUILD_TESTS)
   add_subdirectory(bench)
 endif()
 
+include(cmake/PrecompiledHeaders.cmake)
+tenon_use_precompiled_headers(O2
+  tenon_core tenon_helper tenon_tools tenon_quantize tenon_conform tenon_conform_suite tenon_reference
+  tenon_cpu tenon_cpu_vector tenon_gpu tenon_opencl tenon_vulkan tenon_npu tenon_npu_onnx tenon_qnn
+  tenon_openvino)
+tenon_use_precompiled_headers(O1
+  tenon_command tenon_front benchmark_bin core_test cpu_matrix_test cpu_vector_test cpu_int8_test
+  differential_test reference_test)
+
 include(cmake/Install.cmake)

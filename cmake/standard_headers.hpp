@@ -1,0 +1,21 @@
+// What most files take from the standard library; see PrecompiledHeaders.cmake. The linter goes
+// without it, and so finds a file that forgets an include of its own.
+#ifndef __clang_analyzer__
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <chrono>
+#include <cmath>
+#include <functional>
+#include <map>
+#include <memory>
+#include <numeric>
+#include <optional>
+#include <set>
+#include <span>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#endif

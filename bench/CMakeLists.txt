@@ -4,3 +4,9 @@ if(NOT CMAKE_CROSSCOMPILING)
   set_target_properties(block_counter PROPERTIES
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)
 endif()
+
+find_package(Threads REQUIRED)
+add_library(fma_loop MODULE fma_loop.cpp)
+target_link_libraries(fma_loop PRIVATE Threads::Threads)
+target_compile_options(fma_loop PRIVATE -O2 -ffp-contract=fast)
+set_target_properties(fma_loop PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)

@@ -21,6 +21,8 @@ ROOT = Path(__file__).resolve().parent.parent
 EXPORTED = {
     "resnet50": "microsoft/resnet-50",
     "mobilenetv2": "timm/mobilenetv2_100.ra_in1k",
+    "mobilenetv3": "timm/mobilenetv3_large_100.ra_in1k",
+    "efficientnet": "timm/efficientnet_b0.ra_in1k",
     "roberta": "FacebookAI/roberta-base",
     "gpt2": "openai-community/gpt2",
     "vit": "google/vit-base-patch16-224",
@@ -36,6 +38,14 @@ TIMED_NAMES = ["resnet50", "mobilenetv2", "roberta"]
 INT8_SUFFIX = "-int8"
 DYNAMIC_INT8_NAMES = ["roberta-int8", "minilm-int8"]
 INT8_NAMES = ["resnet50-int8", "mobilenetv2-int8", *DYNAMIC_INT8_NAMES]
+
+# Another model with other inputs: its name, and the number of the case.
+OTHER_CASES = {"gpt2-decode": ("gpt2", 3)}
+
+# Published files that are not fetched, but read from ../shared/corpus where that exists.
+CORPUS = {"ultraface": "ultraface_rfb320", "ppocr-rec": "ppocr_rec_en_onnx", "silero": "silero_vad"}
+
+KNOWN_NAMES = [*ALL_NAMES, *OTHER_CASES, *CORPUS, *INT8_NAMES]
 
 # A link beside a quantized model to the model that it was made from.
 FLOAT_TWIN = "float.link"
@@ -54,6 +64,8 @@ class ModelFile:
 
     name: str
     path: Path
+    # Among the case folders.
+    timed_case: int = 0
 
     @property
     def title(self) -> str:
@@ -66,7 +78,7 @@ class ModelFile:
         return link.resolve() if link.exists() else None
 
     def case_folders(self) -> list[Path]:
-        """The folders that hold sample inputs; the first is the one that is timed."""
+        """The folders that hold sample inputs."""
         folders = [self.path.parent, *sorted(self.path.parent.glob("case_*"))]
         return [folder for folder in folders if (folder / "input_0.npy").exists()]
 
@@ -96,6 +108,18 @@ def resolve(name_or_path: str) -> ModelFile:
             (quantize if name_or_path in INT8_NAMES else export)(name_or_path)
         return ModelFile(name_or_path, path)
 
+    if name_or_path in OTHER_CASES:
+        name, case = OTHER_CASES[name_or_path]
+        model = ModelFile(name_or_path, resolve(name).path, case)
+        if len(model.case_folders()) <= case:
+            export(name)
+        return model
+    if name_or_path in CORPUS:
+        folder = ROOT.parent / "shared" / "corpus" / CORPUS[name_or_path]
+        if not folder.is_dir():
+            raise CatalogError(f"{name_or_path} is read from {folder}, which is missing")
+        return ModelFile(name_or_path, resolve(str(folder)).path)
+
     path = Path(name_or_path).resolve()
     if path.is_file():
         return ModelFile(path.parent.name if path.stem == "model" else path.stem, path)
@@ -104,7 +128,7 @@ def resolve(name_or_path: str) -> ModelFile:
         return ModelFile(path.name, files[0])
     raise CatalogError(
         f'"{name_or_path}" is no ONNX file, no folder with one, and none of '
-        + ", ".join(ALL_NAMES + INT8_NAMES)
+        + ", ".join(KNOWN_NAMES)
     )
 
 

@@ -1,8 +1,9 @@
-"""Times Tenon beside ONNX Runtime and OpenVINO, after checking that their outputs agree.
+"""Times Tenon beside other engines, after checking that their outputs agree.
 
 bench/run starts this after installing what it needs. With NumPy, ONNX Runtime, a build of Tenon
 and ready model files it also runs by itself, with no network. The status is 1 if Tenon fails on a
-model or disagrees with ONNX Runtime.
+model or disagrees with ONNX Runtime. With no MODEL it takes resnet50, mobilenetv2 and roberta, or
+with --check all that it can export.
 """
 
 import argparse
@@ -21,12 +22,15 @@ import report
 from agreement import FP16_TOLERANCE, TOLERANCE, Agreement, check_model
 from catalog import Array, CatalogError, ModelFile
 from cores import cores_for
-from engines import OPENERS, Job, TenonSettings, import_onnxruntime
+from engines import Job, TenonSettings, import_onnxruntime
+from roster import OPENERS
 from timing import Contender, measure, speed_ratio
 
 CONTROL = "control"
 OTHER_BUILD = "other-build"
 FLOAT = "tenon-fp32"
+# A peer with rougher functions is still a peer.
+PEERS_LEEWAY = 100
 
 
 def positive(text: str) -> int:
@@ -50,18 +54,16 @@ def plugin_option(text: str) -> tuple[str, str]:
     return key, value
 
 
-def parse_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
+def make_parser(program: str, description: str) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog=program, description=description)
     add = parser.add_argument
     add(
         "models",
         nargs="*",
         metavar="MODEL",
         help="an ONNX file with input_K.npy beside it, or one of "
-        f"{', '.join(catalog.ALL_NAMES + catalog.INT8_NAMES)} "
-        f"(default: {', '.join(catalog.TIMED_NAMES)}; all the float ones with --check)",
+        f"{', '.join(catalog.KNOWN_NAMES)}",
     )
-    add("--check", action="store_true", help="only check Tenon against ONNX Runtime, at all sizes")
     add("--engines", type=engine_names, default=list(OPENERS), metavar="LIST", help="default: all")
     add("--threads", type=thread_counts, default=[1, 2], metavar="LIST", help="default: 1,2")
     add("--rounds", type=positive, default=21, metavar="N", help="default: 21")
@@ -69,7 +71,6 @@ def parse_arguments() -> argparse.Namespace:
     add("--no-control", action="store_true", help="leave out the second copy of the first engine")
     add("--quick", action="store_true", help="Tenon and ONNX Runtime alone, 7 rounds, no control")
     add("--tolerance", type=float, default=TOLERANCE, help="relative L2; 1e-4, or 1e-2 in fp16")
-    add("--json", action="store_true", help="print one JSON object, with every round's time")
 
     add = parser.add_argument_group("Tenon").add_argument
     add("--build", type=Path, default=catalog.ROOT / "build", metavar="DIR", help="use it as it is")
@@ -78,7 +79,10 @@ def parse_arguments() -> argparse.Namespace:
     add("--precision", choices=["auto", "fp32", "fp16"], default="auto", help="fp16: OpenVINO too")
     add("--strict", action="store_true", help="fail unless every node runs on those backends")
     add("-O", dest="options", type=plugin_option, action="append", metavar="PLUGIN.KEY=VALUE")
+    return parser
 
+
+def parse_arguments(parser: argparse.ArgumentParser) -> argparse.Namespace:
     if parser.parse_args().quick:
         parser.set_defaults(engines=["tenon", "onnxruntime"], rounds=7, no_control=True)
     if parser.parse_args().precision == "fp16":
@@ -89,7 +93,7 @@ def parse_arguments() -> argparse.Namespace:
 def sample_inputs(model: ModelFile) -> list[Array]:
     """The inputs beside the model, or else seeded noise if its inputs are floats of fixed size."""
     if folders := model.case_folders():
-        return catalog.load_inputs(folders[0])
+        return catalog.load_inputs(folders[model.timed_case])
     remedy = f"put input_0.npy and so on beside {model.path}"
     try:
         declared = import_onnxruntime().InferenceSession(model.path).get_inputs()
@@ -112,8 +116,8 @@ def make_job(model: ModelFile, threads: int, arguments: argparse.Namespace) -> J
 
 def line_up(job: Job, float_twin: Path | None, arguments: argparse.Namespace) -> list[Contender]:
     """The first is the baseline for outputs, and is the one that the control copies."""
-    order = [name for name in ("onnxruntime", "openvino", "tenon") if name in arguments.engines]
-    contenders = [Contender(name, OPENERS[name], job) for name in order]
+    order = [name for name in OPENERS if name in arguments.engines]
+    contenders = [Contender(x, OPENERS[x], job, 1 if x == "tenon" else PEERS_LEEWAY) for x in order]
     if float_twin:
         contenders.insert(0, Contender(FLOAT, OPENERS["tenon"], replace(job, model=float_twin)))
     if arguments.other_build:
@@ -162,7 +166,11 @@ def results_of(
 
 
 def main() -> int:
-    arguments = parse_arguments()
+    parser = make_parser("bench/run", __doc__)
+    add = parser.add_argument
+    add("--check", action="store_true", help="only check Tenon against ONNX Runtime, at all sizes")
+    add("--json", action="store_true", help="print one JSON object, with every round's time")
+    arguments = parse_arguments(parser)
     cores = len(os.sched_getaffinity(0))
     if max(arguments.threads) > cores:
         print(f"warning: more threads than the {cores} cores available", file=sys.stderr)

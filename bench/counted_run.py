@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from engines import OPENERS
+from roster import OPENERS
 
 # block_counter.cpp's kMark.
 MARK = 0x7E404000

@@ -11,6 +11,7 @@ import sys
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -36,6 +37,8 @@ class Job:
     # optimise a fixed size better.
     inputs: list[Array]
     tenon: TenonSettings
+    # Leaves out what only later runs gain from, such as loading twice to fix the sizes.
+    starts_quickly: bool = False
 
 
 @dataclass(frozen=True)
@@ -66,6 +69,9 @@ def open_tenon(job: Job) -> Engine:
         options=job.tenon.options,
     )
     session = model.session()
+    run = partial(session.run, copy=False)
+    if job.starts_quickly:
+        return Engine(run, library.version)
     trace = session.trace(job.inputs)
     steps = Counter(step["backend"] for step in trace["steps"])
     detail = "steps: " + ", ".join(f"{count} on {name}" for name, count in steps.most_common())
@@ -73,7 +79,7 @@ def open_tenon(job: Job) -> Engine:
         detail += f"; {halves} in fp16"
     if kernels := trace["int8"]["kernels"]:
         detail += f"; {trace['int8']['share']:.0%} int8, most in {kernels[0]['name']}"
-    return Engine(lambda inputs: session.run(inputs, copy=False), library.version, detail)
+    return Engine(run, library.version, detail)
 
 
 def import_onnxruntime() -> Any:
@@ -99,7 +105,7 @@ def open_onnxruntime(job: Job) -> Engine:
         if isinstance(dimension, str)
     }
     # Some files give one name to axes that differ.
-    if named_sizes and len(dict(named_sizes)) == len(named_sizes):
+    if named_sizes and len(dict(named_sizes)) == len(named_sizes) and not job.starts_quickly:
         for dimension, size in named_sizes:
             options.add_free_dimension_override_by_name(dimension, size)
         del session
@@ -122,11 +128,16 @@ def wrap_onnxruntime(session: Any, version: str) -> Engine:
     )
 
 
-def open_openvino(job: Job) -> Engine:
+def import_openvino() -> Any:
     # Importing OpenVINO sends a usage event over the network, unless this package is missing.
     sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
     import openvino
 
+    return openvino
+
+
+def open_openvino(job: Job) -> Engine:
+    openvino = import_openvino()
     core = openvino.Core()
     model = core.read_model(job.model)
     if model.is_dynamic():
@@ -151,9 +162,3 @@ def open_openvino(job: Job) -> Engine:
 
 
 Opener = Callable[[Job], Engine]
-
-OPENERS: dict[str, Opener] = {
-    "tenon": open_tenon,
-    "onnxruntime": open_onnxruntime,
-    "openvino": open_openvino,
-}

@@ -58,10 +58,10 @@ def resnet50(source: str) -> Recipe:
     )
 
 
-def seeded_mobilenetv2() -> torch.nn.Module:
+def seeded_classifier(architecture: str) -> torch.nn.Module:
     """Untrained weights, with BatchNorm statistics measured so that activations stay near 1."""
     torch.manual_seed(0)
-    network = timm.create_model("mobilenetv2_100")
+    network = timm.create_model(architecture)
     for layer in network.modules():
         if isinstance(layer, torch.nn.BatchNorm2d):
             layer.momentum = None
@@ -71,13 +71,13 @@ def seeded_mobilenetv2() -> torch.nn.Module:
     return network
 
 
-def mobilenetv2(source: str) -> Recipe:
+def timm_classifier(source: str) -> Recipe:
     seeded = False
     try:
         network = timm.create_model(f"hf_hub:{source}", pretrained=True)
     except OSError as error:
         print(f"{source} cannot be had ({type(error).__name__}); using seeded weights instead")
-        network = seeded_mobilenetv2()
+        network = seeded_classifier(source.removeprefix("timm/").partition(".")[0])
         seeded = True
     return Recipe(
         forward=network,
@@ -126,7 +126,7 @@ def whisper_encoder(source: str) -> Recipe:
 
 
 def gpt2(source: str) -> Recipe:
-    """The cases are a prefill of 24 tokens with an empty cache and two steps of decoding."""
+    """The cases are a prefill of 24 tokens with an empty cache, two steps on, and token 128."""
     network = transformers.AutoModelForCausalLM.from_pretrained(source).eval()
     config = network.config
     slots = [f"{layer}.{part}" for layer in range(config.n_layer) for part in ("key", "value")]
@@ -154,6 +154,8 @@ def gpt2(source: str) -> Recipe:
     for _ in range(2):
         logits, *present = forward(*cases[-1])
         cases.append(step(logits[:, -1:].argmax(-1), tuple(present)))
+    _, *present = forward(*step(prompt[:, :127], blank_cache(1, 0)))
+    cases.append(step(prompt[:, 127:128], tuple(present)))
 
     current = {0: "batch", 1: "sequence"}
     return Recipe(
@@ -177,7 +179,9 @@ def gpt2(source: str) -> Recipe:
 
 RECIPES = {
     "resnet50": resnet50,
-    "mobilenetv2": mobilenetv2,
+    "mobilenetv2": timm_classifier,
+    "mobilenetv3": timm_classifier,
+    "efficientnet": timm_classifier,
     "roberta": roberta,
     "gpt2": gpt2,
     "vit": vit,

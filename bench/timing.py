@@ -18,6 +18,8 @@ class Contender:
     label: str
     opener: Opener
     job: Job
+    # How much further from the baseline than the tolerance it may be, and still be timed.
+    leeway: float = 1
 
 
 @dataclass(frozen=True)
@@ -56,9 +58,9 @@ def speed_ratio(subject: Measurement, other: Measurement) -> Ratio:
 
 
 def start_agreeing_workers(
-    contenders: list[Contender], results: dict[str, Measurement], tolerance: float, stack: ExitStack
+    contenders: list[Contender], results: dict[str, Measurement], tolerance: float | None, stack: ExitStack
 ) -> dict[str, Worker]:
-    """Keeps those that run the model and agree with the first that does."""
+    """Keeps those that run the model and agree with the first that does, unless `tolerance` is None."""
     workers = {}
     expected: list[Array] | None = None
     for contender in contenders:
@@ -72,16 +74,16 @@ def start_agreeing_workers(
         result.version, result.detail = worker.version, worker.detail
         if expected is None:
             expected = outputs
-        else:
+        elif tolerance is not None:
             difference = worst_relative_l2(outputs, expected)
-            result.relative_l2, result.failure = judge(difference, tolerance)
+            result.relative_l2, result.failure = judge(difference, tolerance * contender.leeway)
         if result.failure is None:
             workers[contender.label] = worker
     return workers
 
 
 def measure(
-    contenders: list[Contender], rounds: int, round_seconds: float, tolerance: float
+    contenders: list[Contender], rounds: int, round_seconds: float, tolerance: float | None
 ) -> dict[str, Measurement]:
     results = {contender.label: Measurement(contender.label) for contender in contenders}
     # A new order in each round, so that no engine always inherits the same neighbour's state.

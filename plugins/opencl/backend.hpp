@@ -6,48 +6,38 @@
 
 #include <tenon/sdk/host.hpp>
 
+#include "device_backend.hpp"
 #include "lane.hpp"
 #include "library.hpp"
-#include "tuner.hpp"
 
 namespace tenon::opencl {
 
-class Backend;
-
-struct Program {
-  Backend* backend;
-  gpu::Program steps;
-  gpu::TuningTable tuning;
-};
-
-/// One device, opened for one model.
-class Backend : public gpu::Driver {
+class Backend : public gpu::DeviceBackend {
  public:
-  Backend(sdk::Host host, const sdk::Config& config);
+  Backend(sdk::Host host, const sdk::Config& config, const Device& device);
 
   const std::shared_ptr<const Context>& context() const { return context_; }
-  const gpu::Traits& traits() const { return context_->device().traits; }
   const Library& library() const { return library_; }
   LanePool& lanes() { return lanes_; }
   bool separates_buffers() const { return separates_buffers_; }
 
-  Program compile(sdk::Host host, const tenon_partition& partition);
-
-  /// The program's tuning results and the driver's binaries of its kernels.
-  std::string save(const Program& program) const;
-
-  /// Takes in what `save` gave, so that compiling the same partition builds and tunes nothing.
-  void restore(std::string_view saved);
-
-  uint32_t group_limit(sdk::Host host, const gpu::Kernel& kernel) override;
+  std::unique_ptr<gpu::DeviceBuffer> create_buffer(uint64_t bytes) override;
+  std::unique_ptr<gpu::DeviceRunner> create_runner(const gpu::Program& program) override;
+  bool prepare(sdk::Host host, gpu::Dispatch& dispatch) override;
   std::unique_ptr<gpu::Trial> start_trial(sdk::Host host,
                                           std::span<const gpu::Storage> storage) override;
 
  private:
+  std::string key_of(const gpu::Dispatch& dispatch) const override {
+    return Library::key_of(dispatch.kernel);
+  }
+  std::string binary(const std::string& key) const override { return library_.binary(key); }
+  bool adopt(const std::string& key, std::string_view binary) override {
+    return library_.adopt(key, binary);
+  }
+
   std::shared_ptr<const Context> context_;
-  bool permits_half_;
   bool separates_buffers_;
-  gpu::Tuner tuner_;
   Library library_;
   LanePool lanes_;
 };

@@ -6,11 +6,12 @@
 #include <mutex>
 
 #include "device.hpp"
+#include "device_backend.hpp"
 
 namespace tenon::opencl {
 
 /// Device memory. It keeps its context alive.
-class Buffer {
+class Buffer final : public gpu::DeviceBuffer {
  public:
   /// With `is_for_host`, memory that the host can map without a copy.
   Buffer(std::shared_ptr<const Context> context, uint64_t bytes, bool is_for_host = false);
@@ -21,9 +22,8 @@ class Buffer {
   /// Unlike the handle, no later buffer has the same.
   uint64_t serial() const { return serial_; }
 
-  /// Both return when the copy is complete.
-  void write(uint64_t offset, const void* source, uint64_t bytes) const;
-  void read(uint64_t offset, void* destination, uint64_t bytes) const;
+  void write(uint64_t offset, const void* source, uint64_t bytes) const override;
+  void read(uint64_t offset, void* destination, uint64_t bytes) const override;
 
   /// Unless `blocks`, the bytes are there once the queue has finished.
   std::byte* map(cl_command_queue queue, cl_map_flags flags, uint64_t offset, uint64_t bytes,
@@ -47,7 +47,7 @@ struct Region {
 };
 
 inline const Buffer* buffer_of(const tenon_buffer* buffer) {
-  return reinterpret_cast<const Buffer*>(buffer);
+  return static_cast<const Buffer*>(gpu::DeviceBuffer::of(buffer));
 }
 
 }  // namespace tenon::opencl

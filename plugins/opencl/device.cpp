@@ -54,6 +54,7 @@ gpu::Traits find_traits(cl_device_id id) {
   // Kernels take offsets in 32 bits.
   traits.max_buffer_bytes =
       std::min<uint64_t>(property<cl_ulong>(id, CL_DEVICE_MAX_MEM_ALLOC_SIZE), UINT32_MAX);
+  traits.max_workspace_bytes = traits.max_buffer_bytes;
   if (property<cl_bool>(id, CL_DEVICE_IMAGE_SUPPORT) != 0) {
     traits.max_image_pixels = property<size_t>(id, CL_DEVICE_IMAGE_MAX_BUFFER_SIZE);
   }

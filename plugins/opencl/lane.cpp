@@ -1,11 +1,6 @@
 #include "lane.hpp"
 
-#include <cstring>
 #include <utility>
-
-#ifdef __SSE2__
-#include <emmintrin.h>
-#endif
 
 namespace tenon::opencl {
 
@@ -29,24 +24,6 @@ void Staging::begin_upload(cl_command_queue queue, uint64_t bytes) {
   if (!pinned_) {
     mapped_ = buffer_.map(queue, CL_MAP_WRITE_INVALIDATE_REGION, 0, bytes, true);
   }
-}
-
-void Staging::put(uint64_t offset, const void* source, uint64_t bytes) const {
-  const auto* from = static_cast<const std::byte*>(source);
-  std::byte* to = mapped_ + offset;
-  uint64_t done = 0;
-#ifdef __SSE2__
-  // Only the device reads pinned memory. Ordinary stores would fetch each line first, and push the
-  // driver's own data out of the CPU's cache just before the launches need it.
-  if (pinned_ && reinterpret_cast<uintptr_t>(to) % sizeof(__m128i) == 0) {
-    for (; done + sizeof(__m128i) <= bytes; done += sizeof(__m128i)) {
-      _mm_stream_si128(reinterpret_cast<__m128i*>(to + done),
-                       _mm_loadu_si128(reinterpret_cast<const __m128i*>(from + done)));
-    }
-    _mm_sfence();
-  }
-#endif
-  std::memcpy(to + done, from + done, bytes - done);
 }
 
 void Staging::end_upload(cl_command_queue queue, uint64_t bytes, cl_event* event) {

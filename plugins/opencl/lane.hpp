@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "buffer.hpp"
+#include "staged_operands.hpp"
 
 namespace tenon::opencl {
 
@@ -22,7 +23,7 @@ class Staging {
 
   /// The host puts the first `bytes` between the beginning and the end.
   void begin_upload(cl_command_queue queue, uint64_t bytes);
-  void put(uint64_t offset, const void* source, uint64_t bytes) const;
+  void put(const gpu::StagedOperands& inputs) const { inputs.copy_to(mapped_, pinned_.has_value()); }
   void end_upload(cl_command_queue queue, uint64_t bytes, cl_event* event);
 
   /// The host reads them between these two, once the queue has finished.

@@ -57,7 +57,7 @@ void Launch::bind(std::span<const Region> regions, const Buffer* status) {
   for (const gpu::Argument& argument : dispatch_->arguments) {
     const Region& region = regions[argument.slot.index];
     const auto type = static_cast<uint32_t>(argument.slot.dtype);
-    if (argument.kind == Kind::Words || argument.kind == Kind::Operations) {
+    if (argument.word_count != 0) {
       set_bytes(argument.words.data(), argument.word_count * sizeof(uint32_t));
     } else if (argument.kind == Kind::Status) {
       set_memory(status->handle());

@@ -28,9 +28,9 @@ uint64_t in_ns(std::chrono::nanoseconds duration) {
 
 }  // namespace
 
-Runner::Runner(const Program& program)
-    : program_(program.steps),
-      backend_(*program.backend),
+Runner::Runner(Backend& backend, const gpu::Program& program)
+    : program_(program),
+      backend_(backend),
       lane_(backend_.lanes().take()),
       own_buffers_(backend_.context(), program_, backend_.separates_buffers()),
       regions_(program_.storage.size()) {
@@ -52,28 +52,11 @@ Runner::~Runner() {
   catch_errors([&] { backend_.lanes().give_back(std::move(lane_)); }, [](const char*) {});
 }
 
-/// Lays the operands that are in host memory end to end, from `offset` on, and returns their end.
-uint64_t Runner::stage(const tenon_memory* operands, const std::vector<uint64_t>& sizes,
-                       uint64_t offset, std::vector<Staged>& staged,
-                       std::vector<uint64_t>& offsets) const {
-  staged.clear();
-  offsets.resize(sizes.size());
-  for (size_t i = 0; i < sizes.size(); ++i) {
-    if (operands[i].buffer == nullptr && sizes[i] != 0) {
-      offsets[i] = gpu::round_up(offset, backend_.traits().alignment);
-      staged.push_back({operands[i].data, offsets[i], sizes[i]});
-      offset = offsets[i] + sizes[i];
-    }
-  }
-  return offset;
-}
-
 void Runner::bind(const tenon_run& run) {
-  upload_bytes_ = stage(run.inputs, program_.input_bytes, 0, inputs_, input_offsets_);
-  download_bytes_ =
-      stage(run.outputs, program_.output_bytes, sizeof(uint32_t), outputs_, output_offsets_);
-  reserve(lane_.inputs, backend_, upload_bytes_);
-  if (reserve(lane_.outputs, backend_, download_bytes_)) {
+  inputs_.lay_out(run.inputs, program_.input_bytes, 0, backend_.traits().alignment);
+  outputs_.lay_out(run.outputs, program_.output_bytes, sizeof(uint32_t), backend_.traits().alignment);
+  reserve(lane_.inputs, backend_, inputs_.end());
+  if (reserve(lane_.outputs, backend_, outputs_.end())) {
     clear_status();
   }
   const auto place = [](Region& region, const tenon_memory& memory, const Staging* staging,
@@ -85,9 +68,9 @@ void Runner::bind(const tenon_run& run) {
     const auto [kind, bytes, position, constant] = program_.storage[slot];
     Region& region = regions_[slot];
     if (kind == Where::Input) {
-      place(region, run.inputs[position], lane_.inputs.get(), input_offsets_[position]);
+      place(region, run.inputs[position], lane_.inputs.get(), inputs_.offset_of(position));
     } else if (kind == Where::Output) {
-      place(region, run.outputs[position], lane_.outputs.get(), output_offsets_[position]);
+      place(region, run.outputs[position], lane_.outputs.get(), outputs_.offset_of(position));
     } else if (kind == Where::Workspace) {
       region = {buffer_of(run.workspace.buffer), run.workspace.offset + position, bytes};
     }
@@ -110,16 +93,14 @@ cl_event* Runner::timed(uint32_t kind, uint32_t step, bool is_last) {
 }
 
 void Runner::enqueue(sdk::Host host) {
-  if (upload_bytes_ != 0) {
+  if (!inputs_.empty()) {
     // Mapping waits for the device, which another model may be keeping busy.
     const Clock::time_point blocked = Clock::now();
-    lane_.inputs->begin_upload(queue_.get(), upload_bytes_);
+    lane_.inputs->begin_upload(queue_.get(), inputs_.end());
     const Clock::time_point start = report(host, TENON_EVENT_WAIT, blocked);
-    for (const Staged& input : inputs_) {
-      lane_.inputs->put(input.offset, input.data, input.bytes);
-    }
+    lane_.inputs->put(inputs_);
     report(host, TENON_EVENT_TRANSFER, start);
-    lane_.inputs->end_upload(queue_.get(), upload_bytes_,
+    lane_.inputs->end_upload(queue_.get(), inputs_.end(),
                              timed(TENON_EVENT_TRANSFER, TENON_NO_STEP));
   }
   own_buffers_.copy(queue_.get(), Where::Input, regions_);
@@ -141,7 +122,7 @@ void Runner::enqueue(sdk::Host host) {
   own_buffers_.copy(queue_.get(), Where::Output, regions_);
   downloaded_ = nullptr;
   if (downloads) {
-    downloaded_ = lane_.outputs->begin_download(queue_.get(), download_bytes_,
+    downloaded_ = lane_.outputs->begin_download(queue_.get(), outputs_.end(),
                                                 timed(TENON_EVENT_TRANSFER, TENON_NO_STEP, true));
   }
   check(cl().Flush(queue_.get()), "start the device");
@@ -170,9 +151,7 @@ void Runner::finish(sdk::Host host) {
     if (downloaded_ != nullptr) {
       const Clock::time_point start = Clock::now();
       std::memcpy(&status, downloaded_, sizeof status);
-      for (const Staged& output : outputs_) {
-        std::memcpy(output.data, downloaded_ + output.offset, output.bytes);
-      }
+      outputs_.copy_from(downloaded_);
       const Clock::time_point copied = report(host, TENON_EVENT_TRANSFER, start);
       lane_.outputs->end_download(queue_.get());
       report(host, TENON_EVENT_WAIT, copied);

@@ -13,26 +13,16 @@
 namespace tenon::opencl {
 
 /// One session's kernels and staging buffers for one program.
-class Runner {
+class Runner : public gpu::DeviceRunner {
  public:
-  explicit Runner(const Program& program);
-  ~Runner();
+  Runner(Backend& backend, const gpu::Program& program);
+  ~Runner() override;
 
-  /// Enqueues a run. If that throws, nothing is in flight.
-  void submit(sdk::Host host, const tenon_run& run);
-
-  /// Waits for it, and copies out the outputs that are in host memory.
-  void finish(sdk::Host host);
+  void submit(sdk::Host host, const tenon_run& run) override;
+  void finish(sdk::Host host) override;
 
  private:
   using Clock = std::chrono::steady_clock;
-
-  /// An operand in host memory, and its place in a staging buffer.
-  struct Staged {
-    void* data;
-    uint64_t offset;
-    uint64_t bytes;
-  };
 
   /// A command of a profiled run, or the last of any.
   struct Timed {
@@ -41,8 +31,6 @@ class Runner {
     cl_event event;
   };
 
-  uint64_t stage(const tenon_memory* operands, const std::vector<uint64_t>& sizes, uint64_t offset,
-                 std::vector<Staged>& staged, std::vector<uint64_t>& offsets) const;
   void bind(const tenon_run& run);
   void enqueue(sdk::Host host);
   cl_event* timed(uint32_t kind, uint32_t step, bool is_last = false);
@@ -65,12 +53,8 @@ class Runner {
   // Of the run in flight.
   Owned<cl_command_queue> queue_;
   bool is_profiled_ = false;
-  std::vector<Staged> inputs_;
-  std::vector<Staged> outputs_;
-  std::vector<uint64_t> input_offsets_;
-  std::vector<uint64_t> output_offsets_;
-  uint64_t upload_bytes_ = 0;
-  uint64_t download_bytes_ = 0;
+  gpu::StagedOperands inputs_;
+  gpu::StagedOperands outputs_;
   const std::byte* downloaded_ = nullptr;
   Clock::time_point began_;
   Clock::time_point first_enqueued_;

@@ -1,4 +1,4 @@
-# What GPU plugins share: lowering a partition to dispatches, and choosing among kernels.
+# What GPU plugins share: lowering a partition to dispatches, choosing among kernels, and the table.
 add_library(tenon_gpu STATIC
   attention.cpp
   builder.cpp
@@ -8,6 +8,7 @@ add_library(tenon_gpu STATIC
   contest.cpp
   cumulate.cpp
   depthwise.cpp
+  device_backend.cpp
   dispatch.cpp
   elementwise.cpp
   epilogue.cpp
@@ -22,6 +23,7 @@ add_library(tenon_gpu STATIC
   operation.cpp
   packed_levels.cpp
   pad.cpp
+  plugin_table.cpp
   pooling.cpp
   product.cpp
   product_shape.cpp
@@ -33,6 +35,7 @@ add_library(tenon_gpu STATIC
   sum_ending.cpp
   search.cpp
   separable.cpp
+  staged_operands.cpp
   tiling.cpp
   tuner.cpp
   tuning_table.cpp

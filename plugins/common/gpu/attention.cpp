@@ -54,7 +54,7 @@ struct Operand {
 
   std::vector<int64_t> view() const {
     std::vector<int64_t> words(head_strides.begin(), head_strides.end());
-    words.insert(words.end(), {row_stride, column_stride, offset, is_packed() ? 1 : 0});
+    words.insert(words.end(), {row_stride, column_stride, offset, 0});
     return words;
   }
 };
@@ -142,6 +142,7 @@ class Problem {
     result.write(operands_[kResult].slot).ints(operands_[kResult].view());
     result.read(fill_).ints(heads_).ints({queries_, keys_, depth(), width()});
     result.integer(column_bits).real(scale_).integer(zero_nans_ ? 1 : 0);
+    result.mode((operands_[kKey].is_packed() ? 1 : 0) + (operands_[kValue].is_packed() ? 2 : 0));
     return result;
   }
 

@@ -211,7 +211,7 @@ void plan_workspace(Program& program, sdk::Host host, const Traits& traits) {
       program.storage[i] = {};
     }
   }
-  if (program.workspace_bytes > traits.max_buffer_bytes) {
+  if (program.workspace_bytes > traits.max_workspace_bytes) {
     throw Error(TENON_OUT_OF_MEMORY, "the partition needs " +
                                          std::to_string(program.workspace_bytes) +
                                          " bytes, more than the device's largest buffer");

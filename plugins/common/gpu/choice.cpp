@@ -10,7 +10,7 @@ std::optional<Recipe> try_candidate(sdk::Host host, Driver& driver, const Candid
   attempt(host, "the kernel " + candidate.name + " is not used", [&] {
     Recipe recipe = candidate.make();
     for (Dispatch& dispatch : recipe.dispatches) {
-      if (!dispatch.fit(driver.group_limit(host, dispatch.kernel))) {
+      if (!driver.prepare(host, dispatch)) {
         return;
       }
     }

@@ -31,8 +31,9 @@ class Driver {
  public:
   virtual ~Driver() = default;
 
-  /// The largest group that the kernel can be launched with, or 0. It is built if need be.
-  virtual uint32_t group_limit(sdk::Host host, const Kernel& kernel) = 0;
+  /// Builds the dispatch's kernel if need be, and fits its groups to what that allows. Returns
+  /// whether it can run.
+  virtual bool prepare(sdk::Host host, Dispatch& dispatch) = 0;
 
   virtual std::unique_ptr<Trial> start_trial(sdk::Host host, std::span<const Storage> storage) = 0;
 };

@@ -26,11 +26,12 @@ void lower(Builder& builder, const Work& work) {
   }
   const Slot y = builder.write(node.output(), fits_half);
 
+  const size_t most = std::min<size_t>(kPartsPerLaunch, builder.traits().max_inputs);
   std::vector<Dispatch> dispatches;
   int64_t first_column = 0;
-  for (size_t first = 0; first < parts.size(); first += kPartsPerLaunch) {
+  for (size_t first = 0; first < parts.size(); first += most) {
     std::vector<Slot> batch(parts.data() + first,
-                            parts.data() + std::min(first + kPartsPerLaunch, parts.size()));
+                            parts.data() + std::min(first + most, parts.size()));
     batch.resize(kPartsPerLaunch);
     std::vector<int64_t> ends;
     int64_t width = 0;
@@ -42,7 +43,7 @@ void lower(Builder& builder, const Work& work) {
     for (const Slot& part : batch) {
       dispatch.read(part);
     }
-    dispatch.write(y).integer(rows * width).integer(run).ints(ends);
+    dispatch.write(y).integer(rows * width).mode(run).ints(ends);
     dispatches.push_back(dispatch.integer(first_column).integer(y.count / rows));
     first_column += width;
   }

@@ -25,7 +25,7 @@ void lower(Builder& builder, const Work& work) {
                           ? Dispatch::per_group({"cumulate", name}, {lines, 1, 1}, kGroupSize)
                           : Dispatch::per_item({"cumulate", name}, lines);
   dispatch.read(x).write(y).integer(lines).integer(length).integer(stride);
-  dispatch.integer(combination_of(node));
+  dispatch.mode(combination_of(node));
   dispatch.integer(node.integer("exclusive")).integer(node.integer("reverse"));
   builder.add(work.nodes, name + "_" + short_name(x.dtype),
               is_float(x.dtype) ? DType::Float32 : x.dtype, {dispatch});

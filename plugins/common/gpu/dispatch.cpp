@@ -74,6 +74,16 @@ Dispatch& Dispatch::real(float value) {
   return reals({value});
 }
 
+Dispatch& Dispatch::mode(int64_t value) {
+  arguments.push_back({Argument::Kind::Mode, {}, 1, {word_of(value)}});
+  return *this;
+}
+
+Dispatch& Dispatch::operations(std::array<uint32_t, 2> codes) {
+  arguments.push_back({Argument::Kind::Operations, {}, 2, {codes[0], codes[1]}});
+  return *this;
+}
+
 Dispatch& Dispatch::ints(const std::vector<int64_t>& values) {
   arguments.push_back(words_of(values));
   return *this;

@@ -32,8 +32,7 @@ struct Kernel {
 };
 
 struct Argument {
-  /// Operations are the words of an epilogue, which does nothing if they are zeros.
-  enum class Kind : uint8_t { Read, Write, Image, Status, Words, Operations };
+  enum class Kind : uint8_t { Read, Write, Image, Status, Words, Mode, Operations };
 
   Kind kind;
   Slot slot = {};
@@ -41,7 +40,7 @@ struct Argument {
   std::array<uint32_t, 8> words = {};
 };
 
-/// Work-groups have one axis. Add the arguments in the kernel's order.
+/// Work-groups have one axis. Add the arguments in the kernel's order. A kernel writes one slot.
 struct Dispatch {
   enum class Shape : uint8_t { Items, Groups, FixedGroups };
 
@@ -62,6 +61,12 @@ struct Dispatch {
   /// Throws if the value does not fit in an int32_t, as `ints` does.
   Dispatch& integer(int64_t value);
   Dispatch& real(float value);
+
+  /// An integer with few values, on which the kernel branches. A plugin may compile it in.
+  Dispatch& mode(int64_t value);
+
+  /// The same for the two words of an epilogue, which does nothing if they are zeros.
+  Dispatch& operations(std::array<uint32_t, 2> codes);
 
   /// One vector of 2, 4 or 8.
   Dispatch& ints(const std::vector<int64_t>& values);

@@ -97,7 +97,7 @@ void lower_reals(Builder& builder, const Work& work) {
   const int64_t run = walk.extents.size() == 1 || walk.extents[0] % 4 == 0 ? 4 : 1;
   Dispatch dispatch = Dispatch::per_item({file, "map_reals"}, divide_up(total, run));
   pass_operands(dispatch, builder, node);
-  walk.pass(dispatch.integer(function).integer(total).integer(run));
+  walk.pass(dispatch.mode(function).integer(total).mode(run));
   epilogue.pass(dispatch);
   builder.add(work.nodes, file + "_" + short_name(epilogue.output().dtype), DType::Float32,
               {dispatch});
@@ -110,7 +110,7 @@ void lower_exactly(Builder& builder, const Work& work) {
   const DType dtype = node.has_input(0) ? node.input(node.input_count() - 1).dtype() : y.dtype;
   Dispatch dispatch = Dispatch::per_item({"exact", "exact"}, y.count);
   pass_operands(dispatch, builder, node);
-  walk_of(node).pass(dispatch.integer(function_of(node)).integer(y.count));
+  walk_of(node).pass(dispatch.mode(function_of(node)).integer(y.count));
   dispatch.write(y).status();
   const bool divides = node.op() == Op::Div || node.op() == Op::Mod;
   builder.add(work.nodes, "exact_" + short_name(dtype), dtype, {dispatch},

@@ -108,9 +108,7 @@ void Epilogue::pass(Dispatch& dispatch) const {
   }
   std::vector<float> constants = constants_;
   constants.resize(kMostConstants);
-  dispatch.write(output_).ints({static_cast<int32_t>(packed[0]), static_cast<int32_t>(packed[1])});
-  dispatch.arguments.back().kind = Argument::Kind::Operations;
-  dispatch.reals(constants);
+  dispatch.write(output_).operations(packed).reals(constants);
   sides_.pass(dispatch);
 }
 

@@ -45,8 +45,8 @@ void lower(Builder& builder, const Work& work) {
       .integer(channels)
       .integer(points)
       .ints(extents)
-      .integer(mode == "nearest" ? 1 : blended_taps)
-      .integer(padding == "zeros" ? kZeros : padding_inside)
+      .mode(mode == "nearest" ? 1 : blended_taps)
+      .mode(padding == "zeros" ? kZeros : padding_inside)
       .integer(node.flag("align_corners") ? 1 : 0);
   builder.add(work.nodes, "grid_sample_" + mode + "_" + short_name(x.dtype), DType::Float32,
               {dispatch});

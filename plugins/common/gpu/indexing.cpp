@@ -87,7 +87,7 @@ void lower_gather(Builder& builder, const Work& work) {
       std::ranges::all_of(lookup.steps, [](int64_t step) { return step % 4 == 0; });
   const int64_t run = keeps_fours ? 4 : 1;
   Dispatch dispatch = Dispatch::per_item({"gather", "gather"}, y.count / run);
-  lookup.pass(dispatch.read(x).integer(y.count).integer(run), builder.read(node.input(1)));
+  lookup.pass(dispatch.read(x).integer(y.count).mode(run), builder.read(node.input(1)));
   epilogue.pass(dispatch);
   builder.add(work.nodes, "gather_" + short_name(x.dtype),
               work.nodes.size() == 1 ? x.dtype : DType::Float32, {dispatch}, kFailure);
@@ -156,7 +156,7 @@ void lower_scatter(Builder& builder, const Work& work) {
     const int64_t lines = updates.count / length;
     Dispatch scatter = Dispatch::per_item({"scatter", "scatter"}, lines);
     scatter.read(updates).write(y).integer(lines).integer(length).integer(stride);
-    lookup_of(node).pass(scatter.integer(combination_of(node)), builder.read(node.input(1)));
+    lookup_of(node).pass(scatter.mode(combination_of(node)), builder.read(node.input(1)));
     dispatches.push_back(scatter);
   }
   builder.add(work.nodes, "scatter_" + short_name(y.dtype), y.dtype, dispatches, kFailure);

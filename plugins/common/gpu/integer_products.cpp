@@ -63,6 +63,9 @@ std::optional<sdk::Answer> supports(const sdk::Node& node, const Traits& traits)
   if (is_convolution(node) && !Window::check(node)) {
     return Window::check(node);
   }
+  if (traits.max_inputs < 8) {
+    return sdk::decline("the int8 kernels read more buffers than the device allows");
+  }
   const std::optional<ProductShape> shape = shape_of(node);
   if (!shape) {
     return sdk::decline("the operands broadcast over more than four separate axes");
@@ -109,10 +112,11 @@ Recipe make_recipe(const IntegerProduct& product, const IntegerTiling& tiling, D
   product.a_zero.pass(dispatch.read(product.a).read(product.b.slot));
   product.b.zero.pass(dispatch);
   dispatch.ints({std::countr_zero(tiling.columns / 4), std::countr_zero(tiling.slice_size())})
-      .integer(run_of(shape))
+      .mode(run_of(shape))
       .integer(product.is_convolution ? shape.columns : 0);
   shape.pass(dispatch, tiling.slice_depth(shape));
   product.ending.pass(dispatch);
+  shape.pass_window(dispatch);
   Recipe recipe{product.b.preparation};
   recipe.dispatches.push_back(std::move(dispatch));
   return recipe;

@@ -14,6 +14,7 @@ constexpr size_t kMostStages = 6;
 constexpr int kWithSelf = 64;
 constexpr int kWithSide = 128;
 constexpr int kRounds = 256;
+constexpr int kIsStage = 512;
 
 /// real = (stored - zero) * scale.
 struct Meaning {
@@ -152,9 +153,9 @@ LevelEpilogue::LevelEpilogue(Builder& builder, const sdk::Value& running,
   std::vector<Stage> stages = find_stages(running, nodes).value();
   for (Stage& stage : stages) {
     stage.constants.resize(2);
-    stages_.push_back({static_cast<float>(stage.code), stage.input.zero, stage.input.scale,
-                       stage.constants[0], stage.constants[1], stage.output.zero,
-                       stage.output.scale, static_cast<float>(stage.lowest)});
+    codes_[stages_.size() / 3] |= (stage.code | kIsStage) << (10 * (stages_.size() % 3));
+    stages_.push_back({stage.input.zero, stage.input.scale, stage.constants[0], stage.constants[1],
+                       stage.output.zero, stage.output.scale, static_cast<float>(stage.lowest), 0});
     if (stage.side) {
       sides_.add(builder.read(*stage.side), stage.map);
     }
@@ -163,7 +164,7 @@ LevelEpilogue::LevelEpilogue(Builder& builder, const sdk::Value& running,
 }
 
 void LevelEpilogue::pass(Dispatch& dispatch) const {
-  dispatch.write(output_).integer(std::ssize(stages_));
+  dispatch.write(output_).operations(codes_);
   for (size_t i = 0; i < kMostStages; ++i) {
     dispatch.reals(i < stages_.size() ? stages_[i] : std::vector<float>(8));
   }

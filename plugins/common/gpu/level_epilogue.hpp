@@ -2,6 +2,7 @@
 // computes in float32, and rounds wherever the graph does, so fusing changes no level.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -27,6 +28,7 @@ class LevelEpilogue {
   void pass(Dispatch& dispatch) const;
 
  private:
+  std::array<uint32_t, 2> codes_{};  ///< Three of ten bits in each.
   std::vector<std::vector<float>> stages_;
   Sides sides_;
   Slot output_;

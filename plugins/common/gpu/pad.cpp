@@ -69,7 +69,7 @@ void lower(Builder& builder, const Work& work) {
       !axes.inputs.empty() && axes.inputs[0] == axes.outputs[0] && axes.inputs[0] % 4 == 0;
   const int64_t run = keeps_fours ? 4 : 1;
   Dispatch dispatch = Dispatch::per_item({"pad", "pad"}, y.count / run);
-  dispatch.read(x).read(builder.read_optional(node, 1)).write(y).integer(y.count).integer(run);
+  dispatch.read(x).read(builder.read_optional(node, 1)).write(y).integer(y.count).mode(run);
   dispatch.ints(fill_axes(axes.inputs)).ints(fill_axes(axes.outputs));
   dispatch.ints(fill_axes(axes.befores)).integer(mode_of(node));
   builder.add(work.nodes, "pad_" + short_name(y.dtype), y.dtype, {dispatch});

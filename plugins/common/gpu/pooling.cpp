@@ -117,7 +117,7 @@ void lower(Builder& builder, const Work& work) {
     dispatches = {windows.dispatch("pool_by_rank", y.count, x, y).integer(wants_places ? 1 : 0)};
   } else {
     dispatches = {windows.dispatch("pool", pixels * divide_up(windows.channels, 4), x, y)
-                      .integer(averages ? 1 : 0)
+                      .mode(averages ? 1 : 0)
                       .integer(averages && node.flag("count_pads") ? 1 : 0)
                       .ints(windows.padded_ends)
                       .real(averages ? 0 : lowest_finite(node.output().dtype()))};

@@ -1,5 +1,6 @@
 #include "product.hpp"
 
+#include <algorithm>
 #include <memory>
 #include <utility>
 
@@ -9,7 +10,8 @@ namespace tenon::gpu {
 namespace {
 
 Dispatch start_dispatch(const Product& product, const Tiling& tiling, bool in_halves) {
-  Kernel kernel{tiling.is_tiled() ? "gemm_tiled" : "gemm_direct", "gemm"};
+  const char* tiled = tiling.is_cooperative() ? "gemm_matrix" : "gemm_tiled";
+  Kernel kernel{tiling.is_tiled() ? tiled : "gemm_direct", "gemm"};
   product.shape.define(kernel);
   kernel.define("A_TYPE", static_cast<int>(product.a.dtype))
       .define("B_TYPE", static_cast<int>(product.b.slot.dtype))
@@ -40,10 +42,11 @@ Recipe make_recipe(const Product& product, const Tiling& tiling, bool in_halves,
     tiling.reads_images ? sums.image(operand) : sums.read(operand);
   }
   product.shape.pass(sums.read(product.bias), tiling.part_depth(product.shape));
+  (tiling.parts == 1 ? product.epilogue : Epilogue(parts)).pass(sums);
+  product.shape.pass_window(sums);
   if (product.shape.is_filtered) {
     sums.read(product.filter).reals(product.activation);
   }
-  (tiling.parts == 1 ? product.epilogue : Epilogue(parts)).pass(sums);
   recipe.dispatches.push_back(std::move(sums));
   if (tiling.parts != 1) {
     const int64_t results = product.shape.results();
@@ -71,7 +74,8 @@ void add_product(Builder& builder, std::span<const sdk::Node> nodes, Product pro
   const std::vector<Tiling> tilings =
       rank_tilings(product.shape, traits,
                    product.shape.has_vectors() && !product.shape.is_filtered &&
-                       fits_image(product.a, traits) && fits_image(product.b.slot, traits));
+                       fits_image(product.a, traits) && fits_image(product.b.slot, traits),
+                   has_halves);
   const std::string problem =
       product.name + product.shape.describe() + " a=" + short_name(product.a.dtype) +
       " b=" + short_name(product.b.slot.dtype) + (has_halves ? " sums=f16" : " sums=f32");
@@ -92,7 +96,7 @@ void add_product(Builder& builder, std::span<const sdk::Node> nodes, Product pro
   }
   if (has_halves) {
     // In case the driver cannot build half arithmetic after all.
-    offer(tilings.front(), false);
+    offer(*std::ranges::find(tilings, false, &Tiling::is_cooperative), false);
   }
   offer(tilings.back(), false);
   const size_t plainest = candidates.size() - 1;

@@ -95,6 +95,9 @@ void ProductShape::pass(Dispatch& dispatch, int64_t part_depth) const {
   for (const Axes& axes : {batch_extents, a_batch_strides, b_batch_strides}) {
     dispatch.ints({axes.begin(), axes.end()});
   }
+}
+
+void ProductShape::pass_window(Dispatch& dispatch) const {
   if (window) {
     window->pass(dispatch);
   }

@@ -44,6 +44,9 @@ struct ProductShape {
   /// Adds the kernel's SHAPE_PARAMETERS. Each part of a split product sums `part_depth` terms.
   void pass(Dispatch& dispatch, int64_t part_depth) const;
 
+  /// Adds the window, if there is one. What a kernel may lack comes after all that it always has.
+  void pass_window(Dispatch& dispatch) const;
+
   int64_t rows = 0;
   int64_t columns = 0;
   int64_t depth = 0;

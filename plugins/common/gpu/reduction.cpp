@@ -169,7 +169,7 @@ std::vector<Dispatch> reduce(Builder& builder, Op op, std::span<const AroundAxis
     dispatch.read(std::exchange(x, result))
         .write(result)
         .ints({pass.shape.length, pass.shape.inner, pass.parts, pass.part_length})
-        .integer(reduction.operation)
+        .mode(reduction.operation)
         .integer(is_last ? divisor : 1);
     if (is_real) {
       dispatch.real(reduction.identity);

@@ -17,11 +17,24 @@ constexpr std::array kTiled{
     Tiling{1, 4, 4, 16, 256, 16},
 };
 
+constexpr std::array kCooperative{
+    Tiling{32, 32, 128, 64, 64, 1}, Tiling{32, 32, 64, 64, 64, 1},  Tiling{32, 32, 64, 64, 128, 2},
+    Tiling{32, 16, 64, 64, 32, 1},  Tiling{32, 32, 64, 32, 128, 4}, Tiling{32, 32, 32, 64, 128, 4},
+    Tiling{16, 16, 64, 32, 64, 1},  Tiling{16, 16, 32, 32, 64, 1},  Tiling{16, 16, 32, 32, 128, 2},
+    Tiling{32, 32, 32, 32, 256, 8}, Tiling{32, 16, 32, 16, 256, 8}, Tiling{16, 32, 16, 32, 256, 8},
+    Tiling{16, 16, 16, 16, 512, 8},
+};
+
 constexpr std::array kDirect{Tiling{4, 8}, Tiling{4, 4}, Tiling{2, 4}, Tiling{1, 4}};
 constexpr std::array kDirectGroups{64, 128, 256, 32};
 constexpr std::array kParts{1, 2, 4, 8, 16};
 
 uint64_t local_bytes(const Tiling& tiling) {
+  if (tiling.is_cooperative()) {
+    const int halves =
+        tiling.tile_rows * (tiling.chunk + 8) + tiling.chunk * (tiling.tile_columns + 8);
+    return std::max(2 * halves, 4 * tiling.slices * tiling.tile_rows * (tiling.tile_columns + 4));
+  }
   const int tiles = tiling.tile_rows * (tiling.chunk + 4) + tiling.chunk * tiling.tile_columns;
   return sizeof(float) * std::max(tiles, 4 * tiling.item_rows * tiling.group_size());
 }
@@ -51,6 +64,17 @@ double estimate_tiled(const Tiling& tiling, const ProductShape& shape, const Tra
   return rounds * (chunks * (arithmetic + loads) + 0.2 * results + waiting / resident);
 }
 
+double estimate_cooperative(const Tiling& tiling, const ProductShape& shape, const Traits& traits) {
+  const double groups = static_cast<double>(tiling.tasks(shape)) * tiling.parts;
+  const double rounds = std::ceil(groups / traits.compute_units);
+  const double resident = std::min(rounds, 768.0 / tiling.group_size());
+  const double results = tiling.tile_rows * tiling.tile_columns;
+  const double loads = 0.08 * (tiling.tile_rows + tiling.tile_columns) * tiling.chunk;
+  const auto chunks = static_cast<double>(divide_up(tiling.part_depth(shape), tiling.chunk));
+  const double waiting = 400 * chunks + 900 * std::max(results / 4 / tiling.group_size(), 1.0);
+  return rounds * (chunks * loads + 0.2 * results + waiting / resident);
+}
+
 double estimate_direct(const Tiling& tiling, const ProductShape& shape, const Traits& traits) {
   const double items = static_cast<double>(tiling.tasks(shape)) * tiling.parts;
   const auto steps = static_cast<double>(divide_up(tiling.part_depth(shape), 4));
@@ -75,6 +99,9 @@ double estimate(const Tiling& tiling, const ProductShape& shape, const Traits& t
   if (!tiling.is_tiled()) {
     return estimate_direct(tiling, shape, traits) + adding;
   }
+  if (tiling.is_cooperative()) {
+    return estimate_cooperative(tiling, shape, traits) + adding;
+  }
   const double slowdown = traits.prefers_local_memory ? 1 : traits.is_cpu ? 100 * kLanes : 4;
   return estimate_tiled(tiling, shape, traits) * slowdown + adding;
 }
@@ -82,7 +109,7 @@ double estimate(const Tiling& tiling, const ProductShape& shape, const Traits& t
 }  // namespace
 
 int Tiling::group_size() const {
-  return is_tiled() ? tile_rows / item_rows * (tile_columns / item_columns) * slices : direct_group;
+  return is_tiled() ? tile_rows / item_rows * (tile_columns / item_columns) * slices * lanes : direct_group;
 }
 
 int64_t Tiling::part_depth(const ProductShape& shape) const {
@@ -97,7 +124,7 @@ int64_t Tiling::tasks(const ProductShape& shape) const {
 std::string Tiling::name() const {
   using std::to_string;
   const std::string item = to_string(item_rows) + "x" + to_string(item_columns);
-  const std::string kind = is_tiled() ? "tiled_" + to_string(tile_rows) + "x" +
+  const std::string kind = is_tiled() ? (is_cooperative() ? "matrix_" : "tiled_") + to_string(tile_rows) + "x" +
                                             to_string(tile_columns) + "x" + to_string(chunk)
                            : reads_images ? "image"
                                           : "direct";
@@ -106,7 +133,7 @@ std::string Tiling::name() const {
 }
 
 std::vector<Tiling> rank_tilings(const ProductShape& shape, const Traits& traits,
-                                 bool may_read_images) {
+                                 bool may_read_images, bool has_halves) {
   std::vector<std::pair<double, Tiling>> ranked;
   const auto offer = [&](Tiling tiling) {
     if (tiling.group_size() > static_cast<int64_t>(traits.max_group_size)) {
@@ -124,6 +151,12 @@ std::vector<Tiling> rank_tilings(const ProductShape& shape, const Traits& traits
   };
   for (const Tiling& tiling : kTiled) {
     if (local_bytes(tiling) <= traits.local_bytes) {
+      offer(tiling);
+    }
+  }
+  for (Tiling tiling : kCooperative) {
+    tiling.lanes = static_cast<int>(traits.matrix_lanes);
+    if (has_halves && tiling.lanes != 0 && local_bytes(tiling) <= traits.local_bytes) {
       offer(tiling);
     }
   }

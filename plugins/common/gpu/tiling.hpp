@@ -12,7 +12,8 @@ namespace tenon::gpu {
 
 /// A work-item sums `item_rows` by `item_columns` results. A tiled kernel's group loads `chunk`
 /// terms of its tile into local memory at a time, and its `slices` each sum a share of those. A
-/// direct kernel, whose `chunk` is 0, relies on the caches.
+/// direct kernel, whose `chunk` is 0, relies on the caches. In a cooperative one, which is tiled,
+/// `lanes` work-items together stand for one.
 struct Tiling {
   int item_rows;
   int item_columns;
@@ -23,8 +24,10 @@ struct Tiling {
   int direct_group = 0;
   bool reads_images = false;
   int parts = 1;  ///< Groups that share the sum of a result, whose parts a second kernel adds.
+  int lanes = 1;
 
   bool is_tiled() const { return chunk != 0; }
+  bool is_cooperative() const { return lanes != 1; }
   int group_size() const;
   int64_t part_depth(const ProductShape& shape) const;
 
@@ -36,6 +39,6 @@ struct Tiling {
 
 /// Those that the device's limits allow, the likely fastest first. The last is the plainest.
 std::vector<Tiling> rank_tilings(const ProductShape& shape, const Traits& traits,
-                                 bool may_read_images);
+                                 bool may_read_images, bool has_halves);
 
 }  // namespace tenon::gpu

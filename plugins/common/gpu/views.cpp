@@ -138,7 +138,7 @@ void lower(Builder& builder, const Work& work) {
   }
   const int64_t run = copy.walk.keeps_fours(0) && copy.first % 4 == 0 ? 4 : 1;
   Dispatch dispatch = Dispatch::per_item({"move", "strided_copy"}, y.count / run);
-  dispatch.read(x).write(y).integer(y.count).integer(run).integer(copy.first);
+  dispatch.read(x).write(y).integer(y.count).mode(run).integer(copy.first);
   copy.walk.pass(dispatch);
   builder.add(work.nodes, "strided_copy_" + short_name(y.dtype), y.dtype, {dispatch});
 }

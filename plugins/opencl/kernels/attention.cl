@@ -10,26 +10,27 @@
 #define ROWS_A_ROUND (ROWS < 4 ? ROWS : 4)
 
 // A view has the strides of the four axes that lead from head to head, those of rows and of
-// columns, the offset, and whether it is packed: whole, aligned fours of float32 or float16.
+// columns, and the offset.
 #define VIEW_PARAMETERS(name) TENSOR_PARAMETERS(name), int8 name##_view
-#define MATRIX(name) make_matrix(TENSOR(name), name##_view, head)
+#define MATRIX(name) PACKED_MATRIX(name, false)
+#define PACKED_MATRIX(name, is_packed) make_matrix(TENSOR(name), name##_view, head, is_packed)
 
 typedef struct {
   Tensor tensor;
   int origin;
   int row_stride;
   int column_stride;
-  bool is_packed;
+  bool is_packed;  // Whole, aligned fours of float32 or float16.
 } Matrix;
 
-INLINE Matrix make_matrix(Tensor tensor, int8 view, int4 head) {
+INLINE Matrix make_matrix(Tensor tensor, int8 view, int4 head, bool is_packed) {
   const int4 offsets = view.lo * head;
   Matrix matrix;
   matrix.tensor = tensor;
   matrix.origin = view.s6 + offsets.x + offsets.y + offsets.z + offsets.w;
   matrix.row_stride = view.s4;
   matrix.column_stride = view.s5;
-  matrix.is_packed = view.s7;
+  matrix.is_packed = is_packed;
   return matrix;
 }
 
@@ -121,11 +122,12 @@ INLINE void add_values(float4* sums, const __local float* weights, Matrix value,
 }
 
 // `sizes` is queries, keys, depth and width. The groups' axes are all heads' queries, and blocks of
-// 4 << column_bits columns of the result; 1 << column_bits is from BATCH to GROUP.
+// 4 << column_bits columns of the result; 1 << column_bits is from BATCH to GROUP. `packed` has
+// a bit for the keys and one for the values.
 __kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void attention(
     VIEW_PARAMETERS(query), VIEW_PARAMETERS(key), VIEW_PARAMETERS(value), VIEW_PARAMETERS(mask),
     VIEW_PARAMETERS(keep), VIEW_PARAMETERS(y), TENSOR_PARAMETERS(fill), int4 heads, int4 sizes,
-    int column_bits, float scale, int zero_nans) {
+    int column_bits, float scale, int zero_nans, int packed) {
   __local float4 room[QUERY_ROOM];  // The queries, and at the end each item's sums.
   __local float weights[GROUP * ROWS] __attribute__((aligned(16)));
   __local float factors[ROWS];
@@ -191,7 +193,7 @@ __kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void attention(
     barrier(CLK_LOCAL_MEM_FENCE);
 
     float scores[ROWS];
-    multiply_key(scores, room, MATRIX(key), position, keys, depth);
+    multiply_key(scores, room, PACKED_MATRIX(key, packed & 1), position, keys, depth);
 #pragma unroll
     for (int r = 0; r < ROWS; ++r) {
       const bool is_kept = keep.tensor.type == 0 || !is_inside ||
@@ -228,8 +230,8 @@ __kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void attention(
     for (int r = 0; r < ROWS; ++r) {
       sums[r] *= factors[r];
     }
-    add_values(sums, weights, MATRIX(value), tile, item >> column_bits, shares,
-               first_column + 4 * (item & (columns - 1)), (int2)(keys, width));
+    add_values(sums, weights, PACKED_MATRIX(value, packed & 2), tile, item >> column_bits,
+               shares, first_column + 4 * (item & (columns - 1)), (int2)(keys, width));
     tile += GROUP;
   } while (tile < keys);
 

@@ -16,7 +16,7 @@
 // `channel_step` is how many channels lie between the entries of the batch.
 __kernel void integer_gemm(TENSOR_PARAMETERS(a), TENSOR_PARAMETERS(b), ZERO_PARAMETERS(a_zero),
                            ZERO_PARAMETERS(b_zero), int2 tile, int run, int channel_step,
-                           SHAPE_PARAMETERS, ENDING_PARAMETERS) {
+                           SHAPE_PARAMETERS, ENDING_PARAMETERS AND_WINDOW_PARAMETERS) {
   __local uint4 parts[4 * GROUP];
 
   const int across = 1 << tile.x;

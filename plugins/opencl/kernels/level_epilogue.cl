@@ -6,16 +6,16 @@
 #define WITH_SELF 64
 #define ROUNDS 256
 
-// A stage is its code, the input's zero point and scale, two constants, and the result's zero
-// point, scale and lowest level.
+// Each word of `codes` has ten bits for each of three stages. A stage is the input's zero point and
+// scale, two constants, and the result's zero point, scale and lowest level.
 #define LEVEL_PARAMETERS                                                                   \
-  TENSOR_PARAMETERS(output), int stage_count, float8 stage0, float8 stage1, float8 stage2, \
+  TENSOR_PARAMETERS(output), uint2 codes, float8 stage0, float8 stage1, float8 stage2,     \
       float8 stage3, float8 stage4, float8 stage5, TENSOR_PARAMETERS(side0), int4 map0,    \
       TENSOR_PARAMETERS(side1), int4 map1, TENSOR_PARAMETERS(side2), int4 map2
 
 // As FINISH.
 #define FINISH_LEVELS(values, index, count)                                                        \
-  finish_levels(values, index, count, TENSOR(output), stage_count, stage0, stage1, stage2, stage3, \
+  finish_levels(values, index, count, TENSOR(output), codes, stage0, stage1, stage2, stage3,       \
                 stage4, stage5, TENSOR(side0), map0, TENSOR(side1), map1, TENSOR(side2), map2)
 
 INLINE int load_level(Tensor tensor, int index) {
@@ -74,18 +74,19 @@ INLINE void store_numbers(Tensor tensor, int index, int count, float4 values) {
   }
 }
 
-INLINE void finish_levels(float4 x, int index, int count, Tensor output, int stage_count,
+INLINE void finish_levels(float4 x, int index, int count, Tensor output, uint2 codes,
                           float8 stage0, float8 stage1, float8 stage2, float8 stage3, float8 stage4,
                           float8 stage5, Tensor side0, int4 map0, Tensor side1, int4 map1,
                           Tensor side2, int4 map2) {
   float8 stage = stage0;
+  ulong queue = (ulong)codes.y << 30 | codes.x;
 #pragma unroll 1
-  for (int i = 0; i < stage_count; ++i) {
+  for (int i = 0; (uint)queue != 0; ++i, queue >>= 10) {
     // A queue of stages would take 48 registers.
     if (i != 0) {
       stage = i == 1 ? stage1 : i == 2 ? stage2 : i == 3 ? stage3 : i == 4 ? stage4 : stage5;
     }
-    const int code = (int)stage.s0;
+    const int code = (int)queue;
     float4 y = x;
     if (code & WITH_SIDE) {
       y = load_mapped(side0, map0, index, count);
@@ -94,10 +95,10 @@ INLINE void finish_levels(float4 x, int index, int count, Tensor output, int sta
       side1 = side2;
       map1 = map2;
     }
-    y = code & (WITH_SIDE | WITH_SELF) ? (y - stage.s3) * stage.s4 : (float4)(stage.s3);
-    x = apply(low_bits(code, 63), (x - stage.s1) * stage.s2, y, stage.s34);
+    y = code & (WITH_SIDE | WITH_SELF) ? (y - stage.s2) * stage.s3 : (float4)(stage.s2);
+    x = apply(low_bits(code, 63), (x - stage.s0) * stage.s1, y, stage.s23);
     if (code & ROUNDS) {
-      x = nearest_levels(count_steps(x, stage.s6), stage.s5, stage.s7, stage.s7 + 255.0f);
+      x = nearest_levels(count_steps(x, stage.s5), stage.s4, stage.s6, stage.s6 + 255.0f);
     }
   }
   store_numbers(output, index, count, x);

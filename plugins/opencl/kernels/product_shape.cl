@@ -5,7 +5,7 @@
 #include "tensor.cl"
 #include "window.cl"
 
-#define PLAIN_SHAPE_PARAMETERS \
+#define SHAPE_PARAMETERS \
   int4 sizes, int4 steps, int4 batch_extents, int4 a_batch_steps, int4 b_batch_steps
 
 #define ROWS sizes.x
@@ -35,14 +35,14 @@ INLINE int2 locate_entry(uint entry, int4 extents, int4 a_steps, int4 b_steps) {
 
 #if WINDOW_AXES == 0
 
-#define SHAPE_PARAMETERS PLAIN_SHAPE_PARAMETERS
+#define AND_WINDOW_PARAMETERS
 #define LOCATE_ROW(row) ((int4)(0, 0, 0, (row) * steps.x))
 #define LOCATE_TERM(k) ((int4)(0, 0, 0, (k) * steps.y))
 #define IS_INSIDE(place) true
 
 #else
 
-#define SHAPE_PARAMETERS PLAIN_SHAPE_PARAMETERS, WINDOW_PARAMETERS
+#define AND_WINDOW_PARAMETERS , WINDOW_PARAMETERS
 #define LOCATE_ROW(row) locate_row(row, input, output, strides, pads)
 #define LOCATE_TERM(k) locate_term(k, input, taps, strides, dilations, pads)
 #define IS_INSIDE(place)                                     \

@@ -1,0 +1,62 @@
+#include "commands.hpp"
+
+#include <cstdlib>
+
+namespace tenon::vulkan {
+
+Commands::Commands(const Queue& queue)
+    : queue_(queue),
+      pool_(queue.create("make a command pool", vk().CreateCommandPool, vk().DestroyCommandPool,
+                         {.sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
+                          .queueFamilyIndex = queue.device().queue_family})),
+      fence_(queue.create("make a fence", vk().CreateFence, vk().DestroyFence,
+                          {VK_STRUCTURE_TYPE_FENCE_CREATE_INFO})) {
+  const VkCommandBufferAllocateInfo info{.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
+                                         .commandPool = pool_.get(),
+                                         .level = VK_COMMAND_BUFFER_LEVEL_PRIMARY,
+                                         .commandBufferCount = 1};
+  queue.check(vk().AllocateCommandBuffers(queue.handle(), &info, &buffer_),
+              "make a command buffer");
+}
+
+void Commands::begin() {
+  const VkCommandBufferBeginInfo info{VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO};
+  queue_.check(vk().ResetCommandPool(queue_.handle(), pool_.get(), 0), "record commands");
+  queue_.check(vk().BeginCommandBuffer(buffer_, &info), "record commands");
+}
+
+void Commands::barrier(const Access& before, const Access& after) {
+  const VkMemoryBarrier memory{.sType = VK_STRUCTURE_TYPE_MEMORY_BARRIER,
+                               .srcAccessMask = before.writes,
+                               .dstAccessMask = after.reads | after.writes};
+  vk().CmdPipelineBarrier(buffer_, before.stage, after.stage, 0, 1, &memory, 0, nullptr, 0,
+                          nullptr);
+}
+
+void Commands::copy(const Region& from, const Region& to) {
+  const VkBufferCopy span{from.offset, to.offset, from.bytes};
+  vk().CmdCopyBuffer(buffer_, from.buffer, to.buffer, 1, &span);
+}
+
+void Commands::end() {
+  barrier({kShaders.stage | kCopies.stage, 0, kShaders.writes | kCopies.writes}, kHost);
+  queue_.check(vk().EndCommandBuffer(buffer_), "record commands");
+}
+
+void Commands::submit() {
+  VkFence fence = fence_.get();
+  queue_.check(vk().ResetFences(queue_.handle(), 1, &fence), "start the device");
+  queue_.submit(buffer_, fence);
+}
+
+void Commands::wait() {
+  VkFence fence = fence_.get();
+  static const bool kSpin = std::getenv("VKSPIN") != nullptr;  // EXPERIMENT
+  while (kSpin && vk().GetFenceStatus(queue_.handle(), fence) == VK_NOT_READY) {
+  }
+  // The wait ends even on a device that hangs, which the driver then reports as lost.
+  queue_.check(vk().WaitForFences(queue_.handle(), 1, &fence, VK_TRUE, UINT64_MAX),
+               "finish the device's work");
+}
+
+}  // namespace tenon::vulkan

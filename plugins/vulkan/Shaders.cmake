@@ -46,9 +46,8 @@ foreach(shader IN LISTS shaders)
   if(name STREQUAL gemm_matrix)
     set(compiler ${TENON_MATRIX_GLSLC})
   endif()
-  # Optimising would inline every function, and can fold nothing until the constants are known.
   add_custom_command(OUTPUT ${shader}.inc
-    COMMAND ${compiler} --target-env=vulkan1.1 -Werror -mfmt=c ${macros} ${folder}/${name}.comp
+    COMMAND ${compiler} --target-env=vulkan1.1 -O -Werror -mfmt=c ${macros} ${folder}/${name}.comp
             -o ${shader}.inc
     DEPENDS ${folder}/${name}.comp ${shader_includes}
     VERBATIM)

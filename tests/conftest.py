@@ -23,6 +23,10 @@ os.environ["TENON_CACHE_DIR"] = str(CACHES / "tenon" / "test-backends")
 for vendor in "QNN", "OPENVINO":
     os.environ[f"TENON_{vendor}_DDK"] = "/nonexistent"
 
+# Nor must a Vulkan driver, which desktops have even without a GPU. tests/gpu takes this back.
+VULKAN_DRIVERS = {name: os.environ.get(name) for name in ("VK_DRIVER_FILES", "VK_ICD_FILENAMES")}
+os.environ.update(dict.fromkeys(VULKAN_DRIVERS, "/nonexistent"))
+
 # Under `scripts/with-python --arm64`, programs must be emulated too.
 LAUNCHER = ["qemu-aarch64"] if "QEMU_LD_PREFIX" in os.environ else []
 
@@ -35,6 +39,7 @@ def pytest_addoption(parser):
         help="the build of Tenon to test (default: $TENON_BUILD_DIR, or else build/)",
     )
     parser.addoption("--large", action="store_true", help="also test large pretrained models")
+    parser.addoption("--no-validation", action="store_true", help="Vulkan without its layers")
     parser.addoption("--all-arm", action="store_true", help="every model on every emulated CPU")
     parser.addoption("--no-arm", action="store_true", help="skip what needs the Arm toolchain")
 
@@ -85,6 +90,12 @@ def library(build_dir):
 def tenon(build_dir):
     """`tenon("run", model, status=1).stderr`, or `tenon.json("explain", model)`."""
     return TenonCommand(build_dir / "bin" / "tenon")
+
+
+@pytest.fixture(scope="session")
+def vulkan_drivers():
+    """What the variables that name Vulkan's drivers were, with None for one that was not set."""
+    return VULKAN_DRIVERS
 
 
 @pytest.fixture(scope="session")

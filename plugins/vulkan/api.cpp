@@ -1,5 +1,6 @@
 #include "api.hpp"
 
+#include <memory>
 #include <string>
 #include <utility>
 
@@ -8,12 +9,16 @@
 namespace tenon::vulkan {
 namespace {
 
-PFN_vkGetInstanceProcAddr open_loader() {
+using Loader = std::unique_ptr<void, int (*)(void*)>;
+
+constexpr const char* kEntry = "vkGetInstanceProcAddr";
+
+Loader open_loader() {
   // Android's has no version in its name.
   for (const char* name : {"libvulkan.so.1", "libvulkan.so"}) {
-    void* library = dlopen(name, RTLD_NOW | RTLD_LOCAL);
-    if (void* entry = library != nullptr ? dlsym(library, "vkGetInstanceProcAddr") : nullptr) {
-      return reinterpret_cast<PFN_vkGetInstanceProcAddr>(entry);
+    Loader loader(dlopen(name, RTLD_NOW | RTLD_LOCAL), dlclose);
+    if (loader && dlsym(loader.get(), kEntry) != nullptr) {
+      return loader;
     }
   }
   throw Error(TENON_UNSUPPORTED,
@@ -21,8 +26,9 @@ PFN_vkGetInstanceProcAddr open_loader() {
 }
 
 Api open_instance() {
+  Loader loader = open_loader();
   Api api;
-  api.GetInstanceProcAddr = open_loader();
+  api.GetInstanceProcAddr = reinterpret_cast<PFN_vkGetInstanceProcAddr>(dlsym(loader.get(), kEntry));
   const auto bind = [&]<typename Function>(Function& function, const char* name) {
     function = reinterpret_cast<Function>(api.GetInstanceProcAddr(api.instance, name));
     if (function == nullptr) {
@@ -46,6 +52,7 @@ Api open_instance() {
     throw Error(TENON_UNSUPPORTED, "the Vulkan loader finds no driver; install the GPU's");
   }
   check(result, "start Vulkan");
+  [[maybe_unused]] void* const kept_open = loader.release();
 #define TENON_BIND_CALL(name) bind(api.name, "vk" #name);
   TENON_VULKAN_CALLS(TENON_BIND_CALL)
 #undef TENON_BIND_CALL

@@ -123,6 +123,9 @@ use_private_packages() {
     if [[ -d $prefix/etc/OpenCL/vendors ]]; then
         export OCL_ICD_VENDORS=${OCL_ICD_VENDORS:-$prefix/etc/OpenCL/vendors}
     fi
+    if [[ -d $prefix/usr/share/vulkan ]]; then
+        export XDG_DATA_DIRS=$prefix/usr/share:${XDG_DATA_DIRS:-/usr/local/share:/usr/share}
+    fi
     export CFLAGS="$headers ${CFLAGS:-}"
     export CXXFLAGS="$headers ${CXXFLAGS:-}"
     # With this run path, what is built also runs outside these scripts.

@@ -71,7 +71,8 @@ def without_cpu_plugin(tenon, build_dir, tmp_path):
 
 
 def test_a_missing_cpu_plugin_is_reported_with_the_folders_searched(without_cpu_plugin):
-    assert set(listed(without_cpu_plugin)) - {"opencl", "openvino", "qnn"} == {"reference"}
+    accelerators = {"opencl", "openvino", "qnn", "vulkan"}
+    assert set(listed(without_cpu_plugin)) - accelerators == {"reference"}
     message = without_cpu_plugin("plugins").stderr
     assert "no usable CPU plugin" in message
     assert "copy of build/lib/tenon" in message

@@ -8,20 +8,19 @@ from onnx_graphs import assert_same, f32, floats, i64, integers, make_model, nod
 LOWEST = np.finfo(np.float32).min
 
 
-def run(library, nodes, feeds, constants=None, **settings):
+def run(gpu, nodes, feeds, constants=None, **settings):
     """The model, its results, and its steps' kernels, all of which must have run on the device."""
     model = make_model(nodes, feeds, "y", constants, opset=19)
-    settings["options"] = {"opencl.buffers": "separate", **settings.get("options", {})}
-    loaded = library.load(model.SerializeToString(), backend="opencl,reference", **settings)
+    loaded = gpu.load(model.SerializeToString(), strict=False, separate=True, **settings)
     session = loaded.session()
     steps = session.trace(feeds)["steps"]
-    assert {step["backend"] for step in steps} == {"opencl"}
+    assert {step["backend"] for step in steps} == {gpu.name}
     return model, session.outputs(), [step["kernel"] for step in steps]
 
 
-def check(library, nodes, feeds, kernel, constants=None, *, expected=None, alone=True):
+def check(gpu, nodes, feeds, kernel, constants=None, *, expected=None, alone=True):
     """Compares with `expected`, or else ONNX Runtime. A step's kernel must begin with `kernel`."""
-    model, results, kernels = run(library, nodes, feeds, constants)
+    model, results, kernels = run(gpu, nodes, feeds, constants)
     assert any(name.startswith(kernel) for name in kernels), kernels
     assert len(kernels) == 1 or not alone, kernels
     assert_same(results, run_oracle(model, feeds) if expected is None else [expected])
@@ -34,30 +33,30 @@ def softmax(x, axis=-1):
 
 
 @pytest.mark.parametrize("shape", [(3, 768), (2, 2501), (300, 6)])
-def test_layer_norm_survives_a_large_mean_and_takes_an_epilogue(library, shape):
+def test_layer_norm_survives_a_large_mean_and_takes_an_epilogue(gpu, shape):
     x = floats(*shape) + np.float32(30000)
     constants = {"scale": floats(shape[1], seed=1), "bias": floats(shape[1], seed=2)}
     centred = x - x.mean(-1, np.float64, keepdims=True)
     normal = centred / np.sqrt(centred.var(-1, keepdims=True) + 1e-5)
     expected = np.maximum(normal * constants["scale"] + constants["bias"], 0).astype(np.float32)
     nodes = [node("LayerNormalization", "x scale bias", "n"), node("Relu", "n")]
-    check(library, nodes, {"x": x}, "layer_norm_f32", constants, expected=expected)
+    check(gpu, nodes, {"x": x}, "layer_norm_f32", constants, expected=expected)
 
 
 @pytest.mark.parametrize(("scale", "stored"), [(2, "f16"), (1e5, "f32")])
-def test_layer_norm_is_stored_as_half_only_with_a_modest_scale(library, scale, stored):
+def test_layer_norm_is_stored_as_half_only_with_a_modest_scale(gpu, scale, stored):
     nodes = [node("LayerNormalization", "x scale", "n"), node("ReduceMax", "n axes")]
     constants = {"scale": np.full(40, scale, np.float32), "axes": i64(1)}
     feeds = {"x": floats(5, 40)}
-    model, results, kernels = run(library, nodes, feeds, constants, precision="fp16")
+    model, results, kernels = run(gpu, nodes, feeds, constants, precision="fp16")
     assert kernels == ["layer_norm_f32", f"reduce_max_{stored}"]
     assert_same(results, run_oracle(model, feeds), rtol=2**-11)
 
 
 @pytest.mark.parametrize(("op", "kernel"), [("Softmax", "softmax"), ("LogSoftmax", "log_softmax")])
 @pytest.mark.parametrize(("shape", "axis"), [((2, 2051), 1), ((2, 301, 19), 1), ((700, 3), 1)])
-def test_softmax(library, op, kernel, shape, axis):
-    check(library, [node(op, "x", axis=axis)], {"x": 100 + 5 * floats(*shape)}, kernel)
+def test_softmax(gpu, op, kernel, shape, axis):
+    check(gpu, [node(op, "x", axis=axis)], {"x": 100 + 5 * floats(*shape)}, kernel)
 
 
 @pytest.mark.parametrize(
@@ -74,21 +73,21 @@ def test_softmax(library, op, kernel, shape, axis):
         ("Max", np.max, np.uint64, (1100, 9), (0,)),
     ],
 )
-def test_reductions(library, op, function, dtype, shape, axes):
+def test_reductions(gpu, op, function, dtype, shape, axes):
     is_real = np.issubdtype(dtype, np.floating)
     x = floats(*shape).astype(dtype) if is_real else integers(dtype, *shape)
     expected = function(x, axis=axes, keepdims=True).astype(dtype)
     nodes = [node(f"Reduce{op}", "x axes")]
     kernel = f"reduce_{op.lower()}"
-    check(library, nodes, {"x": x}, kernel, {"axes": i64(*axes)}, expected=expected)
+    check(gpu, nodes, {"x": x}, kernel, {"axes": i64(*axes)}, expected=expected)
 
 
 @pytest.mark.parametrize("last", [0, 1])
 @pytest.mark.parametrize(("shape", "axis"), [((3, 1500), 1), ((200, 21), 0)])
-def test_arg_max_breaks_ties_across_work_items(library, last, shape, axis):
+def test_arg_max_breaks_ties_across_work_items(gpu, last, shape, axis):
     x = np.round(floats(*shape)).clip(-1, 1)
     nodes = [node("ArgMax", "x", axis=axis, select_last_index=last)]
-    check(library, nodes, {"x": x}, "arg_max_f32")
+    check(gpu, nodes, {"x": x}, "arg_max_f32")
 
 
 @pytest.mark.parametrize(
@@ -100,14 +99,14 @@ def test_arg_max_breaks_ties_across_work_items(library, last, shape, axis):
         ("AveragePool", floats(1, 7, 17, 19), "average_pool_f32", {"count_include_pad": 1}),
     ],
 )
-def test_pooling_in_several_groups(library, op, x, kernel, attributes):
+def test_pooling_in_several_groups(gpu, op, x, kernel, attributes):
     nodes = [node(op, "x", kernel_shape=(3, 3), strides=(2, 2), pads=(1, 1, 1, 1), **attributes)]
-    check(library, nodes, {"x": x}, kernel, alone=False)
+    check(gpu, nodes, {"x": x}, kernel, alone=False)
 
 
-def test_a_window_over_the_whole_image(library):
+def test_a_window_over_the_whole_image(gpu):
     nodes = [node("AveragePool", "x", kernel_shape=(14, 15))]
-    check(library, nodes, {"x": floats(2, 12, 14, 15)}, "average_pool_f32", alone=False)
+    check(gpu, nodes, {"x": floats(2, 12, 14, 15)}, "average_pool_f32", alone=False)
 
 
 def attend(query, key, value, mask):
@@ -134,7 +133,7 @@ FACTORS = {"scale": np.float32(0.125), "zero": np.float32(0)}
     ("heads", "queries", "keys", "depth", "width"),
     [(2, 19, 260, 64, 64), (3, 1, 600, 40, 8), (1, 3, 9, 300, 530), (2, 5, 131, 7, 33)],
 )
-def test_attention_over_several_tiles(library, heads, queries, keys, depth, width):
+def test_attention_over_several_tiles(gpu, heads, queries, keys, depth, width):
     feeds = {
         "q": floats(heads, queries, depth),
         "k": floats(heads, keys, depth, seed=1),
@@ -142,32 +141,31 @@ def test_attention_over_several_tiles(library, heads, queries, keys, depth, widt
         "mask": floats(1, queries, keys, seed=3),
     }
     expected = attend(*feeds.values()).astype(np.float32)
-    check(library, attention_nodes(), feeds, "attention_f32", FACTORS, expected=expected)
+    check(gpu, attention_nodes(), feeds, "attention_f32", FACTORS, expected=expected)
 
 
 @pytest.mark.parametrize("tile", ["16x128", "1x32"])
-def test_attention_in_the_tiles_that_a_tuner_may_choose(library, opencl_device, tile):
+def test_attention_in_the_tiles_that_a_tuner_may_choose(gpu, tile):
     shapes = {"q": (1, 21, 12), "k": (1, 140, 12), "v": (1, 140, 36), "mask": (1, 21, 140)}
     feeds = {name: floats(*shape) for name, shape in shapes.items()}
-    options = {"opencl.prefer": tile}
-    _, results, kernels = run(library, attention_nodes(), feeds, FACTORS, options=options)
-    if opencl_device["class"] != "cpu" and not kernels[0].endswith(tile):
+    _, results, kernels = run(gpu, attention_nodes(), feeds, FACTORS, prefer=tile)
+    if gpu.device["class"] != "cpu" and not kernels[0].endswith(tile):
         pytest.skip("this GPU has too little local memory or too few registers for the tile")
     assert kernels == [f"attention_f32_{tile}"]
     assert_same(results, [attend(*feeds.values()).astype(np.float32)])
 
 
-def test_attention_reads_halves_four_at_a_time(library):
+def test_attention_reads_halves_four_at_a_time(gpu):
     shapes = {"q": (2, 9, 36), "k": (2, 130, 36), "v": (2, 130, 8), "mask": (1, 9, 130)}
     feeds = {name: floats(*shape).astype(np.float16) for name, shape in shapes.items()}
-    _, results, kernels = run(library, attention_nodes(), feeds, {"scale": np.float16(0.125)})
+    _, results, kernels = run(gpu, attention_nodes(), feeds, {"scale": np.float16(0.125)})
     assert [kernel.rpartition("_")[0] for kernel in kernels] == ["attention_f16"]
     expected = attend(*(x.astype(np.float32) for x in feeds.values()))
     assert_same(results, [expected.astype(np.float16)], rtol=2**-10)
 
 
 @pytest.mark.parametrize("zero_nans", [False, True])
-def test_attention_with_masked_tiles_and_rows(library, zero_nans):
+def test_attention_with_masked_tiles_and_rows(gpu, zero_nans):
     mask = np.zeros((1, 7, 300), np.float32)
     mask[0, 0] = -np.inf
     mask[0, 1] = LOWEST
@@ -181,11 +179,11 @@ def test_attention_with_masked_tiles_and_rows(library, zero_nans):
     assert np.isnan(expected[0, :, 0]).nonzero()[0].tolist() == [0, 5, 6]
     expected = np.nan_to_num(expected) if zero_nans else expected
     nodes = attention_nodes(zero_nans=zero_nans)
-    check(library, nodes, feeds, "attention_f32", FACTORS, expected=expected)
+    check(gpu, nodes, feeds, "attention_f32", FACTORS, expected=expected)
 
 
 @pytest.mark.parametrize(("offset", "spare"), [(0, 0), (1, 3), (4, 1)])
-def test_attention_splits_and_joins_heads_through_strides(library, offset, spare):
+def test_attention_splits_and_joins_heads_through_strides(gpu, offset, spare):
     constants = {**FACTORS, "heads": i64(10, 3, 8), "axes": i64(1)}
     nodes = []
     for i, name in enumerate("qkv"):
@@ -197,7 +195,7 @@ def test_attention_splits_and_joins_heads_through_strides(library, offset, spare
         ]
     nodes += [*attention_nodes("joined"), node("Transpose", "joined", perm=(1, 0, 2))]
     feeds = {"x": floats(10, offset + 72 + spare), "mask": floats(1, 1, 10)}
-    check(library, nodes, feeds, "attention_f32", constants)
+    check(gpu, nodes, feeds, "attention_f32", constants)
 
 
 @pytest.mark.parametrize(
@@ -209,13 +207,13 @@ def test_attention_splits_and_joins_heads_through_strides(library, offset, spare
         ("cubic", (1, 1, 1.5, 0.75), 0),
     ],
 )
-def test_resize_in_several_groups(library, mode, scales, antialias):
+def test_resize_in_several_groups(gpu, mode, scales, antialias):
     nodes = [node("Resize", "x - scales", mode=mode, antialias=antialias)]
     feeds = {"x": floats(1, 6, 16, 20)}
-    check(library, nodes, feeds, f"resize_{mode}_f32", {"scales": f32(*scales)}, alone=False)
+    check(gpu, nodes, feeds, f"resize_{mode}_f32", {"scales": f32(*scales)}, alone=False)
 
 
-def test_resizes_of_one_shape_keep_their_own_tables(library):
+def test_resizes_of_one_shape_keep_their_own_tables(gpu):
     nodes = [
         node("Resize", "x - scales", "a", mode="linear"),
         node(
@@ -223,10 +221,10 @@ def test_resizes_of_one_shape_keep_their_own_tables(library):
         ),
         node("Sub", "a b"),
     ]
-    check(library, nodes, {"x": floats(5, 6)}, "resize_linear", {"scales": f32(2, 2)}, alone=False)
+    check(gpu, nodes, {"x": floats(5, 6)}, "resize_linear", {"scales": f32(2, 2)}, alone=False)
 
 
 @pytest.mark.parametrize("padding", ["zeros", "border", "reflection"])
-def test_grid_sample_in_several_groups(library, padding):
+def test_grid_sample_in_several_groups(gpu, padding):
     feeds = {"x": floats(2, 6, 9, 11), "grid": floats(2, 10, 12, 2)}
-    check(library, [node("GridSample", "x grid", padding_mode=padding)], feeds, "grid_sample")
+    check(gpu, [node("GridSample", "x grid", padding_mode=padding)], feeds, "grid_sample")

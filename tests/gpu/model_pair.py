@@ -5,7 +5,6 @@ import onnxruntime
 from onnx import TensorProto, helper, numpy_helper
 
 IMAGE, FEATURES, SCORES = (1, 4, 8, 8), (1, 8, 8, 8), (1, 8, 8, 5)
-ON_OPENCL = {"backend": "opencl", "strict": True}
 
 
 def serialize(nodes, shapes, **weight_shapes):
@@ -57,7 +56,7 @@ def assert_right(actual, x, *models):
     assert np.linalg.norm(actual - wanted) <= 1e-5 * np.linalg.norm(wanted)
 
 
-def trace_on_opencl(session, x):
+def trace_on(gpu, session, x):
     report = session.trace([x])
-    assert {step["backend"] for step in report["steps"]} == {"opencl"}
+    assert {step["backend"] for step in report["steps"]} == {gpu.name}
     return report

@@ -14,12 +14,12 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 KERNEL_TESTS = [
-    "test_opencl_elements",
-    "test_opencl_products",
-    "test_opencl_rows",
+    "test_gpu_elements",
+    "test_gpu_products",
+    "test_gpu_rows",
     "test_quantized",
 ]
-SLOW_WHEN_SIMULATED = "not (long_sum_of_equal or could_overflow)"
+SLOW_WHEN_SIMULATED = "opencl and not (long_sum_of_equal or could_overflow)"
 
 
 @pytest.fixture
@@ -59,9 +59,9 @@ def files_built(cache):
 def test_no_kernel_races_or_leaves_its_buffers(simulator, build_dir, tmp_path, request):
     # Oclgrind leaves the exit status alone. conftest.py fails a test during which it reports.
     command = [sys.executable, "-m", "pytest", "-qx", "-pno:cacheprovider"]
-    command += [f"--build-dir={build_dir}", *(f"tests/opencl/{name}.py" for name in KERNEL_TESTS)]
+    command += [f"--build-dir={build_dir}", *(f"tests/gpu/{name}.py" for name in KERNEL_TESTS)]
     if request.config.getoption("--large"):
-        run([*command, "--large"], simulator)
+        run([*command, "--large", "-k", "opencl"], simulator)
     else:
         run([*command, "-k", SLOW_WHEN_SIMULATED], simulator | {"TENON_SEEDS": "0:10"})
 
@@ -75,5 +75,5 @@ def test_no_kernel_races_or_leaves_its_buffers(simulator, build_dir, tmp_path, r
 @pytest.mark.large
 def test_the_seeded_cases_hold_on_a_small_device(simulator, build_dir):
     limits = {"OCLGRIND_MAX_WGSIZE": "64", "OCLGRIND_LOCAL_MEM_SIZE": "16384"}
-    settings = {"TENON_SEEDS": "0:2", "TENON_OPENCL": "buffers=separate"}
-    assert "Kernel: " not in run([build_dir / "tests/opencl_test"], simulator | limits | settings)
+    settings = {"TENON_SEEDS": "0:2", "TENON_GPU_OPTIONS": "buffers=separate"}
+    assert "Kernel: " not in run([build_dir / "tests/gpu_test"], simulator | limits | settings)

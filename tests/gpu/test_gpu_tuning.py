@@ -14,16 +14,21 @@ SAMPLE = Path(__file__).with_name("tuning_format1.txt")
 SAMPLE_KERNEL = "gemm_f32_direct_4x8_g32_split2"
 
 
+def sample_for(gpu, stand_in="DEVICE"):
+    """The sample, with this plugin and device in one of its lines."""
+    return SAMPLE.read_text().replace(f"opencl: {stand_in}", f"{gpu.name}: {gpu.device['name']}")
+
+
 @pytest.fixture
-def start(tenon, tmp_path):
+def start(gpu, tenon, tmp_path):
     """Runs a MatMul, checks its result, and returns its kernel and the log."""
     model = make_model([node("MatMul", "x w")], {"x": X}, constants={"w": W})
     (tmp_path / "model.onnx").write_bytes(model.SerializeToString())
     np.save(tmp_path / "x.npy", X)
 
     def run(*words, model="model.onnx", status=0, **options):
-        settings = [f"-Oopencl.{key}={value}" for key, value in options.items()]
-        arguments = [model, "-i", "x.npy", "--backend=opencl", "--strict", *words, *settings]
+        settings = [f"-O{gpu.name}.{key}={value}" for key, value in options.items()]
+        arguments = [model, "-i", "x.npy", f"--backend={gpu.name}", "--strict", *words, *settings]
         log = tenon("run", *arguments, "-vv", "-o", ".", cwd=tmp_path, status=status).stderr
         if status != 0:
             return log
@@ -57,7 +62,7 @@ def test_the_fastest_candidate_is_kept_and_the_second_start_only_reads(start, tm
 
 
 def test_layers_that_got_no_time_are_left_to_other_models_but_not_to_a_second_start(
-    tenon, tmp_path
+    gpu, tenon, tmp_path
 ):
     def tuned(columns):
         nodes = [node("MatMul", f"x w{n}", f"y{n}") for n in columns]
@@ -65,9 +70,9 @@ def test_layers_that_got_no_time_are_left_to_other_models_but_not_to_a_second_st
         outputs = " ".join(f"y{n}" for n in columns)
         model = make_model(nodes, {"x": floats(512, 256)}, outputs, weights)
         (tmp_path / "model.onnx").write_bytes(model.SerializeToString())
-        options = ["-Oopencl.tune=exhaustive", "-Oopencl.tune_seconds=1", "--cache-dir=cache"]
+        options = [f"-O{gpu.name}.tune=exhaustive", f"-O{gpu.name}.tune_seconds=1", "--cache-dir=cache"]
         log = tenon(
-            "explain", "model.onnx", "--backend=opencl", "-v", *options, cwd=tmp_path
+            "explain", "model.onnx", f"--backend={gpu.name}", "-v", *options, cwd=tmp_path
         ).stderr
         return {int(n) for n in re.findall(r"tuned gemm .* n=(\d+)", log)}
 
@@ -79,11 +84,11 @@ def test_layers_that_got_no_time_are_left_to_other_models_but_not_to_a_second_st
         assert tuned([max(untouched)]) == {max(untouched)}
 
 
-def test_an_epilogue_that_magnifies_rounding_rules_out_no_kernel(tenon, tmp_path):
+def test_an_epilogue_that_magnifies_rounding_rules_out_no_kernel(gpu, tenon, tmp_path):
     nodes = [node("MatMul", "x w", "product"), node("Div", "one product")]
     model = make_model(nodes, {"x": X}, constants={"w": W, "one": np.float32(1)})
     (tmp_path / "model.onnx").write_bytes(model.SerializeToString())
-    options = ["--backend=opencl", "-Oopencl.tune=rapid", "--no-cache", "-vv"]
+    options = [f"--backend={gpu.name}", f"-O{gpu.name}.tune=rapid", "--no-cache", "-vv"]
     log = tenon("explain", tmp_path / "model.onnx", *options).stderr
     assert log.count(" takes ") == 6
     assert "warning" not in log
@@ -93,17 +98,17 @@ def test_without_tuning_nothing_is_timed(start):
     assert not re.search("tuned|takes", start()[1])
 
 
-def test_a_search_that_ran_out_of_time_is_resumed_only_with_more(start, opencl_device, tmp_path):
-    line = SAMPLE.read_text().replace("another GPU", opencl_device["name"])
+def test_a_search_that_ran_out_of_time_is_resumed_only_with_more(start, gpu, tmp_path):
+    line = sample_for(gpu, "another GPU")
     (tmp_path / "cut.txt").write_text(line)
     options = {"tune": "rapid", "import_tuning": "cut.txt"}
     assert "tuned" not in start("--cache-dir=cache", tune_seconds=30, **options)[1]
     assert "tuned" in start("--cache-dir=cache", tune_seconds=31, **options)[1]
 
 
-def test_searches_at_two_levels_do_not_undo_each_other(start, opencl_device, tmp_path):
+def test_searches_at_two_levels_do_not_undo_each_other(start, gpu, tmp_path):
     cut = (
-        SAMPLE.read_text().replace("another GPU", opencl_device["name"]).replace("rapid", "normal")
+        sample_for(gpu, "another GPU").replace("rapid", "normal")
     )
     (tmp_path / "both.txt").write_text(cut)
     options = {"import_tuning": "both.txt", "export_tuning": "both.txt"}
@@ -113,8 +118,8 @@ def test_searches_at_two_levels_do_not_undo_each_other(start, opencl_device, tmp
 
 
 @pytest.mark.parametrize(("mark", "ending"), [("", "\n"), ("\ufeff", " \r\n \r\n")])
-def test_a_file_of_format_1_chooses_the_kernel(start, opencl_device, tmp_path, mark, ending):
-    text = SAMPLE.read_text().replace("DEVICE", opencl_device["name"])
+def test_a_file_of_format_1_chooses_the_kernel(start, gpu, tmp_path, mark, ending):
+    text = sample_for(gpu)
     (tmp_path / "given.txt").write_bytes((mark + text.rstrip().replace("\n", ending)).encode())
     kernel, log = start(import_tuning="given.txt", export_tuning="given.txt", tune="normal")
     assert kernel == SAMPLE_KERNEL
@@ -122,8 +127,8 @@ def test_a_file_of_format_1_chooses_the_kernel(start, opencl_device, tmp_path, m
     assert "another GPU" in (tmp_path / "given.txt").read_text()
 
 
-def test_exporting_keeps_what_the_file_held(start, opencl_device, tmp_path):
-    (tmp_path / "ours.txt").write_text(SAMPLE.read_text().replace("DEVICE", opencl_device["name"]))
+def test_exporting_keeps_what_the_file_held(start, gpu, tmp_path):
+    (tmp_path / "ours.txt").write_text(sample_for(gpu))
     (tmp_path / "all.txt").write_text(SAMPLE.read_text())
     (tmp_path / "link.txt").symlink_to("all.txt")
     start(import_tuning="ours.txt", export_tuning="link.txt")
@@ -131,10 +136,10 @@ def test_exporting_keeps_what_the_file_held(start, opencl_device, tmp_path):
     assert set((tmp_path / "all.txt").read_text().splitlines()) == lines
 
 
-def test_results_that_do_not_apply_cost_only_speed(start, opencl_device, tmp_path):
+def test_results_that_do_not_apply_cost_only_speed(start, gpu, tmp_path):
     kernel, log = start(import_tuning=SAMPLE)
     assert "has no results for" in log
-    text = SAMPLE.read_text().replace("DEVICE", opencl_device["name"])
+    text = sample_for(gpu)
     (tmp_path / "newer.txt").write_text(text.replace(SAMPLE_KERNEL, "gemm_of_the_future"))
     assert start(import_tuning="newer.txt")[0] == kernel != SAMPLE_KERNEL
 
@@ -144,7 +149,6 @@ def test_results_that_do_not_apply_cost_only_speed(start, opencl_device, tmp_pat
     [
         ({"tune": "fast"}, "must be none, rapid, normal or exhaustive"),
         ({"tune_seconds": "-1"}, "whole number of seconds"),
-        ({"buffers": "many"}, "shared or separate"),
         ({"import_tuning": "absent.txt"}, "there is no tuning file"),
         ({"import_tuning": "."}, "cannot read"),
         ({"import_tuning": "cut.txt"}, 'line 3 of the tuning file "cut.txt" is damaged'),
@@ -162,9 +166,14 @@ def test_a_wrong_setting_is_an_error_that_changes_no_file(start, tmp_path, optio
     assert {file: file.read_bytes() for file in tmp_path.iterdir()} == before
 
 
-def test_a_compiled_model_brings_its_binaries_and_its_tuning(tenon, start, opencl_device, tmp_path):
-    (tmp_path / "given.txt").write_text(SAMPLE.read_text().replace("DEVICE", opencl_device["name"]))
-    words = ["--backend=opencl", "-Oopencl.import_tuning=given.txt", "-o", "model.tenon"]
+@pytest.mark.only_on("opencl")
+def test_a_wrong_kind_of_buffers_is_an_error(start):
+    assert "shared or separate" in start(status=1, buffers="many")
+
+
+def test_a_compiled_model_brings_its_binaries_and_its_tuning(tenon, start, gpu, tmp_path):
+    (tmp_path / "given.txt").write_text(sample_for(gpu))
+    words = [f"--backend={gpu.name}", f"-O{gpu.name}.import_tuning=given.txt", "-o", "model.tenon"]
     tenon("compile", "model.onnx", *words, cwd=tmp_path)
     kernel, log = start("--no-cache", model="model.tenon")
     assert kernel == SAMPLE_KERNEL

@@ -16,16 +16,25 @@ OTHER_TILINGS = [
     *(f"tiled_{tile}" for tile in ("16x32x128", "16x16x128", "16x16x256", "4x16x256", "1x16x256")),
 ]
 TILINGS = USUAL_TILINGS + [pytest.param(name, marks=pytest.mark.large) for name in OTHER_TILINGS]
+MATRIX_TILINGS = [
+    f"matrix_{tile}"
+    for tile in (
+        *("128x64x64", "64x64x64", "64x64x128", "64x64x32", "64x32x128", "32x64x128", "64x32x64"),
+        *("32x32x64", "32x32x128", "32x32x256", "32x16x256", "16x32x256", "16x16x512"),
+        "64x64x64_32x32_g128_split2",
+    )
+]
 TOLERANCES = {"fp32": 2e-6, "fp16": 3e-3}
 
 
-def kernels_that_agree(library, nodes, feeds, constants, prefer, precision="fp32"):
+def kernels_that_agree(gpu, nodes, feeds, constants, prefer, precision="fp32"):
     """Compares every node's result that nothing reads, and returns the products' kernels."""
+    if "image" in prefer and gpu.name != "opencl":
+        pytest.skip("only OpenCL reads images")
     read = {name for each in nodes for name in each.input}
     outputs = " ".join(each.output[0] for each in nodes if each.output[0] not in read)
     model = make_model(nodes, feeds, outputs, constants)
-    options = {"opencl.prefer": prefer, "opencl.buffers": "separate", "precision": precision}
-    loaded = library.load(model.SerializeToString(), backend="opencl", strict=True, options=options)
+    loaded = gpu.load(model.SerializeToString(), prefer=prefer, separate=True, precision=precision)
     session = loaded.session()
     steps = session.trace(feeds)["steps"]
     assert_near(session.outputs(), run_oracle(model, feeds), TOLERANCES[precision], prefer)
@@ -60,13 +69,13 @@ def skip_unless_it_ran(kernels, tiling):
 
 @pytest.mark.parametrize("tiling", TILINGS)
 @pytest.mark.parametrize("graph", [dense_layers, convolutions])
-def test_every_tiling_gives_the_same_product(library, graph, tiling):
-    skip_unless_it_ran(kernels_that_agree(library, *graph(), tiling), tiling)
+def test_every_tiling_gives_the_same_product(gpu, graph, tiling):
+    skip_unless_it_ran(kernels_that_agree(gpu, *graph(), tiling), tiling)
 
 
 @pytest.mark.parametrize("tiling", TILINGS)
-def test_every_tiling_holds_with_half_weights_and_results(library, tiling):
-    kernels = kernels_that_agree(library, *convolutions(), tiling, "fp16")
+def test_every_tiling_holds_with_half_weights_and_results(gpu, tiling):
+    kernels = kernels_that_agree(gpu, *convolutions(), tiling, "fp16")
     skip_unless_it_ran(kernels, tiling)
     # The model's input is float32, and its range is not known.
     assert kernels[0].startswith("conv_f32_f16w_")
@@ -74,22 +83,40 @@ def test_every_tiling_holds_with_half_weights_and_results(library, tiling):
     assert kernels[1].startswith(("conv_f16_", "conv_f32_f16w_"))
 
 
+@pytest.mark.only_on("vulkan")
+@pytest.mark.parametrize("tiling", MATRIX_TILINGS)
+def test_cooperative_matrices_give_the_same_products(gpu, tiling):
+    if gpu.device["class"] == "cpu":
+        pytest.skip("lavapipe has no cooperative matrices")
+    nodes = [
+        node("Conv", "x w", "first"),
+        node("Conv", "first wide bias", "second", pads=[1, 0, 1, 2]),
+        node("Relu", "second", "active"),
+        node("Conv", "active odd", "third", group=2, strides=[2, 1], pads=[1] * 4),
+        node("MatMul", "third right", "y"),
+    ]
+    constants = {"w": floats(132, 4, 1, 1), "wide": floats(70, 132, 3, 3) / 32, "bias": floats(70)}
+    constants |= {"odd": floats(38, 35, 2, 3) / 16, "right": floats(9, 21)}
+    kernels = kernels_that_agree(gpu, nodes, {"x": floats(2, 4, 11, 9)}, constants, tiling, "fp16")
+    skip_unless_it_ran(kernels[1:2] if "split" in tiling else kernels[1:], tiling)
+
+
 @pytest.mark.parametrize("tiling", ["direct_4x8_g64_split4", "tiled_64x64x32_8x8_g128_split2"])
-def test_a_split_sum_gets_its_bias_and_epilogue_once(library, tiling):
-    assert tiling in kernels_that_agree(library, *dense_layers(), tiling)[0]
+def test_a_split_sum_gets_its_bias_and_epilogue_once(gpu, tiling):
+    assert tiling in kernels_that_agree(gpu, *dense_layers(), tiling)[0]
     split = tiling[:-1] + "2"
-    assert split in kernels_that_agree(library, *convolutions(), split)[0]
+    assert split in kernels_that_agree(gpu, *convolutions(), split)[0]
 
 
 @pytest.mark.parametrize("tiling", ["direct_4x8", "tiled_32x32x64"])
-def test_operands_that_are_no_vectors_are_read_one_by_one(library, tiling):
+def test_operands_that_are_no_vectors_are_read_one_by_one(gpu, tiling):
     nodes = [
         node("Conv", "volume w", "y", pads=[1, 0, 1, 0, 1, 1], strides=[1, 2, 1]),
         node("ConvTranspose", "image spread bias", "z", group=2, strides=[2, 3], pads=[1, 0, 0, 2]),
     ]
     feeds = {"volume": floats(2, 3, 3, 5, 4), "image": floats(1, 6, 4, 3)}
     constants = {"w": floats(5, 3, 2, 3, 2), "spread": floats(6, 5, 3, 4), "bias": floats(10)}
-    kernels = kernels_that_agree(library, nodes, feeds, constants, tiling)
+    kernels = kernels_that_agree(gpu, nodes, feeds, constants, tiling)
     assert len(kernels) == 2
     assert all(tiling in kernel for kernel in kernels)
 
@@ -99,7 +126,7 @@ def test_operands_that_are_no_vectors_are_read_one_by_one(library, tiling):
     ("variant", "size", "stride"),
     [("direct_x4", 3, 1), ("image_x2", 5, 2), ("direct_x1", 3, 2), ("any", 4, 3)],
 )
-def test_depthwise_variants_handle_the_edges(library, variant, size, stride, precision):
+def test_depthwise_variants_handle_the_edges(gpu, variant, size, stride, precision):
     settings = {"group": 12, "strides": [stride] * 2, "pads": [2, 1, 0, 2]}
     nodes = [
         node("Conv", "x w bias", "first", **settings),
@@ -108,14 +135,14 @@ def test_depthwise_variants_handle_the_edges(library, variant, size, stride, pre
     ]
     constants = {"w": floats(12, 1, size, size) / size, "bias": floats(12)}
     feeds = {"x": floats(2, 12, 13, 15)}
-    kernels = kernels_that_agree(library, nodes, feeds, constants, variant, precision)
+    kernels = kernels_that_agree(gpu, nodes, feeds, constants, variant, precision)
     assert len(kernels) == 2
     assert all(kernel.startswith("depthwise") and variant in kernel for kernel in kernels)
 
 
 @pytest.mark.parametrize("precision", ["fp32", "fp16"])
 @pytest.mark.parametrize("tiling", ["tiled_16x16x128", "direct_1x4"])
-def test_a_small_depthwise_layer_joins_the_pointwise_one_after_it(library, tiling, precision):
+def test_a_small_depthwise_layer_joins_the_pointwise_one_after_it(gpu, tiling, precision):
     def block(x, activation, y, **settings):
         filtered = node("Conv", f"{x} filter bias", f"{y}_filtered", group=12, **settings)
         op, *operands = activation.split()
@@ -131,31 +158,31 @@ def test_a_small_depthwise_layer_joins_the_pointwise_one_after_it(library, tilin
     constants = {"filter": floats(12, 1, 3, 3) / 3, "mix": floats(12, 12, 1, 1) / 3}
     constants |= {"bias": floats(12), "low": np.float32(-1), "high": np.float32(1.5)}
     feeds = {"x": floats(2, 12, 7, 6)}
-    kernels = kernels_that_agree(library, nodes, feeds, constants, tiling, precision)
+    kernels = kernels_that_agree(gpu, nodes, feeds, constants, tiling, precision)
     if not any("separable" in kernel for kernel in kernels):
         pytest.skip("the device has no fast local memory, so the layers stay apart")
     assert len(kernels) == 3
     assert all(kernel.startswith("separable") and tiling in kernel for kernel in kernels)
 
 
-def test_inputs_and_outputs_may_be_read_as_images(library):
+@pytest.mark.only_on("opencl")
+def test_inputs_and_outputs_may_be_read_as_images(gpu):
     nodes = [node("MatMul", f"{a} w", y) for a, y in zip("xabc", "abcy", strict=True)]
     nodes.append(node("MatMul", "late w", "z"))
     feeds = {"x": floats(8, 16), "late": floats(12, 16)}
     model = make_model(nodes, feeds, "a y z", {"w": floats(16, 16) / 4})
-    options = {"backend": "opencl", "strict": True, "opencl.prefer": "image_4x8"}
-    session = library.load(model.SerializeToString(), options=options).session()
+    session = gpu.load(model.SerializeToString(), prefer="image_4x8").session()
     for inputs in feeds, {name: -x for name, x in feeds.items()}:
         assert all("image" in step["kernel"] for step in session.trace(inputs)["steps"])
         assert_near(session.outputs(), run_oracle(model, inputs), TOLERANCES["fp32"])
 
 
-def test_a_long_sum_of_equal_terms_keeps_its_precision_in_fp16(library):
+def test_a_long_sum_of_equal_terms_keeps_its_precision_in_fp16(gpu):
     nodes = [node("MatMul", "x spread", "wide"), node("MatMul", "wide w")]
     constants = {"spread": np.full((4, 8192), 0.25), "w": np.full((8192, 8), 0.91)}
     constants = {name: array.astype(np.float32) for name, array in constants.items()}
     feeds = {"x": np.full((4, 4), 0.37, np.float32)}
-    assert "f16" in kernels_that_agree(library, nodes, feeds, constants, "", "fp16")[1]
+    assert "f16" in kernels_that_agree(gpu, nodes, feeds, constants, "", "fp16")[1]
 
 
 @pytest.mark.parametrize(
@@ -167,9 +194,9 @@ def test_a_long_sum_of_equal_terms_keeps_its_precision_in_fp16(library):
         (30000, [node("LayerNormalization", "product ones")]),
     ],
 )
-def test_fp16_keeps_float32_where_a_tiny_or_huge_value_matters(library, scale, ending):
+def test_fp16_keeps_float32_where_a_tiny_or_huge_value_matters(gpu, scale, ending):
     nodes = [node("MatMul", "x w", "product"), *ending]
     weights = np.sign(floats(8, 8)) * np.float32(scale)
     constants = {"w": weights, "tiny": np.float32(1e-10), "ones": np.ones(8, np.float32)}
     feeds = {"x": np.sign(floats(8, 8)) * np.float32(0.5)}
-    kernels_that_agree(library, nodes, feeds, constants, "", "fp16")
+    kernels_that_agree(gpu, nodes, feeds, constants, "", "fp16")

@@ -1,4 +1,4 @@
-"""The plugin's kernels in the core's cache. Each start is a process of its own.
+"""A plugin's kernels in the core's cache. Each start is a process of its own.
 
 tests/tools/test_disk_cache.py has what needs a pretended driver or a write that can be cut short:
 another driver's version, a read-only folder, and a writer that is killed.
@@ -18,16 +18,16 @@ def contents(folder):
 
 
 @pytest.fixture(scope="module")
-def start(tenon, tmp_path_factory):
+def start(gpu, tenon, tmp_path_factory):
     """Runs the backbone and checks its result. `bench` gives the report, with the counts."""
     folder = tmp_path_factory.mktemp("model")
     model, image = save_both(folder)[0], sample(IMAGE, 0)
     np.save(folder / "image.npy", image)
 
     def run(cache):
-        common = [model, "-i", folder / "image.npy", "--backend", "opencl", "--strict"]
+        common = [model, "-i", folder / "image.npy", "--backend", gpu.name, "--strict"]
         report = tenon.json("bench", *common, "--cache-dir", cache, "--repeats", 1)
-        assert [backend["name"] for backend in report["backends"]] == ["opencl"]
+        assert [backend["name"] for backend in report["backends"]] == [gpu.name]
         tenon("run", *common, "--cache-dir", cache, "-o", folder)
         assert_right(np.load(folder / "output_0.npy"), image, BACKBONE)
         return report

@@ -1,4 +1,4 @@
-"""Public models, and graphs that other runtimes have got wrong, on the OpenCL plugin."""
+"""Public models, and graphs that other runtimes have got wrong, on the GPU plugins."""
 
 import pytest
 
@@ -10,28 +10,29 @@ LEFT_TO_THE_CPU = {"Lstm", "Gru", "Rnn"}
 
 
 @pytest.mark.parametrize("name", onnx_models())
-def test_agrees_with_the_recorded_outputs(library, shared, name):
+def test_agrees_with_the_recorded_outputs(gpu, shared, name):
     about = read_about(name)
     cases = sorted((shared / name).glob("case_*"))
     assert cases
     for precision in {"fp32", about.get("precision") or "fp32"}:
-        model = library.load(shared / name / about["model"], backend="opencl", precision=precision)
+        path = shared / name / about["model"]
+        model = gpu.library.load(path, backend=gpu.name, precision=precision)
         session = model.session()
         steps = []
         for case in cases:
             steps += session.trace(read_arrays(case, "input"))["steps"]
             expected = read_arrays(case, "output")
             assert_near(session.outputs(), expected, about["tolerance"], f"{case} in {precision}")
-        assert any(step["backend"] == "opencl" for step in steps)
-        elsewhere = {step["ops"][0] for step in steps if step["backend"] != "opencl"}
+        assert any(step["backend"] == gpu.name for step in steps)
+        elsewhere = {step["ops"][0] for step in steps if step["backend"] != gpu.name}
         assert elsewhere <= LEFT_TO_THE_CPU
 
 
+@pytest.mark.only_on("opencl")
 @pytest.mark.parametrize("name", ["corpus/resnet8_tf2onnx", "corpus/ultraface_rfb320"])
-def test_images_that_share_buffers_give_the_same(library, shared, name):
+def test_images_that_share_buffers_give_the_same(gpu, shared, name):
     about = read_about(name)
-    options = {"backend": "opencl", "opencl.prefer": "image"}
-    session = library.load(shared / name / about["model"], options=options).session()
+    session = gpu.load(shared / name / about["model"], prefer="image", strict=False).session()
     case = shared / name / "case_0"
     steps = session.trace(read_arrays(case, "input"))["steps"]
     assert_near(session.outputs(), read_arrays(case, "output"), about["tolerance"])
@@ -40,10 +41,10 @@ def test_images_that_share_buffers_give_the_same(library, shared, name):
 
 @pytest.mark.large
 @pytest.mark.parametrize("name", ["resnet50", "mobilenetv2", "roberta", "gpt2", "vit"])
-def test_a_pretrained_model_is_one_partition_that_agrees_with_the_cpu(library, name):
+def test_a_pretrained_model_is_one_partition_that_agrees_with_the_cpu(gpu, name):
     model = catalog.resolve(name)
-    session = library.load(model.path, backend="opencl", strict=True).session()
-    on_cpu = library.load(model.path).session()
+    session = gpu.load(model.path).session()
+    on_cpu = gpu.library.load(model.path).session()
     for folder in model.case_folders():
         inputs = catalog.load_inputs(folder)
         assert session.trace(inputs)["partitions"] == 1

@@ -1,0 +1,139 @@
+"""What the Vulkan plugin asks of the driver, and what it does when that fails.
+
+Each start is a process of its own, with the variables of proxy_loader.cpp.
+"""
+
+import os
+import re
+from collections import Counter
+
+import numpy as np
+import pytest
+
+from onnx_graphs import floats, make_model, node, run_oracle
+from recorded import assert_near
+
+pytestmark = pytest.mark.only_on("vulkan")
+
+OUT_OF_MEMORY, INITIALIZATION_FAILED, DEVICE_LOST, NO_DRIVER = -2, -3, -4, -9
+
+# The first two steps do not depend on each other, and the third reads both.
+FORK = [node("Relu", "x", "a"), node("Neg", "x", "b"), node("Concat", "a b", axis=0)]
+
+
+@pytest.fixture
+def start(gpu, tenon, tmp_path):
+    """Returns the command's result and the proxy's lines. What `run` wrote is checked."""
+    if "TENON_PROXY_LOG" not in os.environ:
+        pytest.skip("needs the proxy of the loader, and with it the validation layers")
+
+    def run(command, *words, proxy="", fail="", nodes=FORK, x=None, weights=None, **settings):
+        feeds = {"x": floats(5, 12) if x is None else x}
+        model = make_model(nodes, feeds, constants=weights)
+        (tmp_path / "model.onnx").write_bytes(model.SerializeToString())
+        np.save(tmp_path / "x.npy", feeds["x"])
+        log = tmp_path / "proxy.log"
+        log.write_text("")
+        variables = {"TENON_PROXY": proxy, "TENON_PROXY_FAIL": fail, "TENON_PROXY_LOG": str(log)}
+        words = ["model.onnx", "-i", "x.npy", f"--backend={gpu.name}", *words]
+        words += ["-o", "."] if command == "run" else []
+        result = tenon(command, *words, cwd=tmp_path, env=os.environ | variables, **settings)
+        if command == "run" and result.returncode == 0:
+            assert_near([np.load(tmp_path / "output_0.npy")], run_oracle(model, feeds), 2e-6)
+        lines = log.read_text().splitlines()
+        assert "unordered" in proxy or [x for x in lines if x.startswith("finding")] == []
+        assert not fail or f"failed {fail.partition(':')[0]}" in lines
+        return result, lines
+
+    return run
+
+
+def calls_in(lines):
+    return [line.removeprefix("called vk") for line in lines if line.startswith("called")]
+
+
+def test_a_partition_is_recorded_once_with_barriers_only_where_data_flows(start):
+    _, lines = start("bench", "--strict", "--warmup=0", "--repeats=7", proxy="trace,discrete")
+    calls = calls_in(lines)
+    recordings = " ".join(calls).split("BeginCommandBuffer")
+    recorded = [re.findall("Copy|Dispatch|Barrier|Timestamp", each) for each in recordings]
+    untimed = [" ".join(x) for x in recorded if "Dispatch" in x and "Timestamp" not in x]
+    assert untimed == ["Copy Barrier Dispatch Dispatch Barrier Dispatch Barrier Copy Barrier"]
+    assert Counter(calls)["QueueSubmit"] >= len(recordings) + 5
+
+
+def test_validation_would_notice_a_missing_barrier(start):
+    _, lines = start("bench", "--strict", "--repeats=1", proxy="unordered")
+    assert any("SYNC-HAZARD-READ-AFTER-WRITE" in line for line in lines)
+
+
+@pytest.mark.parametrize(("proxy", "product"), [("least", "direct"), ("discrete", "separable")])
+def test_other_kinds_of_device_get_kernels_that_fit(start, proxy, product):
+    nodes = [
+        node("Conv", "x filter", "filtered", group=12, pads=[1] * 4),
+        node("Conv", "filtered mix", "mixed"),
+        node("Softmax", "mixed", "p", axis=1),
+        node("Concat", " ".join(["p", "x"] * 4), axis=1),
+    ]
+    weights = {"filter": floats(12, 1, 3, 3) / 3, "mix": floats(12, 12, 1, 1) / 3}
+    graph = {"nodes": nodes, "x": floats(1, 12, 14, 15), "weights": weights, "proxy": proxy}
+    log = start("run", "--strict", "--no-cache", "-v", **graph)[0].stderr
+    assert ("FEW_INPUTS" in log, "SUBGROUPS" in log) == (proxy == "least", proxy != "least")
+    assert product in start("profile", "--strict", "--json", "--repeats=1", **graph)[0].stdout
+
+
+def test_a_device_without_a_clock_is_tuned_by_the_hosts(start):
+    graph = {"nodes": [node("MatMul", "x w")], "weights": {"w": floats(12, 8)}, "proxy": "least"}
+    log = start("run", "--strict", "--no-cache", "-vv", "-Ovulkan.tune=rapid", **graph)[0].stderr
+    assert log.count(" takes ") == 6
+
+
+@pytest.mark.parametrize("call", ["vkQueueSubmit", "vkWaitForFences"])
+@pytest.mark.parametrize("proxy", ["", "discrete"])
+def test_a_run_whose_device_is_lost_finishes_on_the_cpu(start, call, proxy):
+    result, _ = start("run", proxy=proxy, fail=f"{call}:1:{DEVICE_LOST}")
+    assert re.search("vulkan was lost.*the device has stopped working", result.stderr)
+
+
+def test_a_device_that_is_lost_in_a_later_run_is_an_error_in_strict_mode(start):
+    result, _ = start("bench", "--strict", fail=f"vkWaitForFences:3:{DEVICE_LOST}", status=1)
+    assert "the device has stopped working" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("call", "code", "reason"),
+    [
+        ("vkCreateInstance", NO_DRIVER, "the Vulkan loader finds no driver"),
+        ("vkEnumeratePhysicalDevices", OUT_OF_MEMORY, "cannot list the devices"),
+        ("vkCreateDevice", INITIALIZATION_FAILED, "cannot open the device"),
+        ("vkCreateFence", OUT_OF_MEMORY, "there is not enough memory"),
+        ("vkCreateComputePipelines", OUT_OF_MEMORY, "there is not enough memory"),
+    ],
+)
+def test_after_a_failed_start_the_model_runs_on_the_cpu(start, call, code, reason):
+    assert reason in start("run", fail=f"{call}:1:{code}")[0].stderr
+
+
+@pytest.mark.large
+def test_no_call_that_runs_out_of_memory_crashes_or_leaks(start):
+    """The validation layers report any object that outlives its device."""
+    words = ["run", "--strict", "--no-cache"]
+    fallible = re.compile("Allocate|Begin|Bind|Create|End|Enumerate|Map|Queue|Reset|Wait")
+    counts = Counter(filter(fallible.match, calls_in(start(*words, proxy="trace,discrete")[1])))
+    assert len(counts) > 15
+    for call, count in counts.items():
+        for nth in {1, count}:
+            failure = f"vk{call}:{nth}:{OUT_OF_MEMORY}"
+            result, _ = start(*words, proxy="discrete", fail=failure, status=None)
+            assert result.returncode in (0, 1), failure
+            assert result.returncode == 0 or "not enough memory" in result.stderr, failure
+
+
+def test_a_cpu_device_is_listed_as_one_and_loses_to_the_cpu_plugin(gpu, tenon, start, tmp_path):
+    if "llvmpipe" not in gpu.device["name"]:
+        pytest.skip("the first device is not lavapipe")
+    assert gpu.device["class"] == "cpu"
+    weights = {"w": floats(64, 64, 3, 3) / 24}
+    start("explain", nodes=[node("Conv", "x w")], x=floats(1, 64, 28, 28), weights=weights)
+    report = tenon.json("explain", tmp_path / "model.onnx", "--backend=auto,vulkan,cpu")
+    assert all(step["backend"].endswith("_cpu") for step in report["steps"])

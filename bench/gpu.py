@@ -1,27 +1,33 @@
-"""Times a GPU plugin against PyTorch replaying a CUDA graph, at batch 1, in alternating rounds.
+"""Times the GPU plugins against PyTorch replaying a CUDA graph, at batch 1, in alternating rounds.
 
 Tenon's times run from host inputs to host outputs. PyTorch's are its best case: no transfer, no
 launch overhead, and cuDNN's fastest algorithms, with TF32 off. The networks have seeded weights, so
 nothing is downloaded. It needs an NVIDIA GPU and Python with torch, torchvision and transformers.
+--ncnn adds ncnn's Vulkan backend, and needs the packages ncnn and pnnx.
 """
 
 import argparse
+import copy
+import itertools
 import json
 import statistics
 import subprocess
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 
+import ncnn_peer
+
 Inputs = tuple[torch.Tensor, ...]
 
 NAMES = ["resnet50", "mobilenetv2", "roberta"]
-ROUNDS = 3
 REPEATS = 300
+NCNN_REPEATS = 50
 
 
 class Roberta(torch.nn.Module):  # type: ignore[misc]
@@ -36,6 +42,22 @@ class Roberta(torch.nn.Module):  # type: ignore[misc]
 
     def forward(self, ids: torch.Tensor, mask: torch.Tensor | None = None) -> Any:
         return self.network(ids, attention_mask=mask).last_hidden_state
+
+
+class UnmaskedRoberta(torch.nn.Module):  # type: ignore[misc]
+    """The same without padding, so that ncnn needs no integer operator for positions or a mask."""
+
+    def __init__(self, whole: Roberta, length: int) -> None:
+        super().__init__()
+        embeddings = whole.network.embeddings
+        self.words = embeddings.word_embeddings
+        self.norm = embeddings.LayerNorm
+        self.encoder = whole.network.encoder
+        positions = embeddings.position_embeddings.weight[embeddings.padding_idx + 1 :][:length]
+        self.register_buffer("rest", (positions + embeddings.token_type_embeddings.weight)[None])
+
+    def forward(self, ids: torch.Tensor) -> Any:
+        return self.encoder(self.norm(self.words(ids) + self.rest))[0]
 
 
 def make_network(name: str) -> tuple[torch.nn.Module, Inputs]:
@@ -65,11 +87,12 @@ def export(network: torch.nn.Module, inputs: Inputs, folder: Path) -> list[str]:
     return arguments
 
 
-def capture(network: torch.nn.Module, inputs: Inputs) -> Callable[[], float]:
+def capture(network: torch.nn.Module, inputs: Inputs, precision: str) -> Callable[[], float]:
     """Returns a function that gives the median milliseconds of a replay."""
-    network.cuda()
+    dtype = torch.float16 if precision == "fp16" else torch.float32
+    network = copy.deepcopy(network).to("cuda", dtype)
     # A mask of ones changes nothing, and PyTorch is faster without it.
-    first = inputs[0].cuda()
+    first = inputs[0].to("cuda", dtype if inputs[0].is_floating_point() else None)
     with torch.cuda.stream(torch.cuda.Stream()):
         for _ in range(5):
             network(first)
@@ -78,7 +101,7 @@ def capture(network: torch.nn.Module, inputs: Inputs) -> Callable[[], float]:
     with torch.cuda.graph(graph):
         network(first)
 
-    def replay(_kept: torch.Tensor = first) -> float:
+    def replay(_kept: object = (network, first)) -> float:
         times = []
         for _ in range(REPEATS):
             start = time.perf_counter()
@@ -93,43 +116,49 @@ def capture(network: torch.nn.Module, inputs: Inputs) -> Callable[[], float]:
 def compare(name: str, settings: argparse.Namespace) -> None:
     network, inputs = make_network(name)
     folder = settings.folder / name
-    model = [*export(network, inputs, folder), "--backend", settings.backend, "--strict"]
+    model = export(network, inputs, folder)
     expected = network(*inputs).numpy()
-    replay = capture(network, inputs)
+    if settings.ncnn:
+        plain = UnmaskedRoberta(network, inputs[0].shape[1]) if name == "roberta" else network
+        ncnn_peer.convert(plain.eval(), inputs[0], folder)
 
     def tenon(command: str, *arguments: str) -> Any:
-        program = settings.build_dir / "bin" / "tenon"
-        return json.loads(subprocess.check_output([program, command, *model, *arguments, "--json"]))
+        words = [settings.build_dir / "bin" / "tenon", command, *model, "--strict", *arguments]
+        return json.loads(subprocess.check_output([*words, "--json"]))
 
-    configurations = {
-        f"{precision}, tune={level}": [
-            f"--precision={precision}",
-            *["-O", f"{settings.backend}.tune={level}"],
-        ]
-        for precision in settings.precisions
-        for level in settings.tune
-    }
-    errors = {}
-    for title, options in configurations.items():
-        tenon("run", *options, "-o", str(folder))
-        difference = np.load(folder / "output_0.npy") - expected
-        errors[title] = np.linalg.norm(difference) / np.linalg.norm(expected)
-    peer_times = []
-    times: dict[str, list[float]] = {title: [] for title in configurations}
-    for _ in range(ROUNDS):
-        peer_times.append(replay())
-        for title, options in configurations.items():
-            report = tenon("bench", *options, "--warmup=20", f"--repeats={REPEATS}")
-            times[title].append(report["median_ms"])
-    peer = statistics.median(peer_times)
-    print(f"{name}: PyTorch {peer:.3f} ms")
-    for title, rounds in times.items():
-        ours = statistics.median(rounds)
-        print(
-            f"  Tenon, {title}: {ours:.3f} ms ({min(rounds):.3f} to {max(rounds):.3f}), "
-            f"{peer / ours:.2f}x, error {errors[title]:.1e}",
-            flush=True,
-        )
+    def time_tenon(options: list[str]) -> float:
+        return float(tenon("bench", *options, "--warmup=20", f"--repeats={REPEATS}")["median_ms"])
+
+    def error_of(file: str) -> str:
+        difference = np.load(folder / file).reshape(expected.shape) - expected
+        return f", error {np.linalg.norm(difference) / np.linalg.norm(expected):.1e}"
+
+    for precision in settings.precisions:
+        timers = {"PyTorch": capture(network, inputs, precision)}
+        errors = {}
+        for backend, level in itertools.product(settings.backends, settings.tune):
+            title = f"{backend}, tune={level}"
+            options = [f"--backend={backend}", f"--precision={precision}"]
+            options += ["-O", f"{backend}.tune={level}"]
+            tenon("run", *options, "-o", str(folder))
+            errors[title] = error_of("output_0.npy")
+            timers[title] = partial(time_tenon, options)
+        if settings.ncnn:
+            timers["ncnn"] = partial(ncnn_peer.measure, folder, precision, NCNN_REPEATS)
+        rounds = [{key: timer() for key, timer in timers.items()} for _ in range(settings.rounds)]
+        if settings.ncnn:
+            errors["ncnn"] = error_of("ncnn_output.npy")
+
+        print(f"{name} in {precision}:")
+        peer = statistics.median(each["PyTorch"] for each in rounds)
+        for title in timers:
+            times = [each[title] for each in rounds]
+            ms = statistics.median(times)
+            print(
+                f"  {title}: {ms:.3f} ms ({min(times):.3f} to {max(times):.3f}), "
+                f"{peer / ms:.2f}x{errors.get(title, '')}",
+                flush=True,
+            )
 
 
 def main() -> None:
@@ -137,7 +166,9 @@ def main() -> None:
     parser.add_argument("--models", nargs="+", choices=NAMES, default=NAMES)
     parser.add_argument("--build-dir", type=Path, default=Path(__file__).parent.parent / "build")
     parser.add_argument("--folder", type=Path, required=True, help="where the models are written")
-    parser.add_argument("--backend", default="opencl")
+    parser.add_argument("--backends", nargs="+", default=["opencl", "vulkan"])
+    parser.add_argument("--ncnn", action="store_true", help="also time ncnn")
+    parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--tune", nargs="+", default=["none", "normal"], metavar="LEVEL")
     parser.add_argument("--precisions", nargs="+", choices=["fp32", "fp16"], default=["fp32"])
     settings = parser.parse_args()

@@ -1,6 +1,7 @@
 #include "commands.hpp"
 
-#include <cstdlib>
+#include <chrono>
+#include <thread>
 
 namespace tenon::vulkan {
 
@@ -51,8 +52,15 @@ void Commands::submit() {
 
 void Commands::wait() {
   VkFence fence = fence_.get();
-  static const bool kSpin = std::getenv("VKSPIN") != nullptr;  // EXPERIMENT
-  while (kSpin && vk().GetFenceStatus(queue_.handle(), fence) == VK_NOT_READY) {
+  // Being woken takes 0.1 to 0.2 ms, which matters to a short run. So the thread polls at first,
+  // unless the GPU shares its power with the CPU.
+  constexpr std::chrono::milliseconds kPolling(4);
+  using Clock = std::chrono::steady_clock;
+  if (!queue_.device().has_unified_memory) {
+    const Clock::time_point end = Clock::now() + kPolling;
+    while (vk().GetFenceStatus(queue_.handle(), fence) == VK_NOT_READY && Clock::now() < end) {
+      std::this_thread::yield();
+    }
   }
   // The wait ends even on a device that hangs, which the driver then reports as lost.
   queue_.check(vk().WaitForFences(queue_.handle(), 1, &fence, VK_TRUE, UINT64_MAX),

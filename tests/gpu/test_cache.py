@@ -56,6 +56,7 @@ def test_the_second_start_misses_nothing_and_leaves_the_folder_as_it_was(start, 
 
 
 @pytest.mark.parametrize("damaged", [slice(1), slice(None)], ids=["one", "all"])
+@pytest.mark.large_on("vulkan")
 def test_truncated_entries_cost_one_start(start, cache, damaged):
     for entry in sorted(cache.iterdir(), key=lambda x: -x.stat().st_size)[damaged]:
         entry.write_bytes(entry.read_bytes()[: entry.stat().st_size // 2])
@@ -65,12 +66,14 @@ def test_truncated_entries_cost_one_start(start, cache, damaged):
     assert start(cache)["cache"]["misses"] == 0
 
 
+@pytest.mark.large_on("vulkan")
 def test_half_written_parts_of_killed_writers_are_ignored(start, cache):
     for entry in list(cache.iterdir()):
         entry.with_name(f"{entry.name}.1-0.part").write_bytes(entry.read_bytes()[:100])
     assert start(cache)["cache"]["misses"] == 0
 
 
+@pytest.mark.large_on("vulkan")
 def test_a_folder_that_cannot_be_made_costs_one_warning(start, tmp_path):
     (tmp_path / "file").touch()
     report = start(tmp_path / "file" / "cache")

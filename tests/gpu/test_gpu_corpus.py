@@ -8,8 +8,15 @@ from recorded import assert_near, onnx_models, read_about, read_arrays
 # There are no kernels for these, which run on the CPU.
 LEFT_TO_THE_CPU = {"Lstm", "Gru", "Rnn"}
 
+# lavapipe takes seconds over each of the corpus's other models.
+QUICK = ("cases/", "corpus/bert", "corpus/mnist", "corpus/qdq", "corpus/resnet8", "corpus/squeeze")
+MODELS = [
+    pytest.param(name, marks=[] if name.startswith(QUICK) else pytest.mark.large_on("vulkan"))
+    for name in onnx_models()
+]
 
-@pytest.mark.parametrize("name", onnx_models())
+
+@pytest.mark.parametrize("name", MODELS)
 def test_agrees_with_the_recorded_outputs(gpu, shared, name):
     about = read_about(name)
     cases = sorted((shared / name).glob("case_*"))
@@ -42,6 +49,8 @@ def test_images_that_share_buffers_give_the_same(gpu, shared, name):
 @pytest.mark.large
 @pytest.mark.parametrize("name", ["resnet50", "mobilenetv2", "roberta", "gpt2", "vit"])
 def test_a_pretrained_model_is_one_partition_that_agrees_with_the_cpu(gpu, name):
+    if "llvmpipe" in gpu.device["name"] and name in ("roberta", "gpt2"):
+        pytest.skip("its embeddings exceed the 128 MiB that lavapipe lets a shader read")
     model = catalog.resolve(name)
     session = gpu.load(model.path).session()
     on_cpu = gpu.library.load(model.path).session()

@@ -142,6 +142,7 @@ def test_depthwise_variants_handle_the_edges(gpu, variant, size, stride, precisi
 
 @pytest.mark.parametrize("precision", ["fp32", "fp16"])
 @pytest.mark.parametrize("tiling", ["tiled_16x16x128", "direct_1x4"])
+@pytest.mark.large_on("vulkan")
 def test_a_small_depthwise_layer_joins_the_pointwise_one_after_it(gpu, tiling, precision):
     def block(x, activation, y, **settings):
         filtered = node("Conv", f"{x} filter bias", f"{y}_filtered", group=12, **settings)
@@ -194,6 +195,7 @@ def test_a_long_sum_of_equal_terms_keeps_its_precision_in_fp16(gpu):
         (30000, [node("LayerNormalization", "product ones")]),
     ],
 )
+@pytest.mark.large_on("vulkan")
 def test_fp16_keeps_float32_where_a_tiny_or_huge_value_matters(gpu, scale, ending):
     nodes = [node("MatMul", "x w", "product"), *ending]
     weights = np.sign(floats(8, 8)) * np.float32(scale)

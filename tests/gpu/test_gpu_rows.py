@@ -133,6 +133,7 @@ FACTORS = {"scale": np.float32(0.125), "zero": np.float32(0)}
     ("heads", "queries", "keys", "depth", "width"),
     [(2, 19, 260, 64, 64), (3, 1, 600, 40, 8), (1, 3, 9, 300, 530), (2, 5, 131, 7, 33)],
 )
+@pytest.mark.large_on("vulkan")
 def test_attention_over_several_tiles(gpu, heads, queries, keys, depth, width):
     feeds = {
         "q": floats(heads, queries, depth),
@@ -145,6 +146,7 @@ def test_attention_over_several_tiles(gpu, heads, queries, keys, depth, width):
 
 
 @pytest.mark.parametrize("tile", ["16x128", "1x32"])
+@pytest.mark.large_on("vulkan")
 def test_attention_in_the_tiles_that_a_tuner_may_choose(gpu, tile):
     shapes = {"q": (1, 21, 12), "k": (1, 140, 12), "v": (1, 140, 36), "mask": (1, 21, 140)}
     feeds = {name: floats(*shape) for name, shape in shapes.items()}

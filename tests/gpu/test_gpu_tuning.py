@@ -61,6 +61,7 @@ def test_the_fastest_candidate_is_kept_and_the_second_start_only_reads(start, tm
     assert "tuned" not in log
 
 
+@pytest.mark.large_on("vulkan")
 def test_layers_that_got_no_time_are_left_to_other_models_but_not_to_a_second_start(
     gpu, tenon, tmp_path
 ):
@@ -84,6 +85,7 @@ def test_layers_that_got_no_time_are_left_to_other_models_but_not_to_a_second_st
         assert tuned([max(untouched)]) == {max(untouched)}
 
 
+@pytest.mark.large_on("vulkan")
 def test_an_epilogue_that_magnifies_rounding_rules_out_no_kernel(gpu, tenon, tmp_path):
     nodes = [node("MatMul", "x w", "product"), node("Div", "one product")]
     model = make_model(nodes, {"x": X}, constants={"w": W, "one": np.float32(1)})
@@ -94,10 +96,12 @@ def test_an_epilogue_that_magnifies_rounding_rules_out_no_kernel(gpu, tenon, tmp
     assert "warning" not in log
 
 
+@pytest.mark.large_on("vulkan")
 def test_without_tuning_nothing_is_timed(start):
     assert not re.search("tuned|takes", start()[1])
 
 
+@pytest.mark.large_on("vulkan")
 def test_a_search_that_ran_out_of_time_is_resumed_only_with_more(start, gpu, tmp_path):
     line = sample_for(gpu, "another GPU")
     (tmp_path / "cut.txt").write_text(line)
@@ -106,6 +110,7 @@ def test_a_search_that_ran_out_of_time_is_resumed_only_with_more(start, gpu, tmp
     assert "tuned" in start("--cache-dir=cache", tune_seconds=31, **options)[1]
 
 
+@pytest.mark.large_on("vulkan")
 def test_searches_at_two_levels_do_not_undo_each_other(start, gpu, tmp_path):
     cut = (
         sample_for(gpu, "another GPU").replace("rapid", "normal")
@@ -127,6 +132,7 @@ def test_a_file_of_format_1_chooses_the_kernel(start, gpu, tmp_path, mark, endin
     assert "another GPU" in (tmp_path / "given.txt").read_text()
 
 
+@pytest.mark.large_on("vulkan")
 def test_exporting_keeps_what_the_file_held(start, gpu, tmp_path):
     (tmp_path / "ours.txt").write_text(sample_for(gpu))
     (tmp_path / "all.txt").write_text(SAMPLE.read_text())
@@ -136,6 +142,7 @@ def test_exporting_keeps_what_the_file_held(start, gpu, tmp_path):
     assert set((tmp_path / "all.txt").read_text().splitlines()) == lines
 
 
+@pytest.mark.large_on("vulkan")
 def test_results_that_do_not_apply_cost_only_speed(start, gpu, tmp_path):
     kernel, log = start(import_tuning=SAMPLE)
     assert "has no results for" in log
@@ -158,6 +165,7 @@ def test_results_that_do_not_apply_cost_only_speed(start, gpu, tmp_path):
         ({"export_tuning": "absent/found.txt"}, "cannot write"),
     ],
 )
+@pytest.mark.large_on("vulkan")
 def test_a_wrong_setting_is_an_error_that_changes_no_file(start, tmp_path, options, message):
     (tmp_path / "cut.txt").write_text(SAMPLE.read_text()[:-20])
     (tmp_path / "future.txt").write_text("tenon tuning 2\n")

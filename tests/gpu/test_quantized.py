@@ -15,8 +15,14 @@ from test_int8_kernels import (
     step_for,
 )
 
-SEEDS = range(*map(int, os.environ.get("TENON_SEEDS", "0:40").split(":")))
 SPLITS = [f"_k{slices}_" for slices in (1, 2, 4, 8, 16, 32)]
+
+
+@pytest.fixture
+def seeds(gpu, request):
+    """Each has pipelines of its own, which lavapipe is slow to build."""
+    is_brief = gpu.name == "vulkan" and not request.config.getoption("--large")
+    return range(*map(int, os.environ.get("TENON_SEEDS", "0:10" if is_brief else "0:40").split(":")))
 
 
 def check(gpu, graph, *outputs, expected=None, prefer="", **options):
@@ -42,9 +48,9 @@ def draw_small_convolution(graph):
             return x, weights, y, attributes
 
 
-def test_convolutions_stay_in_integers(gpu):
+def test_convolutions_stay_in_integers(gpu, seeds):
     kernels = set()
-    for seed in SEEDS:
+    for seed in seeds:
         print("seed", seed)
         graph = Qdq(seed)
         x, weights, y, attributes = draw_small_convolution(graph)
@@ -58,8 +64,8 @@ def test_convolutions_stay_in_integers(gpu):
     assert {"conv", "gemm", "depthwise"} <= kernels
 
 
-def test_matrix_products_take_their_whole_ending(gpu):
-    for seed in SEEDS:
+def test_matrix_products_take_their_whole_ending(gpu, seeds):
+    for seed in seeds:
         print("seed", seed)
         graph = Qdq(seed)
         rows, columns = (graph.pick(1, 2, 17, 36) for _ in range(2))

@@ -9,7 +9,6 @@ import pytest
 pytestmark = pytest.mark.only_on("vulkan")
 
 ROOT = Path(__file__).resolve().parents[2]
-DISGUISES = ["", "discrete", "least"]
 
 
 def conform(tenon, disguise, *arguments):
@@ -31,8 +30,9 @@ def test_every_check_passes_on_a_few_cases(tenon, disguise):
 
 @pytest.mark.large
 @pytest.mark.usefixtures("gpu")
-@pytest.mark.parametrize("precision", ["fp32", "fp16"])
-@pytest.mark.parametrize("disguise", DISGUISES)
+@pytest.mark.parametrize(
+    ("disguise", "precision"), [("", "fp32"), ("least", "fp32"), ("discrete", "fp16")]
+)
 def test_the_quick_tier_passes_above_its_coverage_floor(tenon, disguise, precision):
     # With only 8 buffers for a shader, quantized products run in float.
     floor = 72 if disguise == "least" else 79

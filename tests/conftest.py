@@ -23,9 +23,11 @@ os.environ["TENON_CACHE_DIR"] = str(CACHES / "tenon" / "test-backends")
 for vendor in "QNN", "OPENVINO":
     os.environ[f"TENON_{vendor}_DDK"] = "/nonexistent"
 
-# Nor must a Vulkan driver, which desktops have even without a GPU. tests/gpu takes this back.
-VULKAN_DRIVERS = {name: os.environ.get(name) for name in ("VK_DRIVER_FILES", "VK_ICD_FILENAMES")}
-os.environ.update(dict.fromkeys(VULKAN_DRIVERS, "/nonexistent"))
+# Nor must a Vulkan driver, which desktops have even without a GPU. tests/gpu takes this back,
+# perhaps in a child of this process.
+for variable in "VK_DRIVER_FILES", "VK_ICD_FILENAMES":
+    os.environ.setdefault(f"TENON_USERS_{variable}", os.environ.get(variable, ""))
+    os.environ[variable] = "/nonexistent"
 
 # Under `scripts/with-python --arm64`, programs must be emulated too.
 LAUNCHER = ["qemu-aarch64"] if "QEMU_LD_PREFIX" in os.environ else []
@@ -90,12 +92,6 @@ def library(build_dir):
 def tenon(build_dir):
     """`tenon("run", model, status=1).stderr`, or `tenon.json("explain", model)`."""
     return TenonCommand(build_dir / "bin" / "tenon")
-
-
-@pytest.fixture(scope="session")
-def vulkan_drivers():
-    """What the variables that name Vulkan's drivers were, with None for one that was not set."""
-    return VULKAN_DRIVERS
 
 
 @pytest.fixture(scope="session")

@@ -53,8 +53,10 @@ def proxy_log(tmp_path_factory):
 
 def expose_vulkan(patch, request):
     """In this process and its children. Returns whether the calls are validated."""
-    for name, value in request.getfixturevalue("vulkan_drivers").items():
-        patch.delenv(name) if value is None else patch.setenv(name, value)
+    for variable in "VK_DRIVER_FILES", "VK_ICD_FILENAMES":
+        patch.delenv(variable)
+        if drivers := os.environ[f"TENON_USERS_{variable}"]:
+            patch.setenv(variable, drivers)
     proxy = request.getfixturevalue("build_dir") / "tests/vulkan_proxy/libvulkan.so.1"
     if request.config.getoption("--no-validation") or not proxy.exists():
         return False

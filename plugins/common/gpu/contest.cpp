@@ -73,6 +73,11 @@ bool agree(const Bytes& actual, const Bytes& expected, DType dtype, DType precis
   }
 }
 
+int repeats_for(double us) {
+  constexpr double kTimingUs = 5000;
+  return static_cast<int>(std::clamp(kTimingUs / (us + 1), 2.0, 12.0));
+}
+
 }  // namespace
 
 Contest::Contest(std::unique_ptr<Trial> trial, const Program& program, const Step& step,
@@ -137,9 +142,14 @@ std::optional<double> Contest::enter(const Recipe& recipe, DType precision, doub
   if (rough_us > 2 * best_us) {
     return rough_us;
   }
-  constexpr double kTimingUs = 5000;
-  const auto repeats = static_cast<int>(std::clamp(kTimingUs / (rough_us + 1), 2.0, 12.0));
-  return std::min(rough_us, trial_->run(recipe.dispatches, repeats));
+  return std::min(rough_us, trial_->run(recipe.dispatches, repeats_for(rough_us)));
+}
+
+double Contest::retime(const Recipe& recipe, double before_us) {
+  if (recipe.scratch_bytes != 0) {
+    trial_->write(variable_scratch_, Bytes(recipe.scratch_bytes));
+  }
+  return trial_->run(recipe.dispatches, repeats_for(before_us));
 }
 
 }  // namespace tenon::gpu

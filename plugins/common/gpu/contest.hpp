@@ -21,6 +21,9 @@ class Contest {
   /// than `best_us` is timed only roughly.
   std::optional<double> enter(const Recipe& recipe, DType precision, double best_us);
 
+  /// Times a recipe again that has been entered, and took `before_us`.
+  double retime(const Recipe& recipe, double before_us);
+
  private:
   using Bytes = std::vector<std::byte>;
 

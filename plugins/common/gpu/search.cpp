@@ -1,6 +1,7 @@
 #include "search.hpp"
 
 #include <chrono>
+#include <cmath>
 #include <vector>
 
 #include "contest.hpp"
@@ -44,12 +45,16 @@ Winner find_fastest(sdk::Host host, Driver& driver, const Program& program, cons
   Contest contest(driver.start_trial(host, program.storage), program, step, *standard);
 
   Winner winner{plainest.name};
+  std::optional<Recipe> best;
   double best_us = kForever;
+  // A GPU's clock drops while kernels are built, and as it heats. So the leader is timed again beside
+  // each candidate, and times are scaled to the clock at which the search began.
+  double slowdown = 1;
   for (const Candidate* candidate : entrants_of(step, search)) {
     if (host.cancelled()) {
       throw Error(TENON_CANCELLED, "tuning was cancelled");
     }
-    if (best_us != kForever && (share <= 0 || now_seconds() >= deadline)) {
+    if (best && (share <= 0 || now_seconds() >= deadline)) {
       winner.is_cut_short = true;
       break;
     }
@@ -59,14 +64,21 @@ Winner find_fastest(sdk::Host host, Driver& driver, const Program& program, cons
     }
     const double start = now_seconds();
     attempt(host, "the kernel " + candidate->name + " is not used for " + step.problem, [&] {
-      const std::optional<double> us = contest.enter(*recipe, candidate->precision, best_us);
+      std::optional<double> us = contest.enter(*recipe, candidate->precision, best_us * slowdown);
       if (!us) {
         throw Error(TENON_FAILED, "its results differ from those of the plainest kernel");
       }
+      if (best && best_us > 0) {
+        const double measured = contest.retime(*best, best_us * slowdown) / best_us;
+        // A smaller change is noise.
+        slowdown = measured > 0 && std::abs(measured / slowdown - 1) > 0.1 ? measured : slowdown;
+      }
+      *us /= slowdown;
       host.log(TENON_LOG_DEBUG,
                step.problem + ": " + candidate->name + " takes " + std::to_string(*us) + " us");
       // Within the noise, the more promising one stays, as other steps are likely to share it.
       if (*us < 0.98 * best_us) {
+        best = recipe;
         best_us = *us;
         winner.kernel = candidate->name;
       }

@@ -27,7 +27,6 @@ Inputs = tuple[torch.Tensor, ...]
 
 NAMES = ["resnet50", "mobilenetv2", "roberta"]
 REPEATS = 300
-NCNN_REPEATS = 50
 
 
 class Roberta(torch.nn.Module):  # type: ignore[misc]
@@ -143,11 +142,7 @@ def compare(name: str, settings: argparse.Namespace) -> None:
             tenon("run", *options, "-o", str(folder))
             errors[title] = error_of("output_0.npy")
             timers[title] = partial(time_tenon, options)
-        if settings.ncnn:
-            timers["ncnn"] = partial(ncnn_peer.measure, folder, precision, NCNN_REPEATS)
         rounds = [{key: timer() for key, timer in timers.items()} for _ in range(settings.rounds)]
-        if settings.ncnn:
-            errors["ncnn"] = error_of("ncnn_output.npy")
 
         print(f"{name} in {precision}:")
         peer = statistics.median(each["PyTorch"] for each in rounds)
@@ -159,6 +154,13 @@ def compare(name: str, settings: argparse.Namespace) -> None:
                 f"{peer / ms:.2f}x{errors.get(title, '')}",
                 flush=True,
             )
+        if settings.ncnn:
+            # It builds its shaders at every start, so it has one round.
+            try:
+                ms = ncnn_peer.measure(folder, precision, REPEATS)
+                print(f"  ncnn: {ms:.3f} ms, {peer / ms:.2f}x{error_of('ncnn_output.npy')}")
+            except subprocess.CalledProcessError as failure:
+                print(f"  ncnn does not run (status {failure.returncode}): {failure.stderr[-500:]}")
 
 
 def main() -> None:

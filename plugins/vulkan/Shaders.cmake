@@ -53,7 +53,8 @@ foreach(shader IN LISTS shaders)
     VERBATIM)
   list(APPEND compiled ${CMAKE_CURRENT_BINARY_DIR}/${shader}.inc)
   string(MAKE_C_IDENTIFIER ${shader} array)
-  string(APPEND arrays "static constexpr uint32_t ${array}_code[] =\n#include \"${shader}.inc\"\n;\n")
+  string(APPEND arrays "static constexpr uint32_t ${array}_code[] =\n"
+    "#include \"${shader}.inc\"\n;\n")
   string(APPEND entries "{\"${shader}\", ${array}_code},\n")
 endforeach()
 

@@ -1,4 +1,4 @@
-// The structures of VK_KHR_cooperative_matrix, which Debian 12's and the NDK's headers predate.
+// The structures of VK_KHR_cooperative_matrix, which Debian 12's headers predate.
 #pragma once
 
 #include "api.hpp"

@@ -92,8 +92,10 @@ gpu::Traits find_traits(const Properties& properties, const Features& features) 
   traits.has_half_arithmetic = features.has_halves();
   traits.dot_product =
       features.has_dot_products() ? gpu::DotProduct::Khronos : gpu::DotProduct::None;
-  if (features.has_matrices() && find_shader("gemm_matrix") != nullptr) {
-    traits.matrix_lanes = usable_subgroup_size(properties, features);
+  // With other sizes, a group's loads would not divide some of the tiles.
+  const uint32_t lanes = usable_subgroup_size(properties, features);
+  if (features.has_matrices() && find_shader("gemm_matrix") != nullptr && lanes >= 16 && lanes <= 64) {
+    traits.matrix_lanes = lanes;
   }
   return traits;
 }

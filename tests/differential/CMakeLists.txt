@@ -9,6 +9,4 @@ set(operator_files
   ${PROJECT_SOURCE_DIR}/sdk/include/tenon/operators.def ${PROJECT_SOURCE_DIR}/docs/operators.md)
 add_custom_target(operator_docs COMMAND tenon_operator_docs write ${operator_files})
 add_test(NAME operator_docs_are_current COMMAND tenon_operator_docs check ${operator_files})
-# Without a driver, Vulkan's column is kept as it is. tests/gpu checks it in the large tier.
-set_tests_properties(operator_docs_are_current PROPERTIES
-  ENVIRONMENT "${test_cache};VK_ICD_FILENAMES=/nonexistent;VK_DRIVER_FILES=/nonexistent")
+set_tests_properties(operator_docs_are_current PROPERTIES ENVIRONMENT ${test_cache})

@@ -67,12 +67,13 @@ double estimate_tiled(const Tiling& tiling, const ProductShape& shape, const Tra
 double estimate_cooperative(const Tiling& tiling, const ProductShape& shape, const Traits& traits) {
   const double groups = static_cast<double>(tiling.tasks(shape)) * tiling.parts;
   const double rounds = std::ceil(groups / traits.compute_units);
-  const double resident = std::min(rounds, 768.0 / tiling.group_size());
   const double results = tiling.tile_rows * tiling.tile_columns;
-  const double loads = 0.08 * (tiling.tile_rows + tiling.tile_columns) * tiling.chunk;
+  const double terms = (tiling.tile_rows + tiling.tile_columns) * tiling.chunk;
+  const double sums = static_cast<double>(tiling.item_rows * tiling.item_columns) / tiling.lanes;
+  const double resident = std::min(rounds, 32768 / (tiling.group_size() * (sums + 40) + terms / 2));
   const auto chunks = static_cast<double>(divide_up(tiling.part_depth(shape), tiling.chunk));
-  const double waiting = 400 * chunks + 900 * std::max(results / 4 / tiling.group_size(), 1.0);
-  return rounds * (chunks * loads + 0.2 * results + waiting / resident);
+  const double waiting = 400 * chunks + 430 * std::max(results / 4 / tiling.group_size(), 1.0);
+  return rounds * (0.05 * chunks * terms + 0.15 * results * tiling.slices + waiting / resident);
 }
 
 double estimate_direct(const Tiling& tiling, const ProductShape& shape, const Traits& traits) {

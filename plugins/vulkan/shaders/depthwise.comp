@@ -46,7 +46,8 @@ void main() {
     vec4 pixels[SPAN];
     FOR_EACH(i, SPAN) {
       const int pixel = (image_top + top + ty) * inputs.x + left + i;
-      pixels[i] = is_inside(left + i, top + ty) ? load_vector(X, pixel * vectors + vector) : vec4(0);
+      pixels[i] =
+          is_inside(left + i, top + ty) ? load_vector(X, pixel * vectors + vector) : vec4(0.0);
     }
     FOR_EACH(tx, SIZE) {
       const vec4 weights = load_vector(WEIGHTS, (ty * SIZE + tx) * vectors + vector);

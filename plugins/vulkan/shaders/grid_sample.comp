@@ -113,7 +113,8 @@ void main() {
       const int row = first_plane * plane + (k.positions.x * extents.y + j.positions.x) * extents.x;
       vec4 row_sum = vec4(0.0);
       FOR_EACH_TAP_INSIDE(i, along_x) {
-        row_sum += i.weights.x * load_spaced(X, row + i.positions.x, plane, channels - channel, 0.0);
+        const int index = row + i.positions.x;
+        row_sum += i.weights.x * load_spaced(X, index, plane, channels - channel, 0.0);
       }
       plane_sum += j.weights.x * row_sum;
     }

@@ -24,7 +24,8 @@ void clear_sums() {
 
 void add_terms() {
   FOR_EACH(t, 4) FOR_EACH(j, ITEM_VECTORS) FOR_EACH(i, ITEM_ROWS) {
-    run_sums[j * ITEM_ROWS + i] += factors_of(row_terms[i])[t] * factors_of(column_terms[4 * j + t]);
+    const Real4 columns = factors_of(column_terms[4 * j + t]);
+    run_sums[j * ITEM_ROWS + i] += factors_of(row_terms[i])[t] * columns;
   }
 }
 

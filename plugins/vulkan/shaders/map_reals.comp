@@ -44,7 +44,8 @@ vec4 load_operand(Tensor tensor, int element, int count) {
 float error_function(float x) {
   const float z = x * x;
   const float series = 1.0 + z * (-1.0 / 3.0 + z * (0.1 - z / 42.0));
-  return z < 0.04 ? 1.1283791671 * x * series : with_sign_of(1.0 - erf_complement(abs(x).xxxx).x, x);
+  return z < 0.04 ? 1.1283791671 * x * series
+                  : with_sign_of(1.0 - erf_complement(abs(x).xxxx).x, x);
 }
 
 // `a` is not NaN.

@@ -25,7 +25,8 @@ void main() {
   for (int i = first; i < end; i += gap) {
     most = max_number(most, load_spaced(X, start + i * inner, inner, end - i, -INFINITY));
   }
-  const float greatest = combine_team(team, max(max(most.x, most.y), max(most.z, most.w)), TEAM_MAX);
+  most.xy = max(most.xy, most.zw);
+  const float greatest = combine_team(team, max(most.x, most.y), TEAM_MAX);
 
   vec4 sums = vec4(0.0);
   for (int i = first; i < end; i += gap) {

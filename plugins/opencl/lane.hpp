@@ -23,7 +23,9 @@ class Staging {
 
   /// The host puts the first `bytes` between the beginning and the end.
   void begin_upload(cl_command_queue queue, uint64_t bytes);
-  void put(const gpu::StagedOperands& inputs) const { inputs.copy_to(mapped_, pinned_.has_value()); }
+  void put(const gpu::StagedOperands& inputs) const {
+    inputs.copy_to(mapped_, pinned_.has_value());
+  }
   void end_upload(cl_command_queue queue, uint64_t bytes, cl_event* event);
 
   /// The host reads them between these two, once the queue has finished.

@@ -22,6 +22,7 @@ constexpr auto kOptions = [] {
 
 const tenon_plugin* tenon_plugin_entry() {
   using namespace tenon::opencl;
-  static const tenon_plugin kTable = tenon::gpu::make_table<Backend, find_devices>("opencl", kOptions);
+  static const tenon_plugin kTable =
+      tenon::gpu::make_table<Backend, find_devices>("opencl", kOptions);
   return &kTable;
 }

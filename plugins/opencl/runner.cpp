@@ -54,7 +54,8 @@ Runner::~Runner() {
 
 void Runner::bind(const tenon_run& run) {
   inputs_.lay_out(run.inputs, program_.input_bytes, 0, backend_.traits().alignment);
-  outputs_.lay_out(run.outputs, program_.output_bytes, sizeof(uint32_t), backend_.traits().alignment);
+  outputs_.lay_out(run.outputs, program_.output_bytes, sizeof(uint32_t),
+                   backend_.traits().alignment);
   reserve(lane_.inputs, backend_, inputs_.end());
   if (reserve(lane_.outputs, backend_, outputs_.end())) {
     clear_status();

@@ -28,7 +28,8 @@ Loader open_loader() {
 Api open_instance() {
   Loader loader = open_loader();
   Api api;
-  api.GetInstanceProcAddr = reinterpret_cast<PFN_vkGetInstanceProcAddr>(dlsym(loader.get(), kEntry));
+  api.GetInstanceProcAddr =
+      reinterpret_cast<PFN_vkGetInstanceProcAddr>(dlsym(loader.get(), kEntry));
   const auto bind = [&]<typename Function>(Function& function, const char* name) {
     function = reinterpret_cast<Function>(api.GetInstanceProcAddr(api.instance, name));
     if (function == nullptr) {

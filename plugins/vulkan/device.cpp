@@ -51,9 +51,9 @@ struct Properties {
 /// Only extensions of vendors tell, so for other GPUs this is a guess.
 uint32_t count_compute_units(const Properties& properties) {
   const auto& amd = properties.amd;
-  const uint32_t stated =
-      properties.nvidia.shaderSMCount +
-      amd.shaderEngineCount * amd.shaderArraysPerEngineCount * amd.computeUnitsPerShaderArray;
+  const uint32_t stated = properties.nvidia.shaderSMCount + amd.shaderEngineCount *
+                                                                amd.shaderArraysPerEngineCount *
+                                                                amd.computeUnitsPerShaderArray;
   const VkPhysicalDeviceType type = properties.all.properties.deviceType;
   if (type == VK_PHYSICAL_DEVICE_TYPE_CPU) {
     return std::max(1U, std::thread::hardware_concurrency());
@@ -94,7 +94,8 @@ gpu::Traits find_traits(const Properties& properties, const Features& features) 
       features.has_dot_products() ? gpu::DotProduct::Khronos : gpu::DotProduct::None;
   // With other sizes, a group's loads would not divide some of the tiles.
   const uint32_t lanes = usable_subgroup_size(properties, features);
-  if (features.has_matrices() && find_shader("gemm_matrix") != nullptr && lanes >= 16 && lanes <= 64) {
+  if (features.has_matrices() && find_shader("gemm_matrix") != nullptr && lanes >= 16 &&
+      lanes <= 64) {
     traits.matrix_lanes = lanes;
   }
   return traits;

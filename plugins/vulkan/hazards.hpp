@@ -15,7 +15,8 @@ class Hazards {
   /// one of the others writes, or writes what one of them uses.
   bool admit(std::span<const Region> inputs, const Region& output) {
     const auto is_among = [](const Region& region, const std::vector<Region>& regions) {
-      return std::ranges::any_of(regions, [&](const Region& each) { return each.overlaps(region); });
+      return std::ranges::any_of(regions,
+                                 [&](const Region& each) { return each.overlaps(region); });
     };
     const bool depends =
         is_among(output, read_) || is_among(output, written_) ||

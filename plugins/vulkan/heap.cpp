@@ -27,7 +27,8 @@ MemoryType choose_type(const Device& device, Heap::Kind kind, uint32_t allowed) 
   vk().GetPhysicalDeviceMemoryProperties(device.handle, &memory);
   const bool is_for_host = kind == Heap::Kind::Host;
   const VkMemoryPropertyFlags best_for_device = kLocal | (device.has_unified_memory ? kMapped : 0);
-  for (const auto wanted : {is_for_host ? kCached : best_for_device, is_for_host ? kMapped : kLocal}) {
+  for (const auto wanted :
+       {is_for_host ? kCached : best_for_device, is_for_host ? kMapped : kLocal}) {
     for (uint32_t i = 0; i < memory.memoryTypeCount; ++i) {
       if ((allowed >> i & 1) != 0 && (memory.memoryTypes[i].propertyFlags & wanted) == wanted) {
         return {i, (wanted & kMapped) != 0};
@@ -45,12 +46,12 @@ auto find_gap(std::map<uint64_t, uint64_t>& gaps, uint64_t bytes) {
 
 Heap::Block Heap::make_block(uint64_t bytes) const {
   Block block{.bytes = bytes, .gaps = {{0, bytes}}};
-  block.buffer =
-      queue_.create("make a buffer", vk().CreateBuffer, vk().DestroyBuffer,
-                    {.sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
-                     .size = bytes,
-                     .usage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT |
-                              VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT});
+  block.buffer = queue_.create(
+      "make a buffer", vk().CreateBuffer, vk().DestroyBuffer,
+      {.sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
+       .size = bytes,
+       .usage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT |
+                VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT});
   VkMemoryRequirements needs{};
   vk().GetBufferMemoryRequirements(queue_.handle(), block.buffer.get(), &needs);
   const MemoryType type = choose_type(queue_.device(), kind_, needs.memoryTypeBits);

@@ -52,7 +52,8 @@ VkDescriptorSet Launches::bind(VkDescriptorPool pool, size_t launch, std::span<c
                                          .descriptorSetCount = 1,
                                          .pSetLayouts = &set_layout};
   VkDescriptorSet set{};
-  queue_.check(vk().AllocateDescriptorSets(queue_.handle(), &info, &set), "bind a shader's buffers");
+  queue_.check(vk().AllocateDescriptorSets(queue_.handle(), &info, &set),
+               "bind a shader's buffers");
 
   std::array<Region, kBindingCount> regions{};
   regions[kArgumentsBinding] = arguments_.region().part(launch * kArgumentBytes, kArgumentBytes);
@@ -85,7 +86,8 @@ void Launches::dispatch(Commands& commands, const Launch& launch, VkDescriptorSe
   VkCommandBuffer buffer = commands.handle();
   VkPipelineLayout layout = launch.pipeline->layout->handle.get();
   vk().CmdBindPipeline(buffer, VK_PIPELINE_BIND_POINT_COMPUTE, launch.pipeline->handle.get());
-  vk().CmdBindDescriptorSets(buffer, VK_PIPELINE_BIND_POINT_COMPUTE, layout, 0, 1, &set, 0, nullptr);
+  vk().CmdBindDescriptorSets(buffer, VK_PIPELINE_BIND_POINT_COMPUTE, layout, 0, 1, &set, 0,
+                             nullptr);
 
   const std::array<size_t, 3> items = launch.dispatch->global_size();
   const auto groups = static_cast<uint32_t>(items[0] / launch.dispatch->group_size);

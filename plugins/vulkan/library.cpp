@@ -88,8 +88,9 @@ Pipeline Library::build(const Specialization& specialization, std::string& binar
     info.stage.flags = VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT_EXT;
   }
   VkPipeline handle{};
-  queue_.check(vk().CreateComputePipelines(queue_.handle(), cache.get(), 1, &info, nullptr, &handle),
-               "build it");
+  queue_.check(
+      vk().CreateComputePipelines(queue_.handle(), cache.get(), 1, &info, nullptr, &handle),
+      "build it");
   Pipeline pipeline{&layout, {queue_.handle(), handle, vk().DestroyPipeline}};
   if (binary.empty()) {
     binary = contents_of(queue_, cache.get());

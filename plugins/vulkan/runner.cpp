@@ -75,7 +75,8 @@ void Runner::record(Recording& recording, const tenon_run& run, bool is_timed) {
     const auto [buffer, offset] = kind == Where::Input    ? inputs_.place_of(run.inputs, position)
                                   : kind == Where::Output ? outputs_.place_of(run.outputs, position)
                                                           : workspace_of(run);
-    regions[slot] = buffer->region().part(offset + (kind == Where::Workspace ? position : 0), bytes);
+    regions[slot] =
+        buffer->region().part(offset + (kind == Where::Workspace ? position : 0), bytes);
   }
 
   Commands& commands = recording.commands;
@@ -168,7 +169,8 @@ void Runner::report_commands(sdk::Host host, const Timestamps& timestamps) const
     const bool is_kernel = i >= first_launch && i - first_launch < launches_.size();
     host.profile(is_kernel ? TENON_EVENT_KERNEL : TENON_EVENT_TRANSFER,
                  is_kernel ? step_of_launch_[i - first_launch] : TENON_NO_STEP,
-                 in_ns(submitted_ - began_) + times[i], std::max(times[i + 1], times[i]) - times[i]);
+                 in_ns(submitted_ - began_) + times[i],
+                 std::max(times[i + 1], times[i]) - times[i]);
   }
 }
 

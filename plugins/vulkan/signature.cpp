@@ -93,7 +93,10 @@ std::string Specialization::key() const {
   std::string text = "pipeline " + std::string(shader->name);
   for (size_t id = GROUP_SIZE; id < constants.size(); ++id) {
     if (constants[id] != kConstants[id].usual) {
-      text.append(" ").append(kConstants[id].name).append("=").append(std::to_string(constants[id]));
+      text.append(" ")
+          .append(kConstants[id].name)
+          .append("=")
+          .append(std::to_string(constants[id]));
     }
   }
   return text;

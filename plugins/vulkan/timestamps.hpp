@@ -10,8 +10,8 @@ namespace tenon::vulkan {
 /// Readings of the device's clock between commands.
 class Timestamps {
  public:
-  /// Makes room for `most` in commands that are being recorded, and takes the first. The device must
-  /// have a clock.
+  /// Makes room for `most` in commands that are being recorded, and takes the first. The device
+  /// must have a clock.
   Timestamps(const Queue& queue, Commands& commands, uint32_t most);
 
   /// Takes one when all earlier commands have ended.

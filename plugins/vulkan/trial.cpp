@@ -46,7 +46,8 @@ class Trial : public gpu::Trial {
     if (context_->device().timestamp_bits != 0) {
       timestamps.emplace(context_->queue(), commands_, sequence.size() + 1);
     }
-    const auto descriptors = launches.record(commands_, regions_, timestamps ? &*timestamps : nullptr);
+    const auto descriptors =
+        launches.record(commands_, regions_, timestamps ? &*timestamps : nullptr);
     commands_.end();
     const double start = gpu::now_seconds();
     commands_.submit();

@@ -1,5 +1,6 @@
-// The seeded cases of tests/differential, on a GPU plugin's first device. TENON_GPU names the plugin,
-// which is opencl by default, and TENON_GPU_OPTIONS adds options, as in prefer=image,tune=rapid.
+// The seeded cases of tests/differential, on a GPU plugin's first device. TENON_GPU names the
+// plugin, which is opencl by default, and TENON_GPU_OPTIONS adds options, as in
+// prefer=image,tune=rapid.
 #include <algorithm>
 #include <map>
 

@@ -69,7 +69,8 @@ Program make_program() {
 TEST_CASE("the fastest candidate wins though the device's clock has dropped before its turn") {
   Step step;
   for (const std::string pace : {"slow", "quick", "also slow"}) {
-    step.candidates.push_back({pace, DType::Float32, [=] { return recipe_that("is right", pace); }});
+    step.candidates.push_back(
+        {pace, DType::Float32, [=] { return recipe_that("is right", pace); }});
   }
   tenon_host host{};
   host.cancelled = [](const tenon_host*) { return 0U; };

@@ -39,7 +39,7 @@ int main(int count, char** arguments) {
   if (ending == "running") {
     pending = session->submit({image});
   } else if (ending == "leaked") {
-    static_cast<void>(session.release());
+    [[maybe_unused]] const tenon::Session* leaked = session.release();
   }
   std::exit(0);
 }

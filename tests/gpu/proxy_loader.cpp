@@ -147,7 +147,8 @@ VkResult VKAPI_CALL create_instance(const VkInstanceCreateInfo* wanted,
   info.ppEnabledLayerNames = &layer;
   info.enabledExtensionCount = extensions.size();
   info.ppEnabledExtensionNames = extensions.data();
-  const auto create = reinterpret_cast<PFN_vkCreateInstance>(find_real(nullptr, "vkCreateInstance"));
+  const auto create =
+      reinterpret_cast<PFN_vkCreateInstance>(find_real(nullptr, "vkCreateInstance"));
   if (const VkResult result = create(&info, allocator, instance); result != VK_SUCCESS) {
     return result;
   }
@@ -174,8 +175,8 @@ vkGetInstanceProcAddr(VkInstance instance, const char* name) {
     return reinterpret_cast<PFN_vkVoidFunction>(create_instance);
   }
   const PFN_vkVoidFunction real = find_real(instance, name);
-#define TENON_HOOK_CALL(call)                                           \
-  if (real != nullptr && std::string_view(name) == "vk" #call) {        \
+#define TENON_HOOK_CALL(call)                                          \
+  if (real != nullptr && std::string_view(name) == "vk" #call) {       \
     return Hook<struct call, PFN_vk##call>::install("vk" #call, real); \
   }
   TENON_VULKAN_CALLS(TENON_HOOK_CALL)

@@ -71,7 +71,11 @@ def test_layers_that_got_no_time_are_left_to_other_models_but_not_to_a_second_st
         outputs = " ".join(f"y{n}" for n in columns)
         model = make_model(nodes, {"x": floats(512, 256)}, outputs, weights)
         (tmp_path / "model.onnx").write_bytes(model.SerializeToString())
-        options = [f"-O{gpu.name}.tune=exhaustive", f"-O{gpu.name}.tune_seconds=1", "--cache-dir=cache"]
+        options = [
+            f"-O{gpu.name}.tune=exhaustive",
+            f"-O{gpu.name}.tune_seconds=1",
+            "--cache-dir=cache",
+        ]
         log = tenon(
             "explain", "model.onnx", f"--backend={gpu.name}", "-v", *options, cwd=tmp_path
         ).stderr
@@ -112,9 +116,7 @@ def test_a_search_that_ran_out_of_time_is_resumed_only_with_more(start, gpu, tmp
 
 @pytest.mark.large_on("vulkan")
 def test_searches_at_two_levels_do_not_undo_each_other(start, gpu, tmp_path):
-    cut = (
-        sample_for(gpu, "another GPU").replace("rapid", "normal")
-    )
+    cut = sample_for(gpu, "another GPU").replace("rapid", "normal")
     (tmp_path / "both.txt").write_text(cut)
     options = {"import_tuning": "both.txt", "export_tuning": "both.txt"}
     assert "tuned" in start("--cache-dir=cache", tune="rapid", **options)[1]

@@ -22,7 +22,9 @@ SPLITS = [f"_k{slices}_" for slices in (1, 2, 4, 8, 16, 32)]
 def seeds(gpu, request):
     """Each has pipelines of its own, which lavapipe is slow to build."""
     is_brief = gpu.name == "vulkan" and not request.config.getoption("--large")
-    return range(*map(int, os.environ.get("TENON_SEEDS", "0:10" if is_brief else "0:40").split(":")))
+    return range(
+        *map(int, os.environ.get("TENON_SEEDS", "0:10" if is_brief else "0:40").split(":"))
+    )
 
 
 def check(gpu, graph, *outputs, expected=None, prefer="", **options):
@@ -138,9 +140,7 @@ def test_products_may_have_float_results(gpu):
     conv = graph.add("Conv", graph.input(1, 5, 6, 6), graph.weights(10, 5, 3, 3), graph.bias(10))
     product = graph.add("MatMul", graph.input(7, 33), graph.weights(33, 40, axis=1))
     scaled = graph.add("Relu", graph.add("Mul", product, graph.constant(np.float32(0.5))))
-    fused = [
-        step["ops"] for step in products_of(check(gpu, graph, graph.add("Abs", conv), scaled))
-    ]
+    fused = [step["ops"] for step in products_of(check(gpu, graph, graph.add("Abs", conv), scaled))]
     assert sorted(fused) == [["Conv", "Abs"], ["MatMul", "Mul", "Relu"]]
 
 

@@ -47,8 +47,8 @@ Winner find_fastest(sdk::Host host, Driver& driver, const Program& program, cons
   Winner winner{plainest.name};
   std::optional<Recipe> best;
   double best_us = kForever;
-  // A GPU's clock drops while kernels are built, and as it heats. So the leader is timed again beside
-  // each candidate, and times are scaled to the clock at which the search began.
+  // A GPU's clock drops while kernels are built, and as it heats. So the leader is timed again
+  // beside each candidate, and times are scaled to the clock at which the search began.
   double slowdown = 1;
   for (const Candidate* candidate : entrants_of(step, search)) {
     if (host.cancelled()) {

@@ -9,7 +9,8 @@
 
 namespace tenon::gpu {
 
-/// The places in one staging buffer of those of a run's inputs, or outputs, that are in host memory.
+/// The places in one staging buffer of those of a run's inputs, or outputs, that are in host
+/// memory.
 class StagedOperands {
  public:
   /// Lays them end to end from `first` on. It allocates only the first time.

@@ -110,7 +110,8 @@ double estimate(const Tiling& tiling, const ProductShape& shape, const Traits& t
 }  // namespace
 
 int Tiling::group_size() const {
-  return is_tiled() ? tile_rows / item_rows * (tile_columns / item_columns) * slices * lanes : direct_group;
+  return is_tiled() ? tile_rows / item_rows * (tile_columns / item_columns) * slices * lanes
+                    : direct_group;
 }
 
 int64_t Tiling::part_depth(const ProductShape& shape) const {
@@ -125,8 +126,9 @@ int64_t Tiling::tasks(const ProductShape& shape) const {
 std::string Tiling::name() const {
   using std::to_string;
   const std::string item = to_string(item_rows) + "x" + to_string(item_columns);
-  const std::string kind = is_tiled() ? (is_cooperative() ? "matrix_" : "tiled_") + to_string(tile_rows) + "x" +
-                                            to_string(tile_columns) + "x" + to_string(chunk)
+  const std::string kind = is_tiled()
+                               ? (is_cooperative() ? "matrix_" : "tiled_") + to_string(tile_rows) +
+                                     "x" + to_string(tile_columns) + "x" + to_string(chunk)
                            : reads_images ? "image"
                                           : "direct";
   return kind + "_" + item + "_g" + to_string(group_size()) +

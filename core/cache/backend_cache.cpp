@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "cache/checksum.hpp"
+#include "cache/fingerprint.hpp"
 #include "graph/errors.hpp"
 #include "memory/weight_store.hpp"
 
@@ -79,6 +80,12 @@ std::string refusal_key(const tenon_graph& graph, uint32_t index) {
 
 }  // namespace
 
+void BackendCache::turn_to_next() {
+  alternatives.push_back(std::move(section));
+  section = std::move(alternatives.front());
+  alternatives.erase(alternatives.begin());
+}
+
 void record_refusal(BackendCache& cache, const tenon_graph& graph, uint32_t node,
                     const std::string& reason) {
   const auto copy = std::make_shared<const std::string>(reason);
@@ -143,8 +150,9 @@ std::optional<SharedBytes> CacheVisit::find(const tenon_packing& packing, bool i
   // An id that is no constant's means nothing to another process.
   const bool is_nameable =
       std::ranges::all_of(ids, [&](uint64_t id) { return constants_.contains(id); });
-  const bool has_use = cache_.is_recording ||
-                       (!cache_.section.entries.empty() && (is_importing || !cache_.is_for_target));
+  const bool has_use =
+      cache_.is_recording || (!cache_.section.entries.empty() &&
+                              (is_importing || !is_for_target(cache_.section.fingerprint)));
   std::string key = fmt::format("packing of {} bytes from", packing.bytes);
   std::vector<uint64_t> sources;
   if (is_nameable && has_use) {

@@ -8,6 +8,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <vector>
 
 #include <tenon/plugin.h>
 
@@ -21,8 +22,8 @@ struct BackendCache {
   CacheSection section;  ///< Empty if the file has none that fits.
   bool is_recording = false;
 
-  /// Whether it was made for an absent chip, which only the plugin can tell from this device.
-  bool is_for_target = false;
+  /// Others that fit. Only the plugin can tell which absent chip a section was made for.
+  std::vector<CacheSection> alternatives;
   std::shared_ptr<const WeightLedger> weights;  ///< Null unless the model is from a .tenon file.
 
   /// Is told why something saved cannot be used. It throws where that is an error.
@@ -34,6 +35,9 @@ struct BackendCache {
   /// The packings and programs that it had, and those that had to be made.
   std::atomic<uint64_t> hits{0};
   std::atomic<uint64_t> misses{0};
+
+  /// Puts the section behind its alternatives.
+  void turn_to_next();
 };
 
 inline bool is_program_key(const std::string& key) {

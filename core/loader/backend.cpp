@@ -227,33 +227,43 @@ class Backend::Compilation final : public IsolatedCompileServices {
     if (!visit_ || table_.import_program == nullptr) {
       return false;
     }
-    // The bytes last as long as the cache, and so as the backend.
-    const std::optional<SharedBytes> saved = visit_->find_program(settings());
-    if (!saved) {
-      ++cache_->misses;
-      return false;
+    std::optional<std::string> refusal;
+    for (size_t tried = 0; tried <= cache_->alternatives.size(); ++tried) {
+      // The bytes last as long as the cache, and so as the backend.
+      if (const std::optional<SharedBytes> saved = visit_->find_program(settings())) {
+        if (import(saved->view)) {
+          ++cache_->hits;
+          return true;
+        }
+        refusal = refusal.value_or(call_.message());
+      }
+      cache_->turn_to_next();
     }
+    ++cache_->misses;
+    if (refusal) {
+      cache_->warn("the plugin refuses it (" + *refusal + ")");
+    }
+    return false;
+  }
+
+  bool import(std::string_view bytes) {
     is_importing_ = true;
-    const tenon_status status =
-        table_.import_program(call_.table(), backend_.handle_, &partition_, saved->view.data(),
-                              saved->view.size(), &result_);
+    const tenon_status status = table_.import_program(call_.table(), backend_.handle_, &partition_,
+                                                      bytes.data(), bytes.size(), &result_);
     is_importing_ = false;
-    if (status == TENON_OK) {
-      ++cache_->hits;
-      return true;
-    }
     if (status == TENON_CANCELLED || status == TENON_DEVICE_LOST) {
       backend_.check(call_, status);
     }
-    ++cache_->misses;
-    cache_->warn("the plugin refuses it (" + call_.message() + ")");
-    program_.weights.clear();
-    return false;
+    if (status != TENON_OK) {
+      program_.weights.clear();
+    }
+    return status == TENON_OK;
   }
 
   void compile() {
     if (cache_ != nullptr && !cache_->may_compile && table_.import_program != nullptr) {
-      throw unsupported("the file has no program for these sizes, and new_sizes is fallback");
+      throw unsupported(
+          "the file has no program for these sizes and this device, and new_sizes is fallback");
     }
     const tenon_status status =
         table_.compile(call_.table(), backend_.handle_, &partition_, &result_);

@@ -40,7 +40,7 @@ class Precompiler {
  public:
   explicit Precompiler(CallContext call) : call_(call) {}
 
-  size_t stages_left() const { return stages_left_; }
+  const Precompiled& outcome() const { return outcome_; }
 
   /// Returns the sizes of the function's outputs.
   Sizes plan(const Function& function, const Sizes& inputs) {
@@ -72,10 +72,11 @@ class Precompiler {
   Sizes plan_nodes(const Stage& stage, const std::optional<PlanKey>& key) {
     Sizes results;
     if (!key) {
-      ++stages_left_;
+      ++outcome_.stages_left;
       return results;
     }
     const std::shared_ptr<const Plan> made = stage.planner->plan_for(*key, call_, nullptr);
+    outcome_.failure = outcome_.failure ? outcome_.failure : made->failure;
     for (const ValueId output : made->bound->graph().outputs) {
       results.emplace_back(made->bound->extents(output));
     }
@@ -118,15 +119,16 @@ class Precompiler {
   }
 
   CallContext call_;
-  size_t stages_left_ = 0;
+  Precompiled outcome_;
 };
 
 }  // namespace
 
-size_t precompile(const Function& function, std::span<const Extents> inputs, CallContext call) {
+Precompiled precompile(const Function& function, std::span<const Extents> inputs,
+                       CallContext call) {
   Precompiler precompiler(call);
   precompiler.plan(function, Sizes(inputs.begin(), inputs.end()));
-  return precompiler.stages_left();
+  return precompiler.outcome();
 }
 
 }  // namespace tenon::core

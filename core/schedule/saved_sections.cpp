@@ -11,17 +11,17 @@
 namespace tenon::core {
 namespace {
 
-/// A section made on such a device is preferred to one for a target, which may be another chip.
-const CacheSection* find_section(std::span<const CacheSection> sections, const Backend& backend) {
-  const CacheSection* best = nullptr;
+/// Those made on such a device come before those for a target, which may be another chip.
+std::vector<CacheSection> find_sections(std::span<const CacheSection> sections,
+                                        const Backend& backend) {
+  std::vector<CacheSection> found;
   for (const CacheSection& section : sections) {
     if (section.plugin == backend.name() &&
-        describe_misfit(section.fingerprint, backend.fingerprint()).empty() &&
-        (best == nullptr || is_for_target(best->fingerprint))) {
-      best = &section;
+        describe_misfit(section.fingerprint, backend.fingerprint()).empty()) {
+      found.insert(is_for_target(section.fingerprint) ? found.end() : found.begin(), section);
     }
   }
-  return best;
+  return found;
 }
 
 /// Empty if nothing is lost: a fallback that the file does not name probably has no part to run.
@@ -80,9 +80,9 @@ void attach_sections(const std::shared_ptr<const SavedModel>& saved, const Backe
                       ? refuse_misfits(backend.name(), saved->subject)
                       : warn_of_misfits(backend, saved->subject, cache->may_compile, warn);
     const bool is_first_choice = &backend == &backends[0] && &backend != &backends.reference();
-    if (const CacheSection* section = find_section(sections, backend)) {
-      cache->section = *section;
-      cache->is_for_target = is_for_target(section->fingerprint);
+    if (std::vector<CacheSection> found = find_sections(sections, backend); !found.empty()) {
+      cache->section = std::move(found.front());
+      cache->alternatives.assign(found.begin() + 1, found.end());
     } else if (uses_sections && saved->has_lost_sections && is_first_choice) {
       cache->warn("its index is damaged");
     } else if (const std::string why = explain_absence(sections, backend, is_first_choice);

@@ -1,6 +1,7 @@
 #include "schedule/saving.hpp"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "cache/backend_cache.hpp"
@@ -63,11 +64,13 @@ class Compiler {
       return is_for_target(entry.backend->fingerprint());
     };
     if (!target.empty() && std::ranges::none_of(backends_.entries, is_targeted)) {
+      if (!backends_.entries.front().is_requested && !backends_.warnings.empty()) {
+        throw unsupported("cannot compile for \"{}\": {}", target, join(backends_.warnings, "; "));
+      }
       throw unsupported(
           "no plugin of the backend \"{}\" can compile for an absent chip such as \"{}\"; name one "
-          "that can, or compile on that device with no target{}",
-          join(options_.backends, ","), target,
-          backends_.warnings.empty() ? "" : " (" + join(backends_.warnings, "; ") + ")");
+          "that can, or compile on that device with no target",
+          join(options_.backends, ","), target);
     }
     for (const ListedBackend& entry : backends_.entries) {
       // What this machine's devices make is of no use on the target.
@@ -86,8 +89,13 @@ class Compiler {
   /// Returns the number of stages that it left out.
   size_t compile(const Graph& graph, const SizeSet& sizes) {
     team_.enlist_caller();
-    return precompile(*model_.make_function(model_.to_executable(graph), context_), sizes,
-                      {&team_, nullptr, nullptr});
+    const Precompiled outcome =
+        precompile(*model_.make_function(model_.to_executable(graph), context_), sizes,
+                   {&team_, nullptr, nullptr});
+    if (outcome.failure && failure_.empty()) {
+      failure_ = backends_[outcome.failure->backend].name() + ": " + outcome.failure->reason;
+    }
+    return outcome.stages_left;
   }
 
   /// What went wrong with these backends. A target has no fallback, so there a loss is an error.
@@ -102,6 +110,17 @@ class Compiler {
       if (backend.is_lost()) {
         warnings.push_back(describe_loss(backend));
       }
+    }
+    const auto has_program = [](const std::shared_ptr<BackendCache>& cache) {
+      return std::ranges::any_of(std::views::keys(cache->section.entries), is_program_key);
+    };
+    if (!options_.target.empty() && std::ranges::none_of(caches_, has_program)) {
+      throw unsupported(
+          "nothing was compiled for {}: {}", options_.target,
+          failure_.empty() ? "every node is declined; `tenon explain` says why" : failure_);
+    }
+    if (!failure_.empty()) {
+      warnings.push_back(fmt::format("a partition is left to the next backend ({})", failure_));
     }
     return warnings;
   }
@@ -123,9 +142,11 @@ class Compiler {
   PlanningContext context_;
   ThreadTeam team_;
   std::vector<std::shared_ptr<BackendCache>> caches_;
+  std::string failure_;  ///< Of the first compile that failed.
 };
 
-/// So that one file can be compiled for several devices in turn. Those of older builds are dropped.
+/// So that one file can be compiled for several devices and sizes in turn. What older builds made
+/// is dropped.
 void keep_other_sections(const SavedModel& former, std::vector<CacheSection>& sections) {
   const std::vector<CacheSection> made = sections;
   for (const CacheSection& old : former.sections) {
@@ -133,8 +154,12 @@ void keep_other_sections(const SavedModel& former, std::vector<CacheSection>& se
       return section.plugin == old.plugin && (section.fingerprint == old.fingerprint ||
                                               !is_same_build(section.fingerprint, old.fingerprint));
     };
-    if (std::ranges::none_of(made, replaces)) {
+    const auto found = std::ranges::find_if(made, replaces);
+    if (found == made.end()) {
       sections.push_back(old);
+    } else if (found->fingerprint == old.fingerprint) {
+      sections[static_cast<size_t>(found - made.begin())].entries.insert(old.entries.begin(),
+                                                                         old.entries.end());
     }
   }
 }

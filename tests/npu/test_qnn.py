@@ -134,6 +134,25 @@ def test_sizes_compiled_for_an_absent_chip_run_there_with_no_compile(bench):
         assert relative_error(output, run_oracle(model, {"x": x})[0]) < TOLERANCES["fp16"]
 
 
+def test_a_file_gathers_chips_and_sizes_and_each_finds_its_program(bench):
+    file = bench.save(mobilenet(free=True))
+    builds = [("SM8750", 16), ("SM8550", 16), ("SM8550", 24)]
+    for chip, size in builds:
+        source, file = file, bench.folder / "model.tenon"
+        bench("compile", source, *NPU, "--shape", f"1,3,{size},{size}", "--target", chip, "-o", file)
+    for chip, size in builds:
+        given = bench.input(floats(1, 3, size, size))
+        _, log = bench.run(file, *given, *NPU, f"-Oqnn.chip={chip}", "--strict", "--no-cache")
+        assert not has_compiled(log)
+
+
+def test_a_target_for_which_nothing_compiles_is_an_error(bench):
+    file = bench.folder / "model.tenon"
+    result = bench("compile", bench.save(mobilenet()), *NPU, "--target", 9999, "-o", file, status=1)
+    assert re.search("nothing was compiled for 9999: .*check the chip", result.stderr)
+    assert not file.exists()
+
+
 def test_a_program_for_another_chip_is_compiled_again_with_a_warning(bench):
     file = bench.folder / "model.tenon"
     bench("compile", bench.save(mobilenet()), *NPU, "--target", "SM8750", "-o", file)

@@ -7,11 +7,13 @@ import signal
 import subprocess
 import sys
 from pathlib import Path
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 
 import catalog
+import conversion
 import demo_models
 from agreement import relative_l2
 from cores import fastest_cores
@@ -114,6 +116,35 @@ def test_a_ready_model_file_is_timed_with_a_control(build_dir, model):
     assert engines["tenon"]["detail"].endswith("on reference")
     assert result["tenon_speed"]["onnxruntime"]["median"] > 0
     assert result["control"]["median"] > 0
+
+
+def test_the_suite_tabulates_and_draws_what_ran_and_marks_the_rest(build_dir, model, tmp_path):
+    chart = tmp_path / "chart.svg"
+    command = [sys.executable, catalog.ROOT / "bench/suite.py", "--build", build_dir, model]
+    settings = ["--engines=tenon,onnxruntime", "--threads=1", "--rounds=1", "--round-ms=1"]
+    text = subprocess.check_output([*command, *settings, "--starts=1", "--chart", chart], text=True)
+
+    times, footprints = (row.split(" | ")[1:] for row in text.splitlines() if "| colours" in row)
+    assert times[2:5] == ["n/a"] * 3
+    ratio = times[5].rstrip(" |")
+    assert float(ratio) == pytest.approx(float(times[1]) / float(times[0]), rel=0.02, abs=0.01)
+    assert all(float(figure) > 0 for cell in footprints[:2] for figure in cell.split(" / "))
+    assert f"{ratio}x ONNX Runtime" in ElementTree.parse(chart).getroot().itertext()
+
+
+def test_a_converters_refusal_is_reported_and_remembered(model, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    calls = []
+
+    def refuse(_model, _inputs, folder):
+        calls.append(folder)
+        script = "print('These Op Not Support: IsNaN'); print('Done')"
+        conversion.run_tool([sys.executable, "-c", script], folder, "model.bin")
+
+    for _ in range(2):
+        with pytest.raises(conversion.ConversionError, match="Not Support: IsNaN"):
+            conversion.convert(refuse, model, JOB.inputs)
+    assert len(calls) == 1
 
 
 def test_the_check_fails_when_tenon_cannot_run_a_model(build_dir, model):

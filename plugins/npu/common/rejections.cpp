@@ -25,7 +25,7 @@ class Search {
       if (node >= graph_.node_count()) {
         continue;
       }
-      if (std::optional<std::string> refused = attempt(std::span(&node, 1))) {
+      if (std::optional<std::string> refused = attempt(with_conversions(node))) {
         found.push_back({node, std::move(*refused)});
       }
     }
@@ -43,7 +43,7 @@ class Search {
     while (refused) {
       trials += std::bit_width(nodes.size() - accepted) + 1;
       if (trials > kMostTrials) {
-        return {};
+        break;
       }
       for (size_t end = nodes.size(); end - accepted > 1;) {
         const size_t middle = std::midpoint(accepted, end);
@@ -62,6 +62,23 @@ class Search {
   }
 
  private:
+  /// A float node between conversions is a quantized one to a compiler.
+  std::vector<uint32_t> with_conversions(uint32_t index) const {
+    const sdk::Node node = graph_.node(index);
+    std::vector<uint32_t> nodes;
+    for (uint32_t i = 0; i < graph_.node_count(); ++i) {
+      const sdk::Node other = graph_.node(i);
+      bool is_beside = other.op() == Op::Quantize && other.input(0) == node.output();
+      node.for_each_value([&](const sdk::Value& value) {
+        is_beside = is_beside || (other.op() == Op::Dequantize && other.output() == value);
+      });
+      if (is_beside || i == index) {
+        nodes.push_back(i);
+      }
+    }
+    return nodes;
+  }
+
   /// The vendor's words, if it refuses these nodes.
   std::optional<std::string> attempt(std::span<const uint32_t> nodes) const {
     if (host_.cancelled()) {

@@ -22,8 +22,9 @@ struct Refusal {
   std::vector<Rejection> rejections;
 };
 
-/// Tries each node that `words` name alone. If none is at fault, it bisects, for a bounded number
-/// of compilations. Where nodes fail only together, the last of them is blamed.
+/// Tries each node that `words` name alone, but for its conversions. If none is at fault, it
+/// bisects, for a bounded number of compilations. Where nodes fail only together, the last of them
+/// is blamed.
 Refusal explain_refusal(sdk::Host host, const Driver& driver, sdk::Graph graph, std::string words);
 
 /// For the cache.

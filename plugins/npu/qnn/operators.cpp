@@ -107,6 +107,8 @@ Flaw flaw_of_resize(const Node& node) {
 Flaw flaw_of_operator(const Node& node) {
   using enum Op;
   switch (node.op()) {
+    case Sin:
+    case Cos:
     case Tan:
     case Atan:
     case Softplus:
@@ -117,6 +119,13 @@ Flaw flaw_of_operator(const Node& node) {
       return "the HTP's is off by up to 13% where operands are large";
     case Exp:
       return "the HTP's is wrong for operands far below zero";
+    case Pow:
+      return node.input(1).is_constant()
+                 ? ""
+                 : "the HTP's may be wrong or crash unless the exponent is a constant";
+    case ArgMax:
+    case ArgMin:
+      return "its int64 result fails the run where the provider moves a transpose past it";
     case TopK:
       return "the HTP orders equal elements differently";
     case Resize:

@@ -86,6 +86,8 @@ gpu::Traits find_traits(const Properties& properties, const Features& features) 
       std::min<uint64_t>(limits.maxStorageBufferRange / 16 * 16, traits.max_workspace_bytes);
   traits.max_inputs = std::min(traits.max_inputs, limits.maxPerStageDescriptorStorageBuffers - 1);
   traits.is_cpu = device.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU;
+  // lavapipe against PoCL, on MobileNetV2. With such costs, placement does not try it in vain.
+  traits.slowness = traits.is_cpu ? 20 : 1;
   traits.prefers_local_memory = device.deviceType == VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU ||
                                 device.vendorID == kAmd || device.vendorID == kNvidia ||
                                 device.vendorID == kIntel;

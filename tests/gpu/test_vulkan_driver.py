@@ -1,8 +1,9 @@
 """What the Vulkan plugin asks of the driver, and what it does when that fails.
 
-Each start is a process of its own, with the variables of proxy_loader.cpp.
+The variables are those of proxy_loader.cpp. Each `start` is a process of its own.
 """
 
+import gc
 import os
 import re
 from collections import Counter
@@ -12,6 +13,7 @@ import pytest
 
 from onnx_graphs import floats, make_model, node, run_oracle
 from recorded import assert_near
+from tenon_ctypes import TenonError
 
 pytestmark = pytest.mark.only_on("vulkan")
 
@@ -21,11 +23,17 @@ OUT_OF_MEMORY, INITIALIZATION_FAILED, DEVICE_LOST, NO_DRIVER = -2, -3, -4, -9
 FORK = [node("Relu", "x", "a"), node("Neg", "x", "b"), node("Concat", "a b", axis=0)]
 
 
+@pytest.fixture(autouse=True)
+def proxy_is_there(gpu):
+    if "TENON_PROXY_LOG" not in os.environ:
+        pytest.skip(f"needs the proxy of {gpu.name}'s loader, and with it the validation layers")
+    # A model that lingers would keep the device open, as it then was.
+    gc.collect()
+
+
 @pytest.fixture
 def start(gpu, tenon, tmp_path):
     """Returns the command's result and the proxy's lines. What `run` wrote is checked."""
-    if "TENON_PROXY_LOG" not in os.environ:
-        pytest.skip("needs the proxy of the loader, and with it the validation layers")
 
     def run(command, *words, proxy="", fail="", nodes=FORK, x=None, weights=None, **settings):
         feeds = {"x": floats(5, 12) if x is None else x}
@@ -100,6 +108,31 @@ def test_a_device_that_is_lost_in_a_later_run_is_an_error_in_strict_mode(start):
     assert "the device has stopped working" in result.stderr
 
 
+def test_a_later_model_opens_a_lost_device_anew_but_its_tensors_are_gone(gpu, monkeypatch):
+    x = floats(5, 12)
+    model = make_model([node("Neg", "x")], {"x": x}).SerializeToString()
+    session = gpu.load(model).session()
+    session.keep_on_device(0)
+    (kept,) = session.run([x])
+    monkeypatch.setenv("TENON_PROXY_FAIL", f"vkQueueSubmit:1:{DEVICE_LOST}")
+    with pytest.raises(TenonError, match="stopped working"):
+        session.run([x])
+    with pytest.raises(TenonError, match="stopped working"):
+        kept.read()
+    np.testing.assert_array_equal(gpu.load(model).session().run([x])[0], -x)
+
+
+def test_a_large_tensor_reaches_a_discrete_device_and_returns_in_pieces(
+    gpu, proxy_log, monkeypatch
+):
+    monkeypatch.setenv("TENON_PROXY", "trace,discrete")
+    x = floats(9 * 2**18 + 3)
+    model = gpu.load(make_model([node("Neg", "x")], {"x": x}).SerializeToString())
+    before = proxy_log.read_text().count("vkCmdCopyBuffer")
+    np.testing.assert_array_equal(model.upload(x).read(), x)
+    assert proxy_log.read_text().count("vkCmdCopyBuffer") - before == 4
+
+
 @pytest.mark.parametrize(
     ("call", "code", "reason"),
     [
@@ -129,11 +162,14 @@ def test_no_call_that_runs_out_of_memory_crashes_or_leaks(start):
             assert result.returncode == 0 or "not enough memory" in result.stderr, failure
 
 
-def test_a_cpu_device_is_listed_as_one_and_loses_to_the_cpu_plugin(gpu, tenon, start, tmp_path):
+def test_a_cpu_device_is_listed_as_one_and_placement_does_not_try_it(gpu, tenon, tmp_path):
     if "llvmpipe" not in gpu.device["name"]:
         pytest.skip("the first device is not lavapipe")
     assert gpu.device["class"] == "cpu"
-    weights = {"w": floats(64, 64, 3, 3) / 24}
-    start("explain", nodes=[node("Conv", "x w")], x=floats(1, 64, 28, 28), weights=weights)
-    report = tenon.json("explain", tmp_path / "model.onnx", "--backend=auto,vulkan,cpu")
-    assert all(step["backend"].endswith("_cpu") for step in report["steps"])
+    feeds, weights = {"x": floats(1, 64, 28, 28)}, {"w": floats(64, 64, 3, 3)}
+    model = make_model([node("Conv", "x w")], feeds, constants=weights)
+    (tmp_path / "model.onnx").write_bytes(model.SerializeToString())
+    words = ["--backend=auto,vulkan,cpu", "--no-cache", "-v"]
+    log = tenon("explain", tmp_path / "model.onnx", *words).stderr
+    assert "opened vulkan" in log
+    assert "compiling the pipeline" not in log

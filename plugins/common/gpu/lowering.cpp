@@ -69,7 +69,7 @@ Verdict find_family(const sdk::Node& node, const Traits& traits) {
 /// A GPU's compute unit is taken to be an H100's at batch 1. Most are smaller, but too low a cost
 /// only makes the host measure.
 sdk::Speed speed_of(const Traits& traits) {
-  const double units = traits.compute_units;
+  const double units = static_cast<double>(traits.compute_units) / traits.slowness;
   return traits.is_cpu ? sdk::Speed{10 * units, 2 * units, 10}
                        : sdk::Speed{80 * units, 15 * units, 1};
 }

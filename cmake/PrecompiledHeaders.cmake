@@ -17,6 +17,7 @@ function(tenon_use_precompiled_headers level)
 
   separate_arguments(flags NATIVE_COMMAND "${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_RELEASE}")
   get_directory_property(options DIRECTORY ${PROJECT_SOURCE_DIR} COMPILE_OPTIONS)
+  list(FILTER options EXCLUDE REGEX "^\\$<")  # A custom command cannot evaluate these.
   if(CMAKE_SYSROOT)
     list(APPEND flags --sysroot=${CMAKE_SYSROOT})
   endif()
@@ -40,8 +41,10 @@ function(tenon_use_precompiled_headers level)
     if(TARGET ${target})
       add_dependencies(${target} tenon_precompiled_${level})
       target_include_directories(${target} PRIVATE ${folder} ${source})
+      # g++ gives these warnings for the library's own inlined code once that is precompiled.
       target_compile_options(${target} PRIVATE
-        "$<$<COMPILE_LANGUAGE:CXX>:SHELL:-include standard_headers.hpp>")
+        "$<$<COMPILE_LANGUAGE:CXX>:SHELL:-include standard_headers.hpp>"
+        -Wno-array-bounds -Wno-stringop-overflow -Wno-stringop-overread -Wno-restrict)
     endif()
   endforeach()
 endfunction()

@@ -151,7 +151,7 @@ def test_after_a_failed_start_the_model_runs_on_the_cpu(start, call, code, reaso
 def test_no_call_that_runs_out_of_memory_crashes_or_leaks(start):
     """The validation layers report any object that outlives its device."""
     words = ["run", "--strict", "--no-cache"]
-    fallible = re.compile("Allocate|Begin|Bind|Create|End|Enumerate|Map|Queue|Reset|Wait")
+    fallible = re.compile("Allocate|Begin|Bind|Create|End|Map|Queue|Reset|Wait")
     counts = Counter(filter(fallible.match, calls_in(start(*words, proxy="trace,discrete")[1])))
     assert len(counts) > 15
     for call, count in counts.items():

@@ -51,6 +51,7 @@ void Commands::submit() {
 }
 
 void Commands::wait() {
+  constexpr const char* kAction = "finish the device's work";
   VkFence fence = fence_.get();
   // Being woken takes 0.1 to 0.2 ms, which matters to a short run. So the thread polls at first,
   // unless the GPU shares its power with the CPU.
@@ -58,13 +59,18 @@ void Commands::wait() {
   using Clock = std::chrono::steady_clock;
   if (!queue_.device().has_unified_memory) {
     const Clock::time_point end = Clock::now() + kPolling;
-    while (vk().GetFenceStatus(queue_.handle(), fence) == VK_NOT_READY && Clock::now() < end) {
+    VkResult status = VK_NOT_READY;
+    while ((status = vk().GetFenceStatus(queue_.handle(), fence)) == VK_NOT_READY &&
+           Clock::now() < end) {
       std::this_thread::yield();
     }
+    // Any other failure must still wait, since the device may be using the memory.
+    queue_.check(status == VK_ERROR_DEVICE_LOST ? status : VK_SUCCESS, kAction);
   }
   // The wait ends even on a device that hangs, which the driver then reports as lost.
-  queue_.check(vk().WaitForFences(queue_.handle(), 1, &fence, VK_TRUE, UINT64_MAX),
-               "finish the device's work");
+  queue_.check(vk().WaitForFences(queue_.handle(), 1, &fence, VK_TRUE, UINT64_MAX), kAction);
+  // A lost device may report success here, once another call has reported the loss.
+  queue_.check(queue_.is_lost() ? VK_ERROR_DEVICE_LOST : VK_SUCCESS, kAction);
 }
 
 }  // namespace tenon::vulkan

@@ -88,6 +88,7 @@ gpu::Traits find_traits(const Properties& properties, const Features& features) 
   traits.is_cpu = device.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU;
   // lavapipe against PoCL, on MobileNetV2. With such costs, placement does not try it in vain.
   traits.slowness = traits.is_cpu ? 20 : 1;
+  traits.ends_long_loops = std::string_view(device.deviceName).starts_with("llvmpipe");
   traits.prefers_local_memory = device.deviceType == VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU ||
                                 device.vendorID == kAmd || device.vendorID == kNvidia ||
                                 device.vendorID == kIntel;

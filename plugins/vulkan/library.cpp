@@ -114,7 +114,18 @@ bool Library::prepare(sdk::Host host, const gpu::Dispatch& dispatch) {
     host.log(TENON_LOG_INFO, "compiling the " + key);
   }
   Pipeline pipeline;
-  gpu::attempt(host, "the " + key, [&] { pipeline = build(specialization, bytes); });
+  bool may_succeed_later = false;
+  gpu::attempt(host, "the " + key, [&] {
+    try {
+      pipeline = build(specialization, bytes);
+    } catch (const Error& error) {
+      may_succeed_later = error.status() == TENON_OUT_OF_MEMORY;
+      throw;
+    }
+  });
+  if (may_succeed_later) {
+    return false;
+  }
   if (is_new && !bytes.empty()) {
     host.store_in_cache(key, bytes);
   }

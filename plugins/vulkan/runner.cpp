@@ -46,7 +46,7 @@ void Runner::place_operands(const tenon_run& run) {
   places_.clear();
   const auto note = [&](const Staging::Place& place) {
     if (&place.buffer->context() != context_.get()) {
-      throw Error(TENON_DEVICE_LOST, "a tensor is in the memory of a device that was lost");
+      throw Error(TENON_INVALID, "a tensor is in the memory of a device that was lost");
     }
     places_.push_back({place.buffer->serial(), place.offset});
   };

@@ -103,6 +103,28 @@ def test_a_run_whose_device_is_lost_finishes_on_the_cpu(start, call, proxy):
     assert re.search("vulkan was lost.*the device has stopped working", result.stderr)
 
 
+def test_a_loss_that_only_polling_sees_is_a_loss(start):
+    failure = f"vkGetFenceStatus:1:{DEVICE_LOST}"
+    result, _ = start("run", "--strict", proxy="discrete", fail=failure, status=1)
+    assert "the device has stopped working" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("nodes", "shape", "weights"),
+    [
+        ([node("MatMul", "x w")], (1, 300_000), {"w": np.ones((300_000, 4), np.float32)}),
+        ([node("AveragePool", "x", kernel_shape=[200, 200])], (1, 1, 201, 201), None),
+        (
+            [node("ScatterElements", "zeros places x", reduction="add")],
+            (40_000,),
+            {"zeros": np.zeros(2, np.float32), "places": np.zeros(40_000, np.int64)},
+        ),
+    ],
+)
+def test_a_sum_longer_than_lavapipe_loops_is_whole(start, nodes, shape, weights):
+    start("run", nodes=nodes, x=np.ones(shape, np.float32), weights=weights)
+
+
 def test_a_device_that_is_lost_in_a_later_run_is_an_error_in_strict_mode(start):
     result, _ = start("bench", "--strict", fail=f"vkWaitForFences:3:{DEVICE_LOST}", status=1)
     assert "the device has stopped working" in result.stderr
@@ -119,7 +141,10 @@ def test_a_later_model_opens_a_lost_device_anew_but_its_tensors_are_gone(gpu, mo
         session.run([x])
     with pytest.raises(TenonError, match="stopped working"):
         kept.read()
-    np.testing.assert_array_equal(gpu.load(model).session().run([x])[0], -x)
+    later = gpu.load(model).session()
+    with pytest.raises(TenonError, match="a device that was lost"):
+        later.run([kept])
+    np.testing.assert_array_equal(later.run([x])[0], -x)
 
 
 def test_a_large_tensor_reaches_a_discrete_device_and_returns_in_pieces(

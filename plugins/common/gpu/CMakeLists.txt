@@ -18,6 +18,7 @@ add_library(tenon_gpu STATIC
   integer_products.cpp
   integer_tiling.cpp
   level_epilogue.cpp
+  long_loops.cpp
   lowering.cpp
   normalization.cpp
   operation.cpp

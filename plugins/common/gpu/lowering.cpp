@@ -9,6 +9,7 @@
 #include <tenon/sdk/strided_view.hpp>
 
 #include "family.hpp"
+#include "long_loops.hpp"
 
 namespace tenon::gpu {
 
@@ -97,6 +98,9 @@ sdk::Answer supports(const sdk::Node& node, const Traits& traits) {
   });
   if (answer && !needs_no_kernel(node)) {
     answer = find_family(node, traits).answer;
+    if (answer && traits.ends_long_loops && may_loop_too_long(node)) {
+      answer = sdk::decline("its sums are so long that this driver would cut them short");
+    }
   }
   return answer ? sdk::accept(speed_of(traits).cost_us(node)) : answer;
 }

@@ -19,6 +19,8 @@ struct Traits {
   uint32_t alignment = 64;        ///< At which the device wants tensors to begin, in bytes.
   bool is_cpu = false;
   uint32_t slowness = 1;  ///< How many times longer it takes than is usual for its class.
+  bool ends_long_loops =
+      false;  ///< Silently, after 65,535 iterations in all of a work-item's loops.
   bool prefers_local_memory = false;  ///< Tiles in local memory beat the caches.
   bool prefers_images = false;        ///< Only images are read through the nearest cache.
   bool has_half_arithmetic = false;

@@ -40,5 +40,7 @@ def draw(speeds: Mapping[str, Mapping[int, tuple[float, str]]]) -> str:
     parts.append(f'<path d="M{LEFT + scale:.0f} {TOP - 5}V{bottom}" stroke="black"/>')
     parts.append(text(LEFT + scale, bottom + 14, "1x", ' text-anchor="middle"'))
     size = f'width="{LEFT + WIDTH + 130}" height="{bottom + 24}"'
-    head = f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="sans-serif" font-size="12">'
+    head = (
+        f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="sans-serif" font-size="12">'
+    )
     return "\n".join([head, f'<rect {size} fill="white"/>', *parts, "</svg>\n"])

@@ -61,8 +61,7 @@ def make_parser(program: str, description: str) -> argparse.ArgumentParser:
         "models",
         nargs="*",
         metavar="MODEL",
-        help="an ONNX file with input_K.npy beside it, or one of "
-        f"{', '.join(catalog.KNOWN_NAMES)}",
+        help=f"an ONNX file with input_K.npy beside it, or one of {', '.join(catalog.KNOWN_NAMES)}",
     )
     add("--engines", type=engine_names, default=list(OPENERS), metavar="LIST", help="default: all")
     add("--threads", type=thread_counts, default=[1, 2], metavar="LIST", help="default: 1,2")

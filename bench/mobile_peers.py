@@ -58,7 +58,9 @@ def open_mnn_module(file: Path, ports: Ports, threads: int, *, is_mutable: bool)
     def run(inputs: list[Array]) -> Sequence[Array]:
         outputs = module.forward([variable(*pair) for pair in zip(inputs, layouts, strict=True)])
         # The arrays point into these.
-        results[:] = [expr.convert(x, expr.NCHW) if x.data_format == expr.NC4HW4 else x for x in outputs]
+        results[:] = [
+            expr.convert(x, expr.NCHW) if x.data_format == expr.NC4HW4 else x for x in outputs
+        ]
         return [output.read() for output in results]
 
     return Engine(run, MNN.version(), f"{file.stem} module{'' if is_mutable else ', fixed sizes'}")

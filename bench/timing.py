@@ -58,7 +58,10 @@ def speed_ratio(subject: Measurement, other: Measurement) -> Ratio:
 
 
 def start_agreeing_workers(
-    contenders: list[Contender], results: dict[str, Measurement], tolerance: float | None, stack: ExitStack
+    contenders: list[Contender],
+    results: dict[str, Measurement],
+    tolerance: float | None,
+    stack: ExitStack,
 ) -> dict[str, Worker]:
     """Keeps those that run the model and agree with the first that does, unless `tolerance` is None."""
     workers = {}

@@ -181,7 +181,7 @@ class Opener {
 
   /// A CPU plugin is known by its name, so that the default opens no other library.
   bool add_class(const std::string& name, bool is_requested, std::vector<std::string>& reasons) {
-    bool has_any = false;
+    std::vector<Plugin> members;
     for (const PluginLocation& location : catalog_.plugins()) {
       if (location.name == kReference || location.name.ends_with("_cpu") != (name == "cpu") ||
           options_.excluded_plugins.contains(location.name)) {
@@ -194,10 +194,31 @@ class Opener {
         reasons.emplace_back(error.what());
       }
       if (plugin && class_name(plugin->table().device_class) == name) {
-        has_any |= add_plugin(*plugin, is_requested, reasons);
+        members.push_back(std::move(*plugin));
       }
     }
+    // GPU plugins are ways to the same device, so only `auto` has a use for more than one.
+    const bool takes_one = name == "gpu" && !options_.places_by_cost() && members.size() > 1;
+    if (takes_one) {
+      std::ranges::stable_partition(members, [&](const Plugin& each) { return may_be_gpu(each); });
+    }
+    bool has_any = false;
+    for (const Plugin& plugin : members) {
+      has_any = (has_any && takes_one) || add_plugin(plugin, is_requested, reasons) || has_any;
+    }
     return has_any;
+  }
+
+  /// False if the chosen device is known to be something else, such as a CPU. A plugin that fails
+  /// here fails again when it is opened, which notes the reason.
+  bool may_be_gpu(const Plugin& plugin) const {
+    try {
+      const std::vector<Device> devices = plugin.devices(log_);
+      return options_.device < devices.size() &&
+             devices[options_.device].device_class == TENON_CLASS_GPU;
+    } catch (const Error&) {
+      return true;
+    }
   }
 
   bool add_plugin(const Plugin& plugin, bool is_requested, std::vector<std::string>& reasons) {

@@ -1,6 +1,7 @@
 """What can be shown of Android's needs without an NDK."""
 
 import os
+import re
 import shutil
 import subprocess
 
@@ -10,23 +11,24 @@ from onnx import TensorProto, helper, save
 # Bionic has each of these by API level 24. Before adding one, find it in Bionic's libc.map.txt,
 # libm.map.txt or libdl.map.txt, without a later level beside it or its section.
 FUNCTIONS = """
-    __cxa_atexit __cxa_finalize __stack_chk_fail __stack_chk_guard _exit _setjmp abort access calloc
-    clock_gettime close closedir dirfd dladdr dlclose dlerror dlopen dlsym dup2 execv exit fchmod
-    fclose fcntl fegetenv fegetround feof ferror fesetenv fflush fileno flock flockfile fnmatch
-    fopen fork fread free fseek fstat fsync ftruncate funlockfile fwrite getauxval getenv getpid
-    getppid getrusage isalnum isatty isspace kill localeconv longjmp lseek lstat madvise malloc
-    memchr memcmp memcpy memmove memset mmap mprotect munmap nanosleep open opendir pipe2 poll prctl
-    pread pthread_mutex_lock pthread_mutex_unlock pthread_once pthread_self pthread_sigmask raise
-    read readdir realloc realpath recv recvmsg rename sched_getaffinity sched_setaffinity
-    sched_yield send sendmsg setenv setitimer setpgid setrlimit setsockopt setvbuf sigaction
-    sigemptyset sigfillset signal snprintf socketpair stat stderr stdout strcasecmp strchr strcmp
-    strerror strlen strncmp strsignal strstr strtod strtof strtol strtold strtoll strtoul strtoull
-    syscall sysconf tmpfile tolower toupper unlink usleep vfork vsnprintf waitpid wcslen write
+    __cxa_atexit __cxa_finalize __stack_chk_fail __stack_chk_guard _Exit _exit _setjmp abort access
+    calloc clock_gettime close closedir dirfd dladdr dlclose dlerror dlopen dlsym dup2 execv exit
+    fchmod fclose fcntl fegetenv fegetround feof ferror fesetenv fflush fileno flock flockfile
+    fnmatch fopen fork fprintf fputc fputs fread free fseek fstat fsync ftruncate funlockfile fwrite
+    getauxval getenv getpid getppid getrusage gmtime isalnum isatty isspace kill localeconv longjmp
+    lseek lstat madvise malloc memchr memcmp memcpy memmove memset mmap mprotect munmap nanosleep
+    open opendir perror pipe2 poll prctl pread pthread_mutex_lock pthread_mutex_unlock pthread_once
+    pthread_self pthread_sigmask raise read readdir realloc realpath recv recvmsg remove rename
+    sched_getaffinity sched_setaffinity sched_yield send sendmsg setenv setitimer setpgid setrlimit
+    setsockopt setvbuf sigaction sigemptyset sigfillset signal snprintf socketpair sscanf stat
+    stderr stdout strcasecmp strchr strcmp strdup strerror strlen strncmp strncpy strrchr strsignal
+    strstr strtod strtof strtol strtold strtoll strtoul strtoull syscall sysconf tmpfile tolower
+    toupper uname unlink usleep vfork vfprintf vsnprintf waitpid wcslen write
 """
 MATHS = """
     acos acosh asin asinh atan atan2 atanh cbrt ceil cos cosh erf erfc exp exp2 expm1 floor fma fmax
-    fmin fmod frexp hypot ilogb ldexp llrint llround log log10 log1p log2 lrint lround nearbyint
-    nextafter pow remainder rint round sin sincos sinh sqrt tan tanh trunc
+    fmin fmod frexp hypot ilogb ldexp llrint llround log log10 log1p log2 lrint lround modf
+    nearbyint nextafter pow remainder rint round sin sincos sinh sqrt tan tanh trunc
 """
 # The compiler and glibc's own headers bring these in; no source names them. A timed wait in
 # libstdc++ brings pthread_cond_clockwait, which the NDK's libc++ uses only from level 30.
@@ -45,7 +47,7 @@ def imports_from_libc(file):
     listing = subprocess.check_output(["readelf", "--dyn-syms", "--wide", file], text=True)
     for line in listing.splitlines():
         if " UND " in line and "@GLIBC_" in line:
-            name = line.split(" UND ")[1].split("@")[0].removeprefix("__isoc23_")
+            name = re.sub(r"^__isoc\d\d_", "", line.split(" UND ")[1].split("@")[0])
             is_checked = name.endswith("_chk") or name == "__open_2"
             yield name[2:].rpartition("_")[0] if is_checked else name
 

@@ -4,6 +4,7 @@ The variables are those of proxy_loader.cpp. Each `start` is a process of its ow
 """
 
 import gc
+import json
 import os
 import re
 from collections import Counter
@@ -185,6 +186,14 @@ def test_no_call_that_runs_out_of_memory_crashes_or_leaks(start):
             result, _ = start(*words, proxy="discrete", fail=failure, status=None)
             assert result.returncode in (0, 1), failure
             assert result.returncode == 0 or "not enough memory" in result.stderr, failure
+
+
+def test_the_class_gpu_stands_for_one_plugin_and_prefers_a_real_gpu(start, tenon, tmp_path):
+    start("run")
+    command = ("explain", tmp_path / "model.onnx", "--backend=gpu", "--json")
+    report = json.loads(tenon(*command, env=os.environ | {"TENON_PROXY": "discrete"}).stdout)
+    (chosen,) = (backend for backend in report["backends"] if backend["requested"])
+    assert (chosen["class"], report["warnings"]) == ("gpu", [])
 
 
 def test_a_cpu_device_is_listed_as_one_and_placement_does_not_try_it(gpu, tenon, tmp_path):

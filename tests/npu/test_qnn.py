@@ -139,7 +139,9 @@ def test_a_file_gathers_chips_and_sizes_and_each_finds_its_program(bench):
     builds = [("SM8750", 16), ("SM8550", 16), ("SM8550", 24)]
     for chip, size in builds:
         source, file = file, bench.folder / "model.tenon"
-        bench("compile", source, *NPU, "--shape", f"1,3,{size},{size}", "--target", chip, "-o", file)
+        bench(
+            "compile", source, *NPU, "--shape", f"1,3,{size},{size}", "--target", chip, "-o", file
+        )
     for chip, size in builds:
         given = bench.input(floats(1, 3, size, size))
         _, log = bench.run(file, *given, *NPU, f"-Oqnn.chip={chip}", "--strict", "--no-cache")
@@ -213,7 +215,9 @@ def test_users_are_told_of_no_infinity_and_an_infinite_constant_stays_on_the_cpu
     assert "no NaN or infinity" in bench("plugins").stdout
 
     x, mask = f32(-1, 0.75, -2048, 0), f32(0, -np.inf, 0, np.nan)
-    model = make_model([node("Abs", "x", "a"), node("Add", "a mask")], {"x": x}, "y", {"mask": mask})
+    model = make_model(
+        [node("Abs", "x", "a"), node("Add", "a mask")], {"x": x}, "y", {"mask": mask}
+    )
     output, log = bench.run(bench.save(model), *bench.input(x), *NPU)
     assert has_compiled(log)
     np.testing.assert_array_equal(output, np.abs(x) + mask)

@@ -30,9 +30,8 @@ tenon_status list_devices(const tenon_host* table, void (*add)(void*, const teno
                           void* context) {
   return guarded(table, [&](sdk::Host host) {
     for (const sdk::Device& device : vendor().devices(host)) {
-      const tenon_device described{sizeof(tenon_device), TENON_CLASS_NPU,
-                                   device.layout,        device.precisions,
-                                   device.name.c_str(),  device.driver.c_str(),
+      const tenon_device described{sizeof(tenon_device), TENON_CLASS_NPU,     device.layout,
+                                   device.precisions,    device.name.c_str(), device.driver.c_str(),
                                    device.traits};
       add(context, &described);
     }

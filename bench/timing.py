@@ -63,7 +63,7 @@ def start_agreeing_workers(
     tolerance: float | None,
     stack: ExitStack,
 ) -> dict[str, Worker]:
-    """Keeps those that run the model and agree with the first that does, unless `tolerance` is None."""
+    """Keeps those that run the model and, given a tolerance, agree with the first that does."""
     workers = {}
     expected: list[Array] | None = None
     for contender in contenders:

@@ -57,20 +57,19 @@ void Commands::wait() {
   // unless the GPU shares its power with the CPU.
   constexpr std::chrono::milliseconds kPolling(4);
   using Clock = std::chrono::steady_clock;
+  VkResult status = VK_NOT_READY;
   if (!queue_.device().has_unified_memory) {
     const Clock::time_point end = Clock::now() + kPolling;
-    VkResult status = VK_NOT_READY;
     while ((status = vk().GetFenceStatus(queue_.handle(), fence)) == VK_NOT_READY &&
            Clock::now() < end) {
       std::this_thread::yield();
     }
-    // Any other failure must still wait, since the device may be using the memory.
-    queue_.check(status == VK_ERROR_DEVICE_LOST ? status : VK_SUCCESS, kAction);
   }
   // The wait ends even on a device that hangs, which the driver then reports as lost.
   queue_.check(vk().WaitForFences(queue_.handle(), 1, &fence, VK_TRUE, UINT64_MAX), kAction);
-  // A lost device may report success here, once another call has reported the loss.
-  queue_.check(queue_.is_lost() ? VK_ERROR_DEVICE_LOST : VK_SUCCESS, kAction);
+  // The wait may succeed on a device whose loss another call has reported.
+  const bool is_lost = status == VK_ERROR_DEVICE_LOST || queue_.is_lost();
+  queue_.check(is_lost ? VK_ERROR_DEVICE_LOST : VK_SUCCESS, kAction);
 }
 
 }  // namespace tenon::vulkan

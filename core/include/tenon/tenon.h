@@ -46,9 +46,9 @@ TENON_EXPORT void tenon_options_destroy(tenon_options* options);
 /* An unknown key or a malformed value is an error. Keys marked + add to a list.
  *
  *   backend       Plugins in order of preference, with commas; what they decline goes to `cpu`,
- *                 then `reference`. `cpu` (the default), `gpu` and `npu` stand for the usable
- *                 plugins of that class. `auto` places by cost among all usable plugins, and
- *                 `auto,A,B` among those named.
+ *                 then `reference`. `cpu` (the default) and `npu` stand for the usable plugins of
+ *                 that class, and `gpu` for one, with a real GPU if any has one. `auto` places by
+ *                 cost among all usable plugins, and `auto,A,B` among those named.
  *   measure       `false` makes `auto` go by the plugins' costs alone, and not correct them by
  *                 timing runs.
  *   exclude +     A plugin that neither a class nor `auto` stands for, and that is no fallback.

@@ -10,6 +10,7 @@ import multiprocessing
 import os
 import signal
 import time
+from contextlib import suppress
 from multiprocessing.connection import Connection
 from typing import Any, Self
 
@@ -99,7 +100,9 @@ class Worker:
 
     def _ask(self, request: list[Array] | float) -> Any:
         os.kill(self.pid, signal.SIGCONT)
-        self._connection.send(request)
+        # If the engine has died meanwhile, receiving says how.
+        with suppress(ConnectionError):
+            self._connection.send(request)
         return self._receive()
 
     def _receive(self) -> Any:

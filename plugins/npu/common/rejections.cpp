@@ -43,7 +43,8 @@ class Search {
     while (refused) {
       trials += std::bit_width(nodes.size() - accepted) + 1;
       if (trials > kMostTrials) {
-        break;
+        // A compiler that has accepted nothing may refuse everything.
+        return accepted != 0 ? found : std::vector<Rejection>();
       }
       for (size_t end = nodes.size(); end - accepted > 1;) {
         const size_t middle = std::midpoint(accepted, end);

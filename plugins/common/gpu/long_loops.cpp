@@ -7,7 +7,7 @@ namespace tenon::gpu {
 bool may_loop_too_long(const sdk::Node& node) {
   // A term may take several iterations, since inner loops count too.
   constexpr int64_t kMostInOrder = 8192;
-  constexpr int64_t kMostInProduct = 32768;
+  constexpr int64_t kMostInProduct = 40000;
   constexpr int64_t kMostInTeam = int64_t{1} << 19;
   const sdk::Value x = node.input(0);
   const int64_t results = std::max<int64_t>(node.output().count(), 1);

@@ -16,9 +16,6 @@ from pathlib import Path
 from typing import Any
 
 import catalog
-
-# A device's machine runs this with its own Python, and no scripts/with-python to set the path.
-sys.path.append(str(catalog.ROOT / "python"))
 from tenon_ctypes import Library, Session
 
 TARGET = 1.1

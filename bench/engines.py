@@ -52,7 +52,6 @@ class Engine:
 
 
 def import_tenon() -> Any:
-    sys.path.append(str(ROOT / "python"))
     import tenon_ctypes
 
     return tenon_ctypes

@@ -14,8 +14,6 @@ from pathlib import Path
 import numpy as np
 
 from catalog import ROOT, TIMED_NAMES, Array, load_inputs, resolve
-
-sys.path.insert(0, str(ROOT / "python"))
 from tenon_ctypes import Library, Model, Session
 
 BURST_S = 0.05

@@ -25,9 +25,6 @@ from onnx import TensorProto, helper, numpy_helper
 
 from agreement import FP16_TOLERANCE, TOLERANCE, worst_relative_l2
 from catalog import Array
-
-# A device's machine runs this with its own Python, and no scripts/with-python to set the path.
-sys.path.append(str(Path(__file__).resolve().parent.parent / "python"))
 from tenon_ctypes import Library, Session, TenonError, TensorInfo
 
 RUNS_IN_A_ROUND = 10

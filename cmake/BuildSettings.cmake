@@ -18,6 +18,9 @@ set(TENON_PLUGIN_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/tenon)
 
 if(NOT CMAKE_BUILD_TYPE AND PROJECT_IS_TOP_LEVEL)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+elseif(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  # An app that names no build type must not get kernels that are not optimised.
+  add_compile_options(-O2)
 endif()
 
 # -O3 costs build time and size and gains nothing outside kernels, which ask for it themselves.

@@ -1,5 +1,5 @@
-# What `cmake --install` puts under a prefix, which may then be moved. The components are sdk, core,
-# command, and plugin_NAME for each plugin, whose rule tenon_add_plugin makes.
+# What `cmake --install` puts under a prefix, which may then be moved. docs/install.md lists the
+# components. tenon_add_plugin makes each plugin's rule.
 include(CMakePackageConfigHelpers)
 
 # Installs a program or library that finds libtenon and its neighbours by a relative path. It is
@@ -19,7 +19,13 @@ function(tenon_install_binary target component folder)
   list(REMOVE_DUPLICATES paths)
   set_target_properties(${target} PROPERTIES
     INSTALL_RPATH "${paths}" INSTALL_RPATH_USE_LINK_PATH ON BUILD_WITH_INSTALL_RPATH ON)
-  install(TARGETS ${target} DESTINATION ${folder} COMPONENT ${component})
+  if(type STREQUAL EXECUTABLE)
+    install(TARGETS ${target} DESTINATION ${folder} COMPONENT ${component})
+  else()
+    install(TARGETS ${target} EXPORT TenonTargets
+      LIBRARY DESTINATION ${folder} COMPONENT ${component} NAMELINK_COMPONENT devel
+      INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+  endif()
 endfunction()
 
 # The SDK's version is that of the plugin ABI, which is all that a vendor's build depends on.
@@ -46,9 +52,23 @@ install(FILES sdk/template/CMakeLists.txt sdk/template/plugin.cpp
 install(DIRECTORY docs/ DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/tenon COMPONENT sdk)
 
 tenon_install_binary(tenon core ${CMAKE_INSTALL_LIBDIR})
-# The apps' headers include the SDK's.
-install(DIRECTORY core/include/ sdk/include/ TYPE INCLUDE COMPONENT core)
+install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/tenon COMPONENT core)
+
+# What an app is built with. Its headers include the SDK's.
+install(DIRECTORY core/include/ TYPE INCLUDE COMPONENT devel)
+install(DIRECTORY examples/ DESTINATION ${CMAKE_INSTALL_DATADIR}/tenon/examples COMPONENT devel
+  PATTERN __pycache__ EXCLUDE)
+set(package ${CMAKE_INSTALL_LIBDIR}/cmake/Tenon)
+install(EXPORT TenonTargets NAMESPACE Tenon:: FILE TenonConfig.cmake
+  DESTINATION ${package} COMPONENT devel)
+write_basic_package_version_file(TenonConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES ${PROJECT_BINARY_DIR}/TenonConfigVersion.cmake DESTINATION ${package} COMPONENT devel)
+file(RELATIVE_PATH headers_from_libraries
+  ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+configure_file(cmake/tenon.pc.in tenon.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/tenon.pc
+  DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig COMPONENT devel)
 
 if(TARGET tenon_command)
-  tenon_install_binary(tenon_command command ${CMAKE_INSTALL_BINDIR})
+  tenon_install_binary(tenon_command tools ${CMAKE_INSTALL_BINDIR})
 endif()

@@ -46,6 +46,7 @@ add_library(tenon_core STATIC
   machine/quota.cpp
   machine/system_files.cpp
   machine/topology.cpp
+  memory/budget.cpp
   memory/buffer.cpp
   memory/device_tensor.cpp
   memory/planner.cpp
@@ -79,6 +80,7 @@ add_library(tenon_core STATIC
   schedule/constant_evaluator.cpp
   schedule/control_runner.cpp
   schedule/execution.cpp
+  schedule/exit_guard.cpp
   schedule/float_returns.cpp
   schedule/function.cpp
   schedule/inputs.cpp
@@ -90,6 +92,7 @@ add_library(tenon_core STATIC
   schedule/plan_maker.cpp
   schedule/plan_runner.cpp
   schedule/planner.cpp
+  schedule/pool_tasks.cpp
   schedule/precompile.cpp
   schedule/resident.cpp
   schedule/run_thread.cpp
@@ -115,6 +118,11 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
   set_source_files_properties(cache/checksum_avx2.cpp PROPERTIES COMPILE_OPTIONS -mavx2)
 endif()
 
+if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=thread")
+  set_source_files_properties(schedule/pool_tasks.cpp PROPERTIES
+    COMPILE_OPTIONS -fno-sanitize=thread COMPILE_DEFINITIONS TENON_THREAD_SANITIZER)
+endif()
+
 add_subdirectory(formats)
 add_subdirectory(isolation)
 
@@ -122,15 +130,40 @@ add_library(tenon_api OBJECT api/reports.cpp api/sessions.cpp api/tenon.cpp)
 target_compile_definitions(tenon_api PRIVATE TENON_VERSION="${PROJECT_VERSION}")
 target_link_libraries(tenon_api PRIVATE tenon_core nlohmann_json::nlohmann_json)
 
+# Most of the core runs once for each model, so it is compiled for size. These files run on every
+# call, for every new input size, or over every weight.
+foreach(target tenon_core tenon_api)
+  target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-Os>)
+endforeach()
+set_property(SOURCE
+  cache/checksum.cpp
+  cache/checksum_avx2.cpp
+  formats/onnx/tensor_reader.cpp
+  graph/dim_evaluation.cpp
+  graph/tensor.cpp
+  loader/host_call.cpp
+  memory/planner.cpp
+  passes/fold_batch_norm.cpp
+  schedule/bound_graph.cpp
+  schedule/execution.cpp
+  schedule/plan_runner.cpp
+  schedule/pool_tasks.cpp
+  schedule/thread_team.cpp
+  APPEND PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
+
 # tenon_add_library(NAME SOURCE...) makes a libtenon. Its sources take the place of the core's files
 # that define the same functions.
 function(tenon_add_library name)
   set(core ${CMAKE_CURRENT_FUNCTION_LIST_DIR})
   add_library(${name} SHARED $<TARGET_OBJECTS:tenon_api> ${ARGN})
-  target_include_directories(${name} PUBLIC ${core}/include)
-  target_link_libraries(${name} PUBLIC Tenon::sdk PRIVATE tenon_core)
-  target_link_options(${name} PRIVATE
-    LINKER:--version-script=${core}/api/tenon.map LINKER:--no-undefined)
+  target_include_directories(${name} PUBLIC $<BUILD_INTERFACE:${core}/include>)
+  target_link_libraries(${name} PUBLIC $<BUILD_INTERFACE:Tenon::sdk> PRIVATE tenon_core)
+  tenon_limit_symbols(${name} ${core}/api/tenon.map)
+  # No release breaks the API, so the soname stays as it is.
+  set_target_properties(${name} PROPERTIES SOVERSION 0)
+  if(NOT SKBUILD)  # A wheel cannot hold links.
+    set_target_properties(${name} PROPERTIES VERSION ${PROJECT_VERSION})
+  endif()
 endfunction()
 
 tenon_add_library(tenon)

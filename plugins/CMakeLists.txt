@@ -2,7 +2,12 @@ add_compile_definitions(TENON_VERSION="${PROJECT_VERSION}")
 
 add_subdirectory(reference)
 add_subdirectory(common/half_fit)
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
+# Only Highway's headers are used: its library holds the dispatch, which is global to a process.
+find_path(TENON_HIGHWAY_INCLUDE_DIR hwy/highway.h)
+if(NOT EXISTS ${TENON_HIGHWAY_INCLUDE_DIR}/hwy/highway.h)
+  message(WARNING "The CPU plugin is not built: hwy/highway.h is missing, so models will run slowly "
+    "on reference. Install libhwy-dev, or set TENON_HIGHWAY_INCLUDE_DIR.")
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
   add_subdirectory(common/cpu)
   add_subdirectory(x86_cpu)
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")

@@ -243,6 +243,10 @@ std::string report_trace(const Model& model, const Trace& trace) {
   json["partitions"] = trace.partition_count();
   json["arena_bytes"] = trace.arena_bytes;
   json["packed_bytes"] = trace.packed_bytes;
+  const MemoryBudget& budget = *model.backends().budget;
+  json["memory"]["held_bytes"] = budget.held();
+  json["memory"]["peak_bytes"] = budget.peak();
+  json["memory"]["limit_bytes"] = budget.limit();
   json["traffic"]["to_device_bytes"] = trace.traffic.to_device_bytes;
   json["traffic"]["to_host_bytes"] = trace.traffic.to_host_bytes;
   json["cache"] = describe_caches(model.backends());

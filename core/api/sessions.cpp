@@ -48,17 +48,14 @@ void tenon_session_cancel(tenon_session* session) {
   session->session.cancel();
 }
 
-tenon_error* tenon_session_trace(tenon_session* session, const tenon_tensor* inputs, size_t count,
-                                 tenon_report** report) {
-  return create(report, [&] {
-    core::Trace trace;
-    session_of(session).run(given(inputs, count), &trace);
-    return new tenon_report{core::report_trace(session->session.model(), trace)};
-  });
+tenon_error* tenon_session_keep_on_device(tenon_session* session, size_t output, uint32_t keep) {
+  const auto keeping = keep != 0 ? core::Keeping::OnDevice : core::Keeping::No;
+  return guarded([&] { session_of(session).keep(output, keeping); });
 }
 
-tenon_error* tenon_session_keep_on_device(tenon_session* session, size_t output, uint32_t keep) {
-  return guarded([&] { session_of(session).keep_on_device(output, keep != 0); });
+tenon_error* tenon_session_keep_on_host(tenon_session* session, size_t output, uint32_t keep) {
+  const auto keeping = keep != 0 ? core::Keeping::OnHost : core::Keeping::No;
+  return guarded([&] { session_of(session).keep(output, keeping); });
 }
 
 tenon_error* tenon_session_device_output(const tenon_session* session, size_t index,
@@ -100,6 +97,10 @@ uint32_t tenon_device_tensor_is_on_device(const tenon_device_tensor* tensor) {
   return tensor_of(tensor).is_on_device() ? 1 : 0;
 }
 
+const void* tenon_device_tensor_data(const tenon_device_tensor* tensor) {
+  return tensor_of(tensor).memory().data;
+}
+
 tenon_error* tenon_device_tensor_read(const tenon_device_tensor* tensor, void* destination,
                                       size_t bytes) {
   return guarded([&] {
@@ -117,8 +118,8 @@ tenon_error* tenon_session_run_inputs(tenon_session* session, const tenon_input*
   return guarded([&] { session_of(session).run_inputs(given(inputs, count)); });
 }
 
-tenon_error* tenon_session_trace_inputs(tenon_session* session, const tenon_input* inputs,
-                                        size_t count, tenon_report** report) {
+tenon_error* tenon_session_trace(tenon_session* session, const tenon_input* inputs, size_t count,
+                                 tenon_report** report) {
   return create(report, [&] {
     core::Trace trace;
     session_of(session).run_inputs(given(inputs, count), &trace);

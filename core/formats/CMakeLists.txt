@@ -17,7 +17,7 @@ set(schema_sources
   tenon/reader.cpp
   tenon/writer.cpp)
 set_source_files_properties(${schema_sources} TARGET_DIRECTORY tenon_core PROPERTIES
-  COMPILE_OPTIONS "-isystem${generated};$<$<CONFIG:Release>:-Os>")
+  COMPILE_OPTIONS -isystem${generated})
 target_include_directories(tenon_core SYSTEM PRIVATE ${TENON_FLATBUFFERS_INCLUDE_DIR})
 target_sources(tenon_core PRIVATE
   mapped_file.cpp
@@ -36,7 +36,7 @@ find_path(TENON_PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
 target_include_directories(tenon_core SYSTEM PRIVATE ${TENON_PROTOZERO_INCLUDE_DIR})
 target_link_libraries(tenon_core PRIVATE nlohmann_json::nlohmann_json)
 
-set(sources
+target_sources(tenon_core PRIVATE
   axes.cpp
   body.cpp
   einsum.cpp
@@ -107,9 +107,3 @@ set(sources
   resampling.cpp
   sliding_window.cpp
   var.cpp)
-target_sources(tenon_core PRIVATE ${sources})
-
-# The lowerings are much code that runs once, so they are compiled for size.
-list(FILTER sources EXCLUDE REGEX "onnx/(preparation|reader|tensor_reader)")
-set_source_files_properties(${sources} TARGET_DIRECTORY tenon_core
-                            PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)

@@ -21,9 +21,11 @@ Backend::Backend(Plugin plugin, Device device, const BackendConfig& config, Log 
       device_number_(config.device),
       fingerprint_(make_fingerprint(plugin_, device_, config)),
       disk_cache_(config.disk_cache),
+      budget_(config.budget),
       log_(std::move(log)),
       processor_(config.processor),
-      opening_call_(log_, name(), processor_) {
+      opening_call_(log_, name(), processor_),
+      store_(budget_) {
   if (is_isolated()) {
     handle_ = plugin_.isolated()->open(device_, config);
     return;
@@ -165,7 +167,12 @@ class Backend::Compilation final : public IsolatedCompileServices {
       return backend_.upload(data, bytes);
     };
     const auto done = [&] { lender_.take_back({packing.constant_ids, packing.constant_count}); };
-    program_.weights.push_back(backend_.store_.find_or_pack(packing, upload, supply, done));
+    try {
+      program_.weights.push_back(backend_.store_.find_or_pack(packing, upload, supply, done));
+    } catch (const OverBudget& error) {
+      over_budget_ = error.what();  // Only a status passes through the plugin.
+      throw;
+    }
     return program_.weights.back()->memory;
   }
 
@@ -267,6 +274,9 @@ class Backend::Compilation final : public IsolatedCompileServices {
     }
     const tenon_status status =
         table_.compile(call_.table(), backend_.handle_, &partition_, &result_);
+    if (status != TENON_OK && over_budget_) {
+      throw OverBudget(*over_budget_);
+    }
     backend_.has_refused_to_compile_ |= status == TENON_UNSUPPORTED;
     backend_.check(call_, status);
   }
@@ -291,6 +301,7 @@ class Backend::Compilation final : public IsolatedCompileServices {
   WeightLender lender_;
   std::optional<CacheVisit> visit_;
   std::vector<SharedBytes> loaded_;
+  std::optional<std::string> over_budget_;
   bool is_importing_ = false;
   tenon_partition partition_ = make_versioned<tenon_partition>();
   tenon_compiled result_ = make_versioned<tenon_compiled>();
@@ -327,10 +338,12 @@ std::shared_ptr<tenon_buffer> Backend::create_buffer(uint64_t bytes) const {
   if (!has_buffers()) {
     throw invalid("{} asks for device memory, but has no create_buffer", name());
   }
+  const auto charge = std::make_shared<const Charge>(budget_, bytes);
   const HostCall call(log_, name(), processor_);
   tenon_buffer* buffer = nullptr;
   check(call, plugin_.table().create_buffer(call.table(), handle_, bytes, &buffer));
-  return {buffer, plugin_.table().destroy_buffer};
+  const auto destroy = plugin_.table().destroy_buffer;
+  return {buffer, [destroy, charge](tenon_buffer* unused) { destroy(unused); }};
 }
 
 void Backend::write_buffer(tenon_buffer* buffer, const void* source, uint64_t bytes) const {

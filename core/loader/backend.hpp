@@ -31,6 +31,7 @@ struct BackendConfig {
   std::vector<tenon_setting> settings;
   const char* target = nullptr;
   std::shared_ptr<DiskCache> disk_cache;  ///< May be null.
+  Budget budget;
 
   // For an isolated plugin, whose threads are its helper's.
   CoreSet binding;            ///< As for a ThreadTeam.
@@ -66,6 +67,9 @@ class Backend : public std::enable_shared_from_this<Backend> {
   const std::string& name() const { return plugin_.name(); }
   const Plugin& plugin() const { return plugin_; }
   const Device& device() const { return device_; }
+
+  /// Its model's, which counts its packings and buffers.
+  const Budget& budget() const { return budget_; }
 
   /// Whether the core can have buffers of it. An isolated plugin's never leave its helper.
   bool has_buffers() const { return plugin_.table().create_buffer != nullptr; }
@@ -134,6 +138,7 @@ class Backend : public std::enable_shared_from_this<Backend> {
   BackendFingerprint fingerprint_;
   std::shared_ptr<BackendCache> cache_;
   std::shared_ptr<DiskCache> disk_cache_;
+  Budget budget_;
   Log log_;
   Processor processor_;
   HostCall opening_call_;  ///< The plugin may log through it until it is closed.

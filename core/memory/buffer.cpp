@@ -50,8 +50,10 @@ std::byte* allocate_small(size_t bytes) {
 
 }  // namespace
 
-Buffer::Buffer(size_t bytes)
-    : data_(bytes >= kHugePageBytes ? map_aligned(bytes) : allocate_small(bytes)), size_(bytes) {
+Buffer::Buffer(size_t bytes, const Budget& budget)
+    : charge_(budget, bytes),
+      data_(bytes >= kHugePageBytes ? map_aligned(bytes) : allocate_small(bytes)),
+      size_(bytes) {
   if (data_ == nullptr) {
     throw Error(TENON_OUT_OF_MEMORY, fmt::format("cannot allocate {} bytes", bytes));
   }
@@ -69,16 +71,16 @@ bool Buffer::contains(const void* address) const {
   return reinterpret_cast<uintptr_t>(address) - reinterpret_cast<uintptr_t>(data_) < size_;
 }
 
-void Buffer::reserve(size_t bytes) {
+void Buffer::reserve(size_t bytes, const Budget& budget) {
   if (bytes > size_ || data_ == nullptr) {
     Buffer().swap(*this);  // First, so that the old and the new never add up.
-    Buffer(bytes).swap(*this);
+    Buffer(bytes, budget).swap(*this);
   }
 }
 
-void Buffer::extend(size_t bytes) {
+void Buffer::extend(size_t bytes, const Budget& budget) {
   if (bytes > size_ || data_ == nullptr) {
-    Buffer larger(std::max(bytes, 2 * size_));
+    Buffer larger(std::max(bytes, 2 * size_), budget);
     std::copy_n(data_, size_, larger.data_);
     swap(larger);
   }

@@ -3,6 +3,8 @@
 #include <cstddef>
 #include <utility>
 
+#include "memory/budget.hpp"
+
 namespace tenon::core {
 
 /// Host memory aligned to TENON_ALIGNMENT. A large buffer is mapped by itself and asks for huge
@@ -12,7 +14,7 @@ class Buffer {
   Buffer() = default;
 
   /// Zeroed. Throws Error(TENON_OUT_OF_MEMORY).
-  explicit Buffer(size_t bytes);
+  explicit Buffer(size_t bytes, const Budget& budget = nullptr);
 
   Buffer(Buffer&& other) noexcept { swap(other); }
 
@@ -28,17 +30,19 @@ class Buffer {
   bool contains(const void* address) const;
 
   /// Makes room for `bytes`, losing the contents if it has to grow.
-  void reserve(size_t bytes);
+  void reserve(size_t bytes, const Budget& budget = nullptr);
 
   /// Makes room for `bytes` and keeps the contents.
-  void extend(size_t bytes);
+  void extend(size_t bytes, const Budget& budget = nullptr);
 
   void swap(Buffer& other) noexcept {
+    std::swap(charge_, other.charge_);
     std::swap(data_, other.data_);
     std::swap(size_, other.size_);
   }
 
  private:
+  Charge charge_;  ///< First, so that nothing is allocated beyond the budget.
   std::byte* data_ = nullptr;
   size_t size_ = 0;
 };

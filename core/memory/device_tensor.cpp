@@ -24,7 +24,7 @@ DeviceTensor::DeviceTensor(const Backend& backend, uint64_t capacity)
   if (backend.has_buffers()) {
     buffer_ = backend.create_buffer(capacity_);
   } else {
-    host_ = Buffer(capacity_);
+    host_ = Buffer(capacity_, backend.budget());
   }
 }
 

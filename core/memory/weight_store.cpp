@@ -27,6 +27,7 @@ void fill_packing(const tenon_packing& packing, void* destination) {
 }
 
 PackedWeights WeightStore::allocate(uint64_t bytes) {
+  Charge charge(budget_, bytes);
   std::shared_ptr<Buffer> chunk = chunk_.lock();
   if (!chunk || bytes > chunk->size() - chunk_used_) {
     // A model with few weights should not pay for a whole huge page.
@@ -34,7 +35,7 @@ PackedWeights WeightStore::allocate(uint64_t bytes) {
     if (is_tiny_model || bytes > kChunkBytes / 4) {
       allocated_ += bytes;
       auto own = std::make_shared<Buffer>(bytes);
-      return {{own->data(), nullptr, 0}, bytes, std::move(own)};
+      return {{own->data(), nullptr, 0}, bytes, std::move(own), std::move(charge)};
     }
     chunk = std::make_shared<Buffer>(kChunkBytes);
     chunk_ = chunk;
@@ -43,7 +44,7 @@ PackedWeights WeightStore::allocate(uint64_t bytes) {
   std::byte* data = chunk->data() + chunk_used_;
   chunk_used_ += round_up(bytes, TENON_ALIGNMENT);
   allocated_ += bytes;
-  return {{data, nullptr, 0}, bytes, std::move(chunk)};
+  return {{data, nullptr, 0}, bytes, std::move(chunk), std::move(charge)};
 }
 
 std::shared_ptr<const PackedWeights> WeightStore::find_or_pack(
@@ -64,7 +65,7 @@ std::shared_ptr<const PackedWeights> WeightStore::find_or_pack(
         packing.on_device != 0 ? upload(data, packing.bytes)
                                : PackedWeights{{data, nullptr, 0}, packing.bytes, ready->owner});
   } else if (packing.on_device != 0) {
-    const Buffer staging(packing.bytes);
+    const Buffer staging(packing.bytes, budget_);
     fill_packing(packing, staging.data());
     filled();
     packed = std::make_shared<PackedWeights>(upload(staging.data(), packing.bytes));

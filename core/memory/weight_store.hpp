@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 #include <unordered_map>
+#include <utility>
 
 #include <tenon/plugin.h>
 
@@ -20,6 +21,7 @@ struct PackedWeights {
   tenon_memory memory;
   uint64_t bytes;
   std::shared_ptr<const void> owner;
+  Charge charge;  ///< Of host memory that was allocated for it.
 };
 
 /// Has the plugin write a packing over zeroed bytes.
@@ -35,6 +37,8 @@ class WeightStore {
   /// Offers the bytes of a packing ready made. The store uses them where they lie.
   using Supply = std::function<std::optional<SharedBytes>()>;
 
+  explicit WeightStore(Budget budget = nullptr) : budget_(std::move(budget)) {}
+
   /// `filled` is called if the packing had to be filled.
   std::shared_ptr<const PackedWeights> find_or_pack(
       const tenon_packing& packing, const Upload& upload, const Supply& supply = nullptr,
@@ -43,6 +47,7 @@ class WeightStore {
  private:
   PackedWeights allocate(uint64_t bytes);
 
+  Budget budget_;
   std::unordered_map<std::string, std::weak_ptr<const PackedWeights>> entries_;
   size_t entries_after_sweep_ = 0;
 

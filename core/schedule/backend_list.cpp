@@ -272,6 +272,7 @@ class Opener {
     config.disk_cache = list_.disk_cache;
     config.binding = list_.power.binding();
     const auto cores = static_cast<double>(list_.power.cores.count());
+    config.budget = list_.budget;
     config.usable_cores =
         static_cast<uint32_t>(std::min(cores, list_.machine.quota.value_or(cores)));
     const std::vector<Device> devices = plugin.devices(log_);
@@ -344,6 +345,7 @@ class Opener {
 BackendList::BackendList(const Options& options, const Log& log)
     : machine(read_machine(options.system_root, available_threads())),
       power(plan_power(machine, options.power, options.threads)),
+      budget(std::make_shared<MemoryBudget>(options.memory_limit)),
       warnings(power.warnings) {
   log.write(TENON_LOG_INFO,
             fmt::format("power mode {}; threads: {}; cores: {}", name_of(power.mode), power.threads,

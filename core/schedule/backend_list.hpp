@@ -36,6 +36,7 @@ struct BackendList {
 
   Machine machine;
   PowerPlan power;
+  Budget budget;
   std::shared_ptr<DiskCache> disk_cache;  ///< Null if there is none.
   std::deque<ListedBackend> entries;
   std::vector<std::string> warnings;

@@ -1,5 +1,6 @@
 #include "schedule/constant_evaluator.hpp"
 
+#include <memory>
 #include <numeric>
 
 #include <tenon/sdk/versioned.hpp>
@@ -20,10 +21,12 @@ std::optional<std::vector<Tensor>> ConstantEvaluator::evaluate(const Graph& grap
     std::vector<Tensor> results;
     std::vector<tenon_memory> outputs;
     for (const ValueId output : graph.outputs) {
-      Tensor& result = results.emplace_back(graph.values[output].dtype, bound.extents(output));
-      outputs.push_back({result.mutable_data(), nullptr, 0});
+      const auto memory = std::make_shared<const Buffer>(bound.bytes(output), reference_.budget());
+      results.emplace_back(graph.values[output].dtype, bound.extents(output), memory->data(),
+                           memory);
+      outputs.push_back({memory->data(), nullptr, 0});
     }
-    const Buffer workspace(program.workspace_bytes);
+    const Buffer workspace(program.workspace_bytes, reference_.budget());
     auto run = make_versioned<tenon_run>();
     run.program = program.handle.get();
     run.outputs = outputs.data();

@@ -28,6 +28,8 @@ struct Resources {
     uint64_t bytes = 0;
   };
 
+  void reserve_arena(size_t bytes) { arena.reserve(bytes, backends.budget); }
+
   const BackendList& backends;
   ThreadTeam team;
   Buffer arena;
@@ -60,7 +62,7 @@ class Values {
   const Argument& operator[](ValueId value) const { return arguments_[value]; }
 
   /// Takes the function's inputs, whose data may be results of its previous run.
-  void begin(std::span<const Argument> inputs);
+  void begin(std::span<const Argument> inputs, const Budget& budget);
 
   /// Gives a value these extents and memory, and returns that.
   std::byte* allocate(ValueId value, std::span<const int64_t> extents);
@@ -88,6 +90,7 @@ class Values {
 
   const Graph& graph_;
   const Slots& slots_;
+  const Budget* budget_ = nullptr;
   std::vector<Argument> arguments_;  ///< By value.
   std::vector<Resident*> keepers_;   ///< By value.
   std::vector<Buffer> buffers_;      ///< By slot.

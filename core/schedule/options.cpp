@@ -134,6 +134,8 @@ void Options::set(std::string_view key, std::string_view value) {
     precision = static_cast<Precision>(parse_choice(key, value, {"auto", "fp32", "fp16"}));
   } else if (key == "threads") {
     threads = parse_count(key, value);
+  } else if (key == "memory_limit") {
+    memory_limit = parse_bytes(key, value);
   } else if (key == "power") {
     power = static_cast<PowerMode>(
         parse_choice(key, value, {kPowerModeNames.begin(), kPowerModeNames.end()}));

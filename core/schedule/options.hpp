@@ -27,6 +27,7 @@ struct Options {
   IsolationOptions isolation;
   Precision precision = Precision::Auto;
   uint32_t threads = 0;
+  uint64_t memory_limit = 0;  ///< 0 for the machine's memory.
   PowerMode power = PowerMode::Auto;
   std::vector<std::string> plugin_folders;
   std::vector<PluginLocation> offered_plugins;

@@ -135,6 +135,8 @@ class PlanMaker::Attempt {
         plan_.partitions.push_back({backends_[partition.backend].compile(
                                         view.graph(), maker_.context_.fuses(), from, call),
                                     view.inputs()});
+      } catch (const OverBudget&) {
+        throw;
       } catch (const Error& error) {
         if (error.status() == TENON_CANCELLED || partition.backend + 1 == backends_.size()) {
           throw in_context(backends_[partition.backend].name(), error);

@@ -47,7 +47,7 @@ class PlanRunner : public StageRunner {
  private:
   /// Returns false if a backend was lost. No stage changes its inputs, so it can begin again.
   bool finish(LoadedPlan& loaded, Values& values, Resources& resources) {
-    resources.arena.reserve(loaded.plan->arena_bytes);
+    resources.reserve_arena(loaded.plan->arena_bytes);
     const size_t mark = resources.trace != nullptr ? resources.trace->steps.size() : 0;
     try {
       for (size_t i = 0; i < loaded.runners.size(); ++i) {
@@ -125,7 +125,7 @@ class PlanRunner : public StageRunner {
     // Summoning the workers is part of what a run costs.
     resources.team.dismiss();
     resources.team.enlist_caller();
-    resources.arena.reserve(loaded.plan->arena_bytes);
+    resources.reserve_arena(loaded.plan->arena_bytes);
     const Traffic traffic = resources.traffic;
     std::vector<PartitionRun> runs(loaded.runners.size());
     for (size_t i = 0; i < runs.size(); ++i) {

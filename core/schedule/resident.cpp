@@ -17,13 +17,18 @@ uint32_t place_of_core(const BackendList& backends) {
 
 }  // namespace
 
+void Resident::renew(const Backend& writer, DType dtype, std::span<const int64_t> extents) {
+  const Backend& owner = keeping_ == Keeping::OnHost ? resources_.backends.reference() : writer;
+  hold(pool_.take(owner, dtype, extents));
+}
+
 void* Resident::on_host(std::optional<uint32_t> reader) {
   if (has_copy_) {
     return copy_.data();
   }
   Trace* const trace = resources_.trace;
   const double start_ms = trace != nullptr ? trace->clock.ms() : 0;
-  copy_.reserve(tensor_->bytes());
+  copy_.reserve(tensor_->bytes(), resources_.backends.budget);
   tensor_->read(copy_.data());
   has_copy_ = true;
   resources_.traffic.to_host_bytes += tensor_->bytes();

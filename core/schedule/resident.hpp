@@ -17,6 +17,10 @@ struct Traffic {
   uint64_t to_host_bytes = 0;
 };
 
+/// Where the app wants an output as a device tensor. Of outputs that are one value, the last here
+/// decides.
+enum class Keeping : uint8_t { OnDevice, OnHost, No };
+
 /// The device tensor that is one input or output of a session, run after run.
 class Resident {
  public:
@@ -30,10 +34,12 @@ class Resident {
     has_copy_ = false;
   }
 
+  /// For an output.
+  Keeping keeping() const { return keeping_; }
+  void keep(Keeping keeping) { keeping_ = keeping; }
+
   /// Holds a tensor for `writer` to fill.
-  void renew(const Backend& writer, DType dtype, std::span<const int64_t> extents) {
-    hold(pool_.take(writer, dtype, extents));
-  }
+  void renew(const Backend& writer, DType dtype, std::span<const int64_t> extents);
 
   /// For readers that cannot use its buffer. The device is read once, and a trace charges that to
   /// the first `reader`: a backend's place in the model's list, or nothing for the core.
@@ -45,6 +51,7 @@ class Resident {
   DeviceTensor::Ref tensor_;
   Buffer copy_;
   bool has_copy_ = false;
+  Keeping keeping_ = Keeping::No;
 };
 
 }  // namespace tenon::core

@@ -43,8 +43,8 @@ void Completion::check() const {
   }
 }
 
-RunThread::RunThread(std::function<void()> run)
-    : run_(std::move(run)), thread_([this] { serve(); }) {}
+RunThread::RunThread(std::function<void()> run, std::function<void()> cancel)
+    : run_(std::move(run)), cancel_(std::move(cancel)), thread_([this] { serve(); }) {}
 
 RunThread::~RunThread() {
   {
@@ -58,6 +58,7 @@ RunThread::~RunThread() {
 void RunThread::start(std::shared_ptr<Completion> completion) {
   {
     const std::lock_guard lock(mutex_);
+    latest_ = completion;
     pending_ = std::move(completion);
   }
   changed_.notify_one();
@@ -67,6 +68,18 @@ std::shared_ptr<Completion> RunThread::await_start() {
   std::unique_lock lock(mutex_);
   changed_.wait(lock, [this] { return pending_ || is_stopping_; });
   return std::move(pending_);
+}
+
+void RunThread::settle() {
+  // A device that hangs must not keep the process alive.
+  constexpr double kPatienceMs = 30'000;
+  std::unique_lock lock(mutex_);
+  const std::shared_ptr<const Completion> latest = latest_;
+  lock.unlock();
+  if (latest && !latest->is_ready()) {
+    cancel_();
+    latest->wait_for(kPatienceMs);
+  }
 }
 
 void RunThread::serve() {

@@ -8,6 +8,7 @@
 #include <mutex>
 #include <thread>
 
+#include "schedule/exit_guard.hpp"
 #include "schedule/stopwatch.hpp"
 
 namespace tenon::core {
@@ -41,7 +42,8 @@ class Completion {
 /// time blocked on a device.
 class RunThread {
  public:
-  explicit RunThread(std::function<void()> run);
+  /// `cancel` asks `run` to return soon, when the process is ending.
+  RunThread(std::function<void()> run, std::function<void()> cancel);
   RunThread(const RunThread&) = delete;
   RunThread& operator=(const RunThread&) = delete;
 
@@ -55,12 +57,16 @@ class RunThread {
   /// Null when it is time to stop.
   std::shared_ptr<Completion> await_start();
   void serve();
+  void settle();
 
   std::function<void()> run_;
+  std::function<void()> cancel_;
   std::mutex mutex_;
   std::condition_variable changed_;
   std::shared_ptr<Completion> pending_;
+  std::shared_ptr<const Completion> latest_;
   bool is_stopping_ = false;
+  ExitGuard exit_guard_{[this] { settle(); }};
   std::thread thread_;  ///< Last, since it starts at once.
 };
 

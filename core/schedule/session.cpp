@@ -47,7 +47,7 @@ Session::Session(std::shared_ptr<const Model> model)
     device_inputs_.emplace_back(resources_);
   }
   while (device_outputs_.size() < model_->outputs().size()) {
-    device_outputs_.push_back({Resident(resources_)});
+    device_outputs_.emplace_back(resources_);
   }
 }
 
@@ -68,17 +68,17 @@ void Session::end() noexcept {
 
 void Session::forget_outputs() noexcept {
   outputs_.clear();
-  for (DeviceOutput& output : device_outputs_) {
-    output.resident.hold({});
+  for (Resident& output : device_outputs_) {
+    output.hold({});
   }
 }
 
-void Session::keep_on_device(size_t output, bool keeps) {
+void Session::keep(size_t output, Keeping keeping) {
   if (output >= device_outputs_.size()) {
     throw invalid("there is no output {}; the model has {}", output, device_outputs_.size());
   }
   claim();
-  device_outputs_[output].is_wanted = keeps;
+  device_outputs_[output].keep(keeping);
   end();
 }
 
@@ -89,11 +89,11 @@ DeviceTensor::Ref Session::device_output(size_t index) const {
   if (index >= outputs_.size()) {
     throw invalid("no run has produced output {}", index);
   }
-  if (!device_outputs_[index].resident.tensor()) {
+  if (!device_outputs_[index].tensor()) {
     throw invalid("output \"{}\" was not kept on its device; ask for that before the run",
                   outputs_[index].name);
   }
-  return device_outputs_[index].resident.tensor();
+  return device_outputs_[index].tensor();
 }
 
 void Session::bind(std::span<const tenon_tensor> inputs) {
@@ -160,13 +160,11 @@ std::unique_ptr<Session::Running> Session::select_function() {
 
 void Session::appoint_keepers() {
   Execution& execution = running_->execution;
-  for (size_t i = 0; i < device_outputs_.size(); ++i) {
-    execution.keeper(i) = &device_outputs_[i].resident;
-  }
-  // Two outputs may be one value, which goes to the host if either does.
-  for (size_t i = 0; i < device_outputs_.size(); ++i) {
-    if (!device_outputs_[i].is_wanted) {
-      execution.keeper(i) = nullptr;
+  for (const Keeping keeping : {Keeping::OnDevice, Keeping::OnHost, Keeping::No}) {
+    for (size_t i = 0; i < device_outputs_.size(); ++i) {
+      if (device_outputs_[i].keeping() == keeping) {
+        execution.keeper(i) = keeping == Keeping::No ? nullptr : &device_outputs_[i];
+      }
     }
   }
 }
@@ -176,7 +174,8 @@ void Session::collect_outputs() {
   for (size_t i = 0; i < graph.outputs.size(); ++i) {
     const Argument& output = running_->execution.output(i);
     const DType dtype = graph.values[graph.outputs[i]].dtype;
-    auto& [resident, is_wanted] = device_outputs_[i];
+    Resident& resident = device_outputs_[i];
+    const bool is_wanted = resident.keeping() != Keeping::No;
     outputs_.push_back({model_->outputs()[i].name.c_str(), is_wanted ? nullptr : output.data,
                         output.extents.data(), static_cast<int32_t>(output.extents.size()),
                         static_cast<tenon_dtype>(dtype)});
@@ -232,7 +231,7 @@ std::shared_ptr<const Completion> Session::submit(std::span<const tenon_input> i
   begin(inputs);
   try {
     if (!thread_) {
-      thread_ = std::make_unique<RunThread>([this] { execute(nullptr); });
+      thread_ = std::make_unique<RunThread>([this] { execute(nullptr); }, [this] { cancel(); });
     }
   } catch (...) {
     end();

@@ -27,7 +27,7 @@ class Session {
 
   const Model& model() const { return *model_; }
 
-  void keep_on_device(size_t output, bool keeps);
+  void keep(size_t output, Keeping keeping);
 
   /// With a trace, records what ran.
   void run(std::span<const tenon_tensor> inputs, Trace* trace = nullptr);
@@ -55,11 +55,6 @@ class Session {
     Execution execution;
   };
 
-  struct DeviceOutput {
-    Resident resident;
-    bool is_wanted = false;
-  };
-
   /// Makes the session busy and takes the inputs. Unless it throws, `execute` must follow.
   template <typename Input>
   void begin(std::span<const Input> inputs);
@@ -83,7 +78,7 @@ class Session {
   std::vector<const tenon_tensor*> matched_;
   std::vector<Argument> arguments_;
   std::vector<Resident> device_inputs_;
-  std::vector<DeviceOutput> device_outputs_;
+  std::vector<Resident> device_outputs_;
   std::vector<Extents> function_extents_;
   std::unique_ptr<Running> running_;
   std::vector<tenon_tensor> outputs_;

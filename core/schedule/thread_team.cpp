@@ -1,15 +1,9 @@
-// The only file that uses TBB.
 #include "schedule/thread_team.hpp"
 
-#include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <thread>
 #include <vector>
-
-#include <tbb/info.h>
-#include <tbb/task_arena.h>
-#include <tbb/task_group.h>
 
 namespace tenon::core {
 namespace {
@@ -45,7 +39,13 @@ class Spinner {
 class ThreadTeam::State {
  public:
   State(ThreadTeam& team, uint32_t threads)
-      : team_(team), arena_(static_cast<int>(threads)), shares_(threads) {}
+      : team_(team),
+        tasks_(
+            threads, [](void* self, uint32_t worker) { static_cast<State*>(self)->serve(worker); },
+            this),
+        shares_(threads) {
+    absent_.reserve(threads);
+  }
 
   void parallel_for(size_t count, Body body, void* context) {
     const size_t threads = shares_.size();
@@ -70,7 +70,7 @@ class ThreadTeam::State {
   void dismiss() {
     if (has_tasks_) {
       is_dismissed_ = true;
-      arena_.execute([&] { tasks_.wait(); });
+      tasks_.wait();
       is_dismissed_ = false;
       has_tasks_ = false;
     }
@@ -88,14 +88,14 @@ class ThreadTeam::State {
     // The pool may start a thread now, which on Android would inherit the caller's mask for good.
     const bool is_bound = team_.caller_.has_narrowed();
     team_.caller_.release();
-    arena_.execute([&] {
-      for (uint32_t worker = 1; worker < shares_.size(); ++worker) {
-        if (!shares_[worker].is_summoned.exchange(true)) {
-          ++summoned_;
-          tasks_.run([this, worker] { serve(worker); });
-        }
+    absent_.clear();
+    for (uint32_t worker = 1; worker < shares_.size(); ++worker) {
+      if (!shares_[worker].is_summoned.exchange(true)) {
+        ++summoned_;
+        absent_.push_back(worker);
       }
-    });
+    }
+    tasks_.start(absent_);
     if (is_bound) {
       team_.bind(team_.caller_);
     }
@@ -145,10 +145,10 @@ class ThreadTeam::State {
   }
 
   ThreadTeam& team_;
-  tbb::task_arena arena_;
-  tbb::task_group tasks_;
+  PoolTasks tasks_;
   bool has_tasks_ = false;
   std::vector<Share> shares_;
+  std::vector<uint32_t> absent_;
 
   alignas(kCacheLine) std::atomic<uint64_t> epoch_{0};  ///< Odd while a loop is open.
   std::atomic<bool> is_dismissed_{false};
@@ -158,10 +158,6 @@ class ThreadTeam::State {
 
   alignas(kCacheLine) std::atomic<uint32_t> working_{0};
 };
-
-uint32_t available_threads() {
-  return static_cast<uint32_t>(std::max(1, tbb::info::default_concurrency()));
-}
 
 ThreadTeam::ThreadTeam(uint32_t threads, const CoreSet& cores)
     : cores_(cores), state_(threads > 1 ? std::make_unique<State>(*this, threads) : nullptr) {}

@@ -6,11 +6,9 @@
 #include <memory>
 
 #include "machine/affinity.hpp"
+#include "schedule/pool_tasks.hpp"
 
 namespace tenon::core {
-
-/// The most threads that the pool can put on one loop.
-uint32_t available_threads();
 
 /// The calling thread and workers borrowed from the process's one pool, for a series of parallel
 /// loops. One thread at a time may use a team.

@@ -1,6 +1,6 @@
 # Only the headers are needed: the driver is opened at run time.
 find_path(TENON_OPENCL_HEADERS CL/cl.h)
-if(NOT TENON_OPENCL_HEADERS)
+if(NOT EXISTS ${TENON_OPENCL_HEADERS}/CL/cl.h)
   message(WARNING "The OpenCL plugin is not built: CL/cl.h is missing. Set TENON_OPENCL_HEADERS.")
   return()
 endif()

@@ -1,7 +1,7 @@
 # Only the headers are needed: the loader is opened at run time.
 find_path(TENON_VULKAN_HEADERS vulkan/vulkan_core.h)
 find_program(TENON_GLSLC glslc HINTS ${ANDROID_NDK}/shader-tools/${ANDROID_HOST_TAG})
-if(NOT TENON_VULKAN_HEADERS OR NOT TENON_GLSLC)
+if(NOT EXISTS ${TENON_VULKAN_HEADERS}/vulkan/vulkan_core.h OR NOT TENON_GLSLC)
   message(WARNING "The Vulkan plugin is not built: it needs vulkan/vulkan_core.h and glslc. Set "
     "TENON_VULKAN_HEADERS and TENON_GLSLC.")
   return()

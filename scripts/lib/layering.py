@@ -13,6 +13,8 @@ ALLOWED_FOLDERS = {
     "sdk": ("sdk",),
     "plugins": ("plugins", "sdk"),
     "core": ("core", "sdk"),
+    "python": ("python", "core/include", "sdk/include"),
+    "examples": ("examples", "core/include", "sdk/include"),
     "tools": ("tools", "core/include", "sdk/include"),
 }
 # These tools build graphs or host plugins, which the apps' API cannot, and so may include the

@@ -48,7 +48,7 @@ def check_python(files: list[Path], cache: Path, *, fix: bool) -> dict[str, bool
 
 
 def configure(build: Path) -> Selection:
-    preset = ["--arm64"] if build == ARM_BUILD else []
+    preset = ["--arm64"] if build == ARM_BUILD else ["--python"]
     subprocess.run([ROOT / "scripts" / "build", *preset, "--configure-only"], check=True)
     return Selection(build, read_commands(build))
 
@@ -110,7 +110,7 @@ def main() -> int:
             parser.error(f"{file} is not a file")
     files = [file.resolve() for file in arguments.files] or project_files()
 
-    python = [file for file in files if file.suffix == ".py"]
+    python = [file for file in files if file.suffix in (".py", ".pyi")]
     shell = [file for file in files if is_shell_script(file)]
     cpp = [file for file in files if file.suffix in CPP_SUFFIXES]
     verdicts = {

@@ -5,6 +5,16 @@
 #   TENON_PLUGIN_INSTALL_DIR       where it is installed, as the component plugin_NAME
 cmake_policy(VERSION 3.19...3.25)
 
+# Exports what a version script lists, and refuses symbols that no library defines.
+function(tenon_limit_symbols target script)
+  target_link_options(${target} PRIVATE LINKER:--version-script=${script})
+  set_property(TARGET ${target} APPEND PROPERTY LINK_DEPENDS ${script})
+  # Clang links a sanitizer's runtime into programs only.
+  if(NOT "${CMAKE_C_FLAGS} ${CMAKE_CXX_FLAGS}" MATCHES "-fsanitize")
+    target_link_options(${target} PRIVATE LINKER:--no-undefined)
+  endif()
+endfunction()
+
 function(tenon_add_plugin name)
   if(NOT name MATCHES "^[A-Za-z0-9_-]+$" OR name MATCHES "^(auto|cpu|gpu|npu)$" OR NOT ARGN)
     message(FATAL_ERROR
@@ -12,15 +22,13 @@ function(tenon_add_plugin name)
       "digits, _ and -, and is not auto, cpu, gpu or npu, which --backend reserves.")
   endif()
   set(target tenon_${name})
-  set(exports ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/plugin.map)
   add_library(${target} MODULE ${ARGN})
   target_link_libraries(${target} PRIVATE Tenon::sdk)
-  target_link_options(${target} PRIVATE LINKER:--version-script=${exports} LINKER:--no-undefined)
+  tenon_limit_symbols(${target} ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/plugin.map)
   set_target_properties(${target} PROPERTIES
     C_VISIBILITY_PRESET hidden
     CXX_VISIBILITY_PRESET hidden
-    VISIBILITY_INLINES_HIDDEN ON
-    LINK_DEPENDS ${exports})
+    VISIBILITY_INLINES_HIDDEN ON)
   # At the end of the folder, when its libraries have been named.
   cmake_language(EVAL CODE "cmake_language(DEFER CALL tenon_stamp_plugin ${target})")
   if(TENON_PLUGIN_OUTPUT_DIRECTORY)
@@ -30,6 +38,7 @@ function(tenon_add_plugin name)
   if(TENON_PLUGIN_INSTALL_DIR)
     install(TARGETS ${target} LIBRARY
       DESTINATION ${TENON_PLUGIN_INSTALL_DIR} COMPONENT plugin_${name})
+    set_property(GLOBAL APPEND PROPERTY TENON_INSTALLED_PLUGINS ${name})
   endif()
 endfunction()
 

@@ -119,7 +119,7 @@ def test_it_needs_no_library_that_libtenon_does_not(build_dir, benchmark_bin, tm
         listing = subprocess.check_output(["readelf", "--dynamic", file], text=True)
         return set(re.findall(r"NEEDED.*\[(.*)\]", listing))
 
-    library = build_dir / "lib/libtenon.so"
+    library = build_dir / "lib/libtenon.so.0"
     assert {name.split(".")[0] for name in needs(benchmark_bin.path) - needs(library)} <= {
         "libtenon",
         "libm",

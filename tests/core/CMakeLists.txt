@@ -7,6 +7,7 @@ tenon_add_test(core
   attention_passes_test.cpp
   auto_placement_test.cpp
   binding_test.cpp
+  budget_test.cpp
   builder_test.cpp
   device_tensor_test.cpp
   dim_test.cpp
@@ -35,7 +36,7 @@ set_target_properties(tenon_without_importers PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/without_importers/lib)
 
 # A program of its own, because it replaces malloc, which the sanitizers do too.
-if(NOT CMAKE_CXX_FLAGS_DEBUG MATCHES "-fsanitize")
+if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
   tenon_add_test(footprint allocation_counter.cpp fake_system.cpp footprint_test.cpp)
   target_link_libraries(footprint_test PRIVATE tenon_core_harness tenon_core)
   set_target_properties(footprint_test PROPERTIES ENABLE_EXPORTS ON)

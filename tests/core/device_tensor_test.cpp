@@ -51,7 +51,7 @@ void run(Runner& runner, std::initializer_list<tenon_input> inputs) {
 
 /// Returns the first output, which it keeps.
 Ref run_kept(Runner& runner, std::initializer_list<tenon_input> inputs) {
-  runner.session.keep_on_device(0, true);
+  runner.session.keep(0, Keeping::OnDevice);
   run(runner, inputs);
   return runner.session.device_output(0);
 }
@@ -114,7 +114,7 @@ TEST_CASE("inputs of both kinds are mixed, matched and checked alike") {
   CHECK(mentions(failure_of([&] { runner.session.device_output(0); }), "no run has produced"));
   runner.run({host, host});
   CHECK(mentions(failure_of([&] { runner.session.device_output(0); }), "was not kept"));
-  CHECK(mentions(failure_of([&] { runner.session.keep_on_device(1, true); }), "no output 1"));
+  CHECK(mentions(failure_of([&] { runner.session.keep(1, Keeping::OnDevice); }), "no output 1"));
 }
 
 TEST_CASE("a device tensor outlasts later runs and its model, whose weights it does not keep") {
@@ -182,7 +182,7 @@ TEST_CASE("any output can be kept, whoever makes it and whoever else reads it") 
   const Ref input = upload(runner, floats({2}, {1, -2}));
   for (uint32_t kept = 0; kept < 1U << expected.size(); ++kept) {
     for (size_t i = 0; i < expected.size(); ++i) {
-      runner.session.keep_on_device(i, (kept >> i & 1) != 0);
+      runner.session.keep(i, (kept >> i & 1) != 0 ? Keeping::OnDevice : Keeping::No);
     }
     run(runner, {given(input)});
     for (size_t i = 0; i < expected.size(); ++i) {
@@ -293,7 +293,7 @@ TEST_CASE("submit returns before the device does, and the session is busy until 
   CHECK(runner.session.outputs().empty());
   CHECK(mentions(failure_of([&] { submit(runner, given(x)); }), "still running"));
   CHECK(mentions(failure_of([&] { runner.run({x}); }), "still running"));
-  CHECK(mentions(failure_of([&] { runner.session.keep_on_device(0, true); }), "still running"));
+  CHECK(mentions(failure_of([&] { runner.session.keep(0, Keeping::OnDevice); }), "still running"));
   CHECK(mentions(failure_of([&] { runner.session.device_output(0); }), "still running"));
   const double held_ms = at_gate.ms();
   gate.is_open = true;
@@ -331,8 +331,24 @@ TEST_CASE("a kept output goes to the host if another that is not kept is the sam
   Runner runner(net.done({y, y}), Proxy::options());
   const Tensor x = floats({1}, {3});
   CHECK(!run_kept(runner, {given(x)})->is_on_device());
-  runner.session.keep_on_device(1, true);
+  runner.session.keep(1, Keeping::OnDevice);
   CHECK(run_kept(runner, {given(x)})->is_on_device());
+}
+
+TEST_CASE("a device writes an output that is kept on the host straight into the app's tensor") {
+  const DeviceProxy proxy;
+  Net net;
+  const ValueId y = net.op(Op::Neg, {net.in({-1})});
+  Runner runner(net.done({y, y}), Proxy::options());
+  runner.session.keep(0, Keeping::OnHost);
+  runner.session.keep(1, Keeping::OnDevice);
+  run(runner, {given(floats({2}, {1, 2}))});
+  const Ref first = runner.session.device_output(0);
+  run(runner, {given(floats({2}, {3, 4}))});
+  CHECK(!first->is_on_device());
+  CHECK(static_cast<const float*>(first->memory().data)[1] == -2);
+  CHECK(read(runner.session.device_output(1)) == Floats{-3, -4});
+  CHECK(proxy.buffer_reads == 0);
 }
 
 TEST_CASE("a submitted run can be cancelled at any moment, or fail, and the session lives on") {

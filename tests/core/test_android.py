@@ -80,7 +80,7 @@ def test_the_default_log_reaches_liblog_with_its_tag_and_levels(build_dir):
 
 def test_plugins_load_by_name_where_there_is_no_folder_to_scan(build_dir, tmp_path):
     """As in an APK, the libraries lie side by side where only the system's loader looks."""
-    shutil.copy(build_dir / "lib" / "libtenon.so", tmp_path)
+    shutil.copy(build_dir / "lib" / "libtenon.so.0", tmp_path)
     shutil.copy(build_dir / "lib" / "tenon" / "libtenon_reference.so", tmp_path)
     x, y = (helper.make_tensor_value_info(name, TensorProto.FLOAT, [3]) for name in "xy")
     graph = helper.make_graph([helper.make_node("Abs", ["x"], ["y"])], "abs", [x], [y])

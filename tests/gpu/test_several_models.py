@@ -142,7 +142,6 @@ def test_the_benchmark_chains_into_the_other_model_or_a_head(gpu, build_dir, tmp
 
 
 @pytest.mark.parametrize("ending", ["static", "leaked", "running"])
-@pytest.mark.only_on("vulkan")
 def test_a_process_may_end_with_a_live_session(gpu, build_dir, tmp_path, ending):
     command = [build_dir / "tests" / "exit_client", save_both(tmp_path)[0], gpu.name, ending]
     assert subprocess.check_output(command, text=True, timeout=120) == f"{gpu.name}\n"

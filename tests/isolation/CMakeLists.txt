@@ -13,7 +13,7 @@ foreach(name brittle brittle_cpu)
 endforeach()
 
 # It replaces malloc, which the sanitizers do too.
-if(NOT CMAKE_CXX_FLAGS_DEBUG MATCHES "-fsanitize")
+if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
   tenon_add_test(isolation isolation_test.cpp ../core/allocation_counter.cpp)
   target_link_libraries(isolation_test PRIVATE tenon_core_harness tenon_core)
   set_target_properties(isolation_test PROPERTIES ENABLE_EXPORTS ON)

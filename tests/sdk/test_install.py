@@ -5,31 +5,14 @@ import shutil
 
 import pytest
 
-from vendor import ROOT, call, exports_of, host_flags
+from vendor import ROOT, call, components_of, exports_of, files_in, project_with, shipped_plugins
 
 PLAIN_C = ROOT / "tests/sdk/plain_c"
-
-
-def files_in(folder):
-    return {str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_file()}
 
 
 def install(kit, component, prefix):
     call("cmake", "--install", kit.build_dir, "--prefix", prefix, "--component", component)
     return files_in(prefix)
-
-
-def shipped_plugins(build_dir):
-    return sorted(
-        x.stem.removeprefix("libtenon_") for x in build_dir.glob("lib/tenon/libtenon_*.so")
-    )
-
-
-def project_with(folder, *lines, languages="C"):
-    header = ["cmake_minimum_required(VERSION 3.19)", f"project(vendor LANGUAGES {languages})"]
-    folder.mkdir(exist_ok=True)
-    (folder / "CMakeLists.txt").write_text("\n".join([*header, *lines, ""]))
-    return folder
 
 
 def test_the_moved_command_finds_the_shipped_plugins_beside_its_library_and_no_others(kit):
@@ -51,26 +34,12 @@ def test_nothing_installed_searches_the_build_or_the_working_directory(kit):
 
 
 def test_the_components_add_up_to_the_whole(kit, tmp_path):
-    plugins = [f"plugin_{name}" for name in shipped_plugins(kit.build_dir)]
-    parts = {x: install(kit, x, tmp_path / x) for x in ["sdk", "core", "command", *plugins]}
+    parts = {x: install(kit, x, tmp_path / x) for x in components_of(kit.build_dir)}
+    assert sum(map(len, parts.values())) == len(files_in(kit.prefix)), "two have one file"
     assert set().union(*parts.values()) == files_in(kit.prefix)
-    assert all(len(parts[plugin]) == 1 for plugin in plugins)
+    assert all(len(files) == 1 for name, files in parts.items() if name.startswith("plugin_"))
     assert {"share/doc/tenon/plugins.md", "share/doc/tenon/operators.md"} <= parts["sdk"]
     assert not any(name.endswith(".so") or name.startswith("bin/") for name in parts["sdk"])
-
-
-def test_an_app_builds_on_the_core_alone(kit, tmp_path):
-    install(kit, "core", tmp_path)
-    source = tmp_path / "app.c"
-    source.write_text(
-        "#include <stdio.h>\n#include <tenon/tenon.h>\n"
-        "int main(void) { return puts(tenon_version()) < 0; }\n"
-    )
-    libraries = tmp_path / kit.setting("CMAKE_INSTALL_LIBDIR")
-    options = [f"-I{tmp_path}/include", f"-L{libraries}", f"-Wl,-rpath,{libraries}", "-ltenon"]
-    options += f"{host_flags('CFLAGS')} {host_flags('LDFLAGS')}".split()
-    call(kit.setting("CMAKE_C_COMPILER"), source, "-o", tmp_path / "app", *options)
-    assert call(tmp_path / "app").strip() == kit.setting("CMAKE_PROJECT_VERSION")
 
 
 @pytest.mark.parametrize(("version", "fits"), [("1", True), ("1.99", False), ("2", False)])

@@ -34,6 +34,27 @@ def exports_of(library):
     return call("nm", "--dynamic", "--defined-only", "--format=just-symbols", library).split()
 
 
+def files_in(folder):
+    return {str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_file()}
+
+
+def shipped_plugins(build_dir):
+    return sorted(
+        x.stem.removeprefix("libtenon_") for x in build_dir.glob("lib/tenon/libtenon_*.so")
+    )
+
+
+def components_of(build_dir):
+    return ["core", "devel", "sdk", "tools", *(f"plugin_{x}" for x in shipped_plugins(build_dir))]
+
+
+def project_with(folder, *lines, languages="C"):
+    header = ["cmake_minimum_required(VERSION 3.19)", f"project(vendor LANGUAGES {languages})"]
+    folder.mkdir(exist_ok=True)
+    (folder / "CMakeLists.txt").write_text("\n".join([*header, *lines, ""]))
+    return folder
+
+
 def input_arguments(files):
     return [word for file in files for word in ("-i", file)]
 
@@ -72,7 +93,7 @@ class Kit:
         return self.prefix / self.setting("CMAKE_INSTALL_LIBDIR") / "tenon"
 
     def copied_to(self, prefix):
-        shutil.copytree(self.prefix, prefix)
+        shutil.copytree(self.prefix, prefix, symlinks=True)
         tenon = dataclasses.replace(self.tenon, program=prefix / "bin" / "tenon")
         return Kit(self.build_dir, prefix, tenon)
 

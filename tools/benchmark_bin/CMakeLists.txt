@@ -1,4 +1,8 @@
-find_package(gflags REQUIRED COMPONENTS nothreads_static)
+find_package(gflags QUIET COMPONENTS nothreads_static)
+if(NOT gflags_FOUND)
+  message(WARNING "benchmark_bin is not built: gflags is missing. Install libgflags-dev.")
+  return()
+endif()
 
 add_executable(benchmark_bin
   backend_choice.cpp
@@ -28,6 +32,6 @@ target_link_options(benchmark_bin PRIVATE LINKER:--as-needed)
 
 # The top folder defines that function last. $ORIGIN lets libtenon lie beside the program.
 cmake_language(DEFER DIRECTORY ${PROJECT_SOURCE_DIR}
-  CALL tenon_install_binary benchmark_bin command ${CMAKE_INSTALL_BINDIR})
+  CALL tenon_install_binary benchmark_bin tools ${CMAKE_INSTALL_BINDIR})
 cmake_language(DEFER DIRECTORY ${PROJECT_SOURCE_DIR}
   CALL set_property TARGET benchmark_bin APPEND PROPERTY INSTALL_RPATH $ORIGIN)

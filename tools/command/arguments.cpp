@@ -115,6 +115,9 @@ void add_backend_options(const Section& section, Placement& placement) {
                    }
                    placement.new_sizes = value.text;
                  });
+  section.option("--memory-limit", "SIZE",
+                 "Fail rather than hold more, such as 512M\n(default: the machine's memory)",
+                 [&](Value value) { placement.memory_limit = value.size(); });
   section.flag("--isolate", "Run the listed plugins in a helper process",
                [&] { placement.isolate = "true"; });
   section.flag("--no-isolate", "Keep even an NPU's plugin in this process",

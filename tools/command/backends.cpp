@@ -56,6 +56,9 @@ OptionValues option_values(const Placement& placement) {
   if (placement.isolation_timeout_s) {
     values.emplace_back("isolate_timeout", fmt::format("{:f}", *placement.isolation_timeout_s));
   }
+  if (placement.memory_limit) {
+    values.emplace_back("memory_limit", *placement.memory_limit);
+  }
   if (placement.cache_dir) {
     values.emplace_back("cache_dir", *placement.cache_dir);
   }

@@ -96,6 +96,16 @@ uint32_t OptionValue::integer(uint32_t least, uint32_t most) const {
   return *value;
 }
 
+std::string OptionValue::size() const {
+  const size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
+  const std::string unit = text.substr(digits);
+  if (text.find_first_not_of('0') >= digits ||
+      !(unit.empty() || unit == "K" || unit == "M" || unit == "G")) {
+    refuse("a size above 0, such as 4096, 512M or 2G");
+  }
+  return text;
+}
+
 double OptionValue::number(double least, double most, std::string_view expected) const {
   const double value = parse_fraction(text);
   if (std::isnan(value) || value < least || value > most) {

@@ -35,6 +35,9 @@ struct OptionValue {
 
   uint32_t integer(uint32_t least, uint32_t most) const;
 
+  /// Bytes above 0, or with K, M or G, as it was typed.
+  std::string size() const;
+
   /// A decimal number, or a fraction such as 1/255.
   double number(double least, double most, std::string_view expected) const;
 

@@ -30,6 +30,7 @@ struct Placement {
   std::string precision = "auto";
   uint32_t threads = 0;
   std::string power = "auto";
+  std::optional<std::string> memory_limit;
   std::vector<std::string> plugin_dirs;
   std::vector<std::pair<std::string, std::string>> plugin_options;
   std::vector<std::string> disabled_passes;

@@ -73,6 +73,10 @@ TENON_EXPORT void tenon_options_destroy(tenon_options* options);
  *                 the little ones, and `full` to the big ones if they suffice. `no-bind` binds
  *                 nothing. `auto`, the default, is `high` on a phone or board with weak little
  *                 cores, and otherwise `no-bind`. A thread has its own mask back after the run.
+ *   memory_limit  The most that the model and all its sessions may hold, on the host and on
+ *                 devices: bytes, or with K, M or G. A call that needs more fails with
+ *                 TENON_OUT_OF_MEMORY. By default, the machine's memory. docs/limits.md says what
+ *                 counts.
  *   plugin_dir +  A folder to search before the usual ones.
  *   cache         `false` neither reads nor writes the cache of compiled kernels and tuning.
  *   cache_dir     Its folder, which any number of models and processes may share. The default is
@@ -178,16 +182,11 @@ TENON_EXPORT tenon_error* tenon_session_run(tenon_session* session, const tenon_
                                             size_t count);
 
 /* An output of the last run, valid until the next run of this session. Null past the last, if
- * that run failed, and while one is in flight. One that is kept on its device has null `data`. */
+ * that run failed, and while one is in flight. One that is kept has null `data`. */
 TENON_EXPORT const tenon_tensor* tenon_session_output(const tenon_session* session, size_t index);
 
 /* Makes the run in progress, if there is one, return TENON_CANCELLED. Any thread may call it. */
 TENON_EXPORT void tenon_session_cancel(tenon_session* session);
-
-/* Like tenon_session_run, and reports each step that ran: where, with which kernel, why not
- * elsewhere, and for how long. */
-TENON_EXPORT tenon_error* tenon_session_trace(tenon_session* session, const tenon_tensor* inputs,
-                                              size_t count, tenon_report** report);
 
 /* Device tensors: values that stay where a backend computes, between runs and between models.
  *
@@ -199,6 +198,11 @@ TENON_EXPORT tenon_error* tenon_session_trace(tenon_session* session, const teno
  * host memory all the same if another output that is not kept is the same value. */
 TENON_EXPORT tenon_error* tenon_session_keep_on_device(tenon_session* session, size_t output,
                                                        uint32_t keep);
+
+/* Likewise, but in host memory, whichever backend computes it. It is written there directly, so an
+ * app that holds on to results need not copy them. Either call replaces the other's choice. */
+TENON_EXPORT tenon_error* tenon_session_keep_on_host(tenon_session* session, size_t output,
+                                                     uint32_t keep);
 
 /* A kept output of the last run, for the caller to release. The session uses the memory of released
  * tensors again, so a loop that releases them allocates nothing. */
@@ -222,6 +226,9 @@ TENON_EXPORT const char* tenon_device_tensor_device(const tenon_device_tensor* t
 /* Zero if it is in host memory. */
 TENON_EXPORT uint32_t tenon_device_tensor_is_on_device(const tenon_device_tensor* tensor);
 
+/* Its elements, which live as long as the tensor. Null if they are on a device. */
+TENON_EXPORT const void* tenon_device_tensor_data(const tenon_device_tensor* tensor);
+
 /* Copies its elements, which must be exactly `bytes` long, to the host. */
 TENON_EXPORT tenon_error* tenon_device_tensor_read(const tenon_device_tensor* tensor,
                                                    void* destination, size_t bytes);
@@ -233,14 +240,16 @@ typedef struct tenon_input {
   const tenon_device_tensor* device_tensor;
 } tenon_input;
 
-/* Like tenon_session_run and tenon_session_trace. A backend reads a device tensor in place if it is
- * its own, or is on the same device of a plugin that shares buffers between models. For any other
- * reader, it is copied to the host once in the run. */
+/* Like tenon_session_run. A backend reads a device tensor in place if it is its own, or is on the
+ * same device of a plugin that shares buffers between models. For any other reader, it is copied to
+ * the host once in the run. */
 TENON_EXPORT tenon_error* tenon_session_run_inputs(tenon_session* session,
                                                    const tenon_input* inputs, size_t count);
-TENON_EXPORT tenon_error* tenon_session_trace_inputs(tenon_session* session,
-                                                     const tenon_input* inputs, size_t count,
-                                                     tenon_report** report);
+
+/* Likewise, and reports each step that ran: where, with which kernel, why not elsewhere, and for
+ * how long. */
+TENON_EXPORT tenon_error* tenon_session_trace(tenon_session* session, const tenon_input* inputs,
+                                              size_t count, tenon_report** report);
 
 /* The bytes of inputs, outputs and inner values that a run passed between host memory and backends
  * with memory of their own. Weights do not count. This struct never changes. */
@@ -258,8 +267,8 @@ TENON_EXPORT tenon_traffic tenon_session_traffic(const tenon_session* session);
  * host inputs must stay valid and unchanged until it ends; nothing else need. Until then, the
  * session has no outputs, and refuses to run or submit.
  *
- * The run must end before the process exits. To wait for it in a static destructor is too late,
- * since drivers' statics are destroyed first. */
+ * If the main thread ends the process meanwhile, the run is cancelled and waited for. Before any
+ * other thread calls exit, it must have ended. */
 TENON_EXPORT tenon_error* tenon_session_submit(tenon_session* session, const tenon_input* inputs,
                                                size_t count, tenon_future** future);
 
@@ -280,6 +289,8 @@ TENON_EXPORT double tenon_future_ms(const tenon_future* future);
 
 /* Waits likewise. */
 TENON_EXPORT void tenon_future_destroy(tenon_future* future);
+
+/* Test data. */
 
 /* Reads a file that holds one ONNX TensorProto. The tensor is valid until tenon_tensor_destroy. */
 TENON_EXPORT tenon_error* tenon_tensor_load_onnx(const char* path, const tenon_tensor** tensor);

@@ -1,6 +1,10 @@
 // Tenon's API for C++ apps: tenon.h, whose comments apply, with RAII and exceptions.
 #pragma once
 
+#if __cplusplus < 202002L
+#error "tenon.hpp needs C++20. Compile with -std=c++20, or include the C header, tenon.h."
+#endif
+
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
@@ -121,6 +125,13 @@ class DeviceTensor {
 
   /// Its type and shape, with no elements.
   TensorView description() const { return *tenon_device_tensor_describe(get()); }
+
+  /// With its elements, unless they are on a device.
+  TensorView view() const {
+    TensorView result = description();
+    result.data = tenon_device_tensor_data(get());
+    return result;
+  }
 
   const char* backend() const { return tenon_device_tensor_backend(get()); }
   const char* device() const { return tenon_device_tensor_device(get()); }
@@ -320,14 +331,12 @@ class Session {
 
   /// Runs, and returns the JSON of tenon_session_trace.
   std::string trace(std::span<const TensorView> inputs) {
-    tenon_report* report = nullptr;
-    detail::check(tenon_session_trace(get(), inputs.data(), inputs.size(), &report));
-    return detail::take_json(report);
+    return trace(std::vector<InputView>(inputs.begin(), inputs.end()));
   }
 
   std::string trace(std::span<const InputView> inputs) {
     tenon_report* report = nullptr;
-    detail::check(tenon_session_trace_inputs(get(), inputs.data(), inputs.size(), &report));
+    detail::check(tenon_session_trace(get(), inputs.data(), inputs.size(), &report));
     return detail::take_json(report);
   }
 
@@ -342,6 +351,10 @@ class Session {
 
   void keep_on_device(size_t output, bool keep = true) {
     detail::check(tenon_session_keep_on_device(get(), output, keep ? 1 : 0));
+  }
+
+  void keep_on_host(size_t output, bool keep = true) {
+    detail::check(tenon_session_keep_on_host(get(), output, keep ? 1 : 0));
   }
 
   DeviceTensor device_output(size_t index) const {

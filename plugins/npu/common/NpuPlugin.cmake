@@ -15,11 +15,17 @@ function(tenon_add_npu_plugin name header)
   # Headers are the same for every processor, so those of the build machine serve a cross build.
   find_path(${headers} ${header} HINTS ${caches}/tenon/ddk-headers/${name}
     PATH_SUFFIXES onnxruntime NO_CMAKE_FIND_ROOT_PATH)
+  set(severity WARNING)
+  if(PROJECT_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR)
+    set(severity FATAL_ERROR)
+  endif()
+  find_path(TENON_PROTOZERO_INCLUDE_DIR protozero/pbf_writer.hpp)
+  if(NOT EXISTS ${TENON_PROTOZERO_INCLUDE_DIR}/protozero/pbf_writer.hpp)
+    message(${severity} "The ${name} plugin is not built: protozero is missing. Install "
+      "libprotozero-dev, or set TENON_PROTOZERO_INCLUDE_DIR.")
+    return()
+  endif()
   if(NOT EXISTS ${${headers}}/${header})
-    set(severity WARNING)
-    if(PROJECT_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR)
-      set(severity FATAL_ERROR)
-    endif()
     message(${severity} "The ${name} plugin is not built: ${header} is missing. Run "
       "scripts/install-ddk --headers ${name}, or set ${headers}.")
     return()

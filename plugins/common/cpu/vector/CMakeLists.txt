@@ -25,9 +25,6 @@ target_link_libraries(tenon_cpu_vector PUBLIC Tenon::sdk)
 set_source_files_properties(baseline.cpp PROPERTIES
   COMPILE_OPTIONS "-fopenmp-simd;-fno-trapping-math;$<$<CXX_COMPILER_ID:Clang>:-Wno-pass-failed>")
 
-# Only Highway's headers are used: its library holds the dispatch, which is global to a process.
-find_path(TENON_HIGHWAY_INCLUDE_DIR hwy/highway.h REQUIRED)
-
 # tenon_add_vector_kernels(NAME HIGHWAY_TARGET FLAG...) compiles the kernels with those flags, and
 # adds them to tenon_cpu_vector as the table tenon::cpu::vector::NAME::kKernels.
 function(tenon_add_vector_kernels name highway_target)

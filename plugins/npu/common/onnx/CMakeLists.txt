@@ -10,7 +10,6 @@ add_library(tenon_npu_onnx STATIC
   spatial.cpp
   writer.cpp
 )
-find_path(TENON_PROTOZERO_INCLUDE_DIR protozero/pbf_writer.hpp REQUIRED)
 set_target_properties(tenon_npu_onnx PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_include_directories(tenon_npu_onnx INTERFACE ..)
 target_include_directories(tenon_npu_onnx SYSTEM PRIVATE ${TENON_PROTOZERO_INCLUDE_DIR})

@@ -127,7 +127,7 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "session_run_inputs": (_ERROR, c_void_p, POINTER(_Input), c_size_t),
     "session_output": (POINTER(_Tensor), c_void_p, c_size_t),
     "session_cancel": (None, c_void_p),
-    "session_trace_inputs": (_ERROR, c_void_p, POINTER(_Input), c_size_t, _OUT),
+    "session_trace": (_ERROR, c_void_p, POINTER(_Input), c_size_t, _OUT),
     "session_traffic": (_Traffic, c_void_p),
     "session_keep_on_device": (_ERROR, c_void_p, c_size_t, c_uint32),
     "session_device_output": (_ERROR, c_void_p, c_size_t, _OUT),
@@ -312,7 +312,7 @@ class Session:
     def trace(self, inputs: Inputs) -> dict[str, Any]:
         """Runs, and reports each step's backend, kernel and time. `outputs` has the results."""
         items, _arrays = _as_inputs(inputs)
-        trace = self._api.c.tenon_session_trace_inputs
+        trace = self._api.c.tenon_session_trace
         report = self._api.report(trace, self._handle, items, len(items))
         self._kept_in_last_run = self._kept
         return report

@@ -15,7 +15,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from catalog import ROOT, Array
+from catalog import Array
 
 
 @dataclass(frozen=True)

@@ -151,6 +151,11 @@ set_property(SOURCE
   schedule/thread_team.cpp
   APPEND PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
 
+# Templates leave many functions with the same code. lld and gold can merge them; GNU ld cannot.
+include(CheckLinkerFlag)
+check_linker_flag(CXX LINKER:--icf=safe TENON_LINKER_FOLDS)
+check_linker_flag(CXX "-fuse-ld=gold;LINKER:--icf=safe" TENON_GOLD_FOLDS)
+
 # tenon_add_library(NAME SOURCE...) makes a libtenon. Its sources take the place of the core's files
 # that define the same functions.
 function(tenon_add_library name)
@@ -159,6 +164,11 @@ function(tenon_add_library name)
   target_include_directories(${name} PUBLIC $<BUILD_INTERFACE:${core}/include>)
   target_link_libraries(${name} PUBLIC $<BUILD_INTERFACE:Tenon::sdk> PRIVATE tenon_core)
   tenon_limit_symbols(${name} ${core}/api/tenon.map)
+  if(TENON_LINKER_FOLDS)
+    target_link_options(${name} PRIVATE $<$<CONFIG:Release>:LINKER:--icf=safe>)
+  elseif(TENON_GOLD_FOLDS)
+    target_link_options(${name} PRIVATE "$<$<CONFIG:Release>:-fuse-ld=gold;LINKER:--icf=safe>")
+  endif()
   # No release breaks the API, so the soname stays as it is.
   set_target_properties(${name} PROPERTIES SOVERSION 0)
   if(NOT SKBUILD)  # A wheel cannot hold links.

@@ -1,7 +1,7 @@
 """Ranks sentences by how close they are in meaning to the first.
 
-    pip install tokenizers huggingface_hub
-    python embed.py "A cat sleeps." "Stocks fell today." "The kitten naps."
+pip install "tokenizers>=1" huggingface_hub
+python embed.py "A cat sleeps." "Stocks fell today." "The kitten naps."
 """
 
 import argparse
@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from huggingface_hub import snapshot_download
 from numpy.typing import NDArray
-from tokenizers import Tokenizer
+from tokenizers import Padding, Tokenizer
 
 import tenon
 
@@ -20,9 +20,8 @@ TOKENIZER = "tokenizer.json"
 
 def embed(folder: Path, sentences: list[str]) -> NDArray[np.float32]:
     """A row of length 1 for each sentence: the mean of its tokens' vectors."""
-    tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
-    tokenizer.enable_padding()
-    encodings = tokenizer.encode_batch(sentences)
+    tokenizer = Tokenizer.from_file(str(folder / TOKENIZER)).compile()
+    encodings = tokenizer.encode_batch(sentences, padding=Padding())
     mask = np.array([encoding.attention_mask for encoding in encodings], np.int64)
     feeds = {
         "input_ids": np.array([encoding.ids for encoding in encodings], np.int64),

@@ -6,6 +6,8 @@
 
 #include <nanobind/stl/string_view.h>
 
+#include "gil.hpp"
+
 namespace tenon::python {
 namespace {
 
@@ -70,10 +72,7 @@ nb::object read(const DeviceTensor& tensor) {
   TensorView view = tensor.description();
   auto bytes = std::make_unique<std::vector<std::byte>>(std::max<size_t>(view.bytes(), 1));
   view.data = bytes->data();
-  {
-    const nb::gil_scoped_release release;
-    tensor.read({bytes->data(), view.bytes()});
-  }
+  without_gil([&] { tensor.read({bytes->data(), view.bytes()}); });
   return wrap(view, std::move(bytes));
 }
 

@@ -14,6 +14,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "arrays.hpp"
+#include "gil.hpp"
 
 namespace tenon::python {
 namespace {
@@ -25,12 +26,6 @@ using Feed = std::tuple<nb::bytes, nb::object, bool>;
 
 /// Where an output is wanted.
 enum class Place : uint8_t { Nowhere, Host, Device };
-
-template <typename Body>
-auto without_gil(const Body& body) {
-  const nb::gil_scoped_release release;
-  return body();
-}
 
 nb::object text_of(const char* text) {
   return nb::steal(
@@ -169,6 +164,8 @@ void define_device_tensor(nb::module_& module) {
       .def_prop_ro("backend", [](const DeviceTensor& x) { return text_of(x.backend()); })
       .def_prop_ro("device", [](const DeviceTensor& x) { return text_of(x.device()); })
       .def_prop_ro("is_on_device", &DeviceTensor::is_on_device)
+      .def("__array__",
+           [](const DeviceTensor& x, const nb::args&, const nb::kwargs&) { return read(x); })
       .def("numpy", &read, "Copies its elements into a new array.");
 }
 

@@ -14,6 +14,7 @@ function(tenon_add_test name)
   target_link_libraries(${name}_test PRIVATE tenon_test_main Tenon::sdk)
   set_target_properties(${name}_test PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+  add_dependencies(${name}_test tenon_reference)
   add_test(NAME ${name} COMMAND ${name}_test)
 endfunction()
 

@@ -68,7 +68,7 @@ int64_t element_count(std::span<const int64_t> extents) {
     if (extent == 0) {
       is_empty = true;
     } else if (__builtin_mul_overflow(count, extent, &count) || count > kMaxElements) {
-      throw invalid("a tensor of {} is too large", to_string(extents));
+      throw invalid("a tensor of {} is too large; the limit is 2^40 elements", to_string(extents));
     }
   }
   return is_empty ? 0 : count;

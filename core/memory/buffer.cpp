@@ -80,7 +80,8 @@ void Buffer::reserve(size_t bytes, const Budget& budget) {
 
 void Buffer::extend(size_t bytes, const Budget& budget) {
   if (bytes > size_ || data_ == nullptr) {
-    Buffer larger(std::max(bytes, 2 * size_), budget);
+    const uint64_t room = budget ? budget->limit() - budget->held() : UINT64_MAX;
+    Buffer larger(std::max<uint64_t>(bytes, std::min<uint64_t>(2 * size_, room)), budget);
     std::copy_n(data_, size_, larger.data_);
     swap(larger);
   }

@@ -10,6 +10,7 @@ namespace {
 
 /// An app that collects many results gets the memory of the older ones back as it releases them.
 constexpr size_t kMostPooled = 16;
+constexpr uint64_t kToleratedWaste = 64 << 10;
 
 uint64_t bytes_of(DType dtype, std::span<const int64_t> extents) {
   return static_cast<uint64_t>(element_count(extents)) * size_of(dtype);
@@ -86,13 +87,18 @@ DeviceTensor::Ref TensorPool::take(const Backend& backend, DType dtype,
   const auto is_free = [&](const DeviceTensor::Ref& tensor) {
     return tensor->references_ == 1 && &tensor->backend() == &backend;
   };
+  // The app may keep a small result for long, which must not pin a large buffer.
+  const uint64_t most = 4 * bytes + kToleratedWaste;
   auto found = std::ranges::find_if(tensors_, [&](const DeviceTensor::Ref& tensor) {
-    return is_free(tensor) && tensor->capacity_ >= bytes;
+    return is_free(tensor) && tensor->capacity_ >= bytes && tensor->capacity_ <= most;
   });
   if (found == tensors_.end()) {
+    const auto is_outgrown = [&](const DeviceTensor::Ref& tensor) {
+      return is_free(tensor) && tensor->capacity_ < bytes;
+    };
     // What outgrows its memory, as a decoder's keys do at each token, is likely to do so again.
     uint64_t capacity = bytes;
-    if (const auto small = std::ranges::find_if(tensors_, is_free); small != tensors_.end()) {
+    if (const auto small = std::ranges::find_if(tensors_, is_outgrown); small != tensors_.end()) {
       capacity = std::max(bytes, (*small)->capacity_ * 3 / 2);
       tensors_.erase(small);
     } else if (tensors_.size() == kMostPooled) {

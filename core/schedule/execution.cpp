@@ -137,6 +137,12 @@ size_t Values::held_bytes(bool counts_outputs) const {
   return total;
 }
 
+bool Values::holds(const void* address) const {
+  return std::ranges::any_of(spares_, [&](const auto& spare) {
+    return buffers_[spare.first].contains(address) || spare.second.contains(address);
+  });
+}
+
 Execution::Execution(const Function& function) : values_(function) {
   for (const Stage& stage : function.stages) {
     stages_.push_back(stage.planner ? make_plan_runner(stage) : make_control_runner(stage));

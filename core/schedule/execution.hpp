@@ -30,6 +30,11 @@ struct Resources {
 
   void reserve_arena(size_t bytes) { arena.reserve(bytes, backends.budget); }
 
+  void drop_arenas() {
+    arena = {};
+    device_arenas.assign(backends.size(), {});
+  }
+
   const BackendList& backends;
   ThreadTeam team;
   Buffer arena;
@@ -83,6 +88,7 @@ class Values {
 
   /// The memory held, with or without that of the function's outputs.
   size_t held_bytes(bool counts_outputs) const;
+  bool holds(const void* address) const;
 
  private:
   size_t bytes(ValueId value, std::span<const int64_t> extents) const;
@@ -124,6 +130,9 @@ class Execution {
 
   /// The memory held for values that outlast a stage, here and in bodies.
   size_t held_bytes(bool counts_outputs) const;
+
+  /// Whether an address lies in an output of an earlier run.
+  bool holds(const void* address) const { return values_.holds(address); }
 
  private:
   Values values_;

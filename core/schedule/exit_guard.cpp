@@ -2,6 +2,7 @@
 // driver's are when it first compiles. But exit() begins with its own thread's destructors.
 #include "schedule/exit_guard.hpp"
 
+#include <algorithm>
 #include <mutex>
 #include <utility>
 #include <vector>
@@ -14,7 +15,7 @@ namespace {
 
 struct Registry {
   std::mutex mutex;
-  std::vector<const std::function<void()>*> entries;
+  std::vector<const ExitGuard*> entries;
 };
 
 /// Never destroyed, since an app's static session may outlast any static of ours.
@@ -25,16 +26,9 @@ Registry& registry() {
 
 struct MainThreadWatch {
   ~MainThreadWatch() {
-    if (getpid() != process) {
-      return;  // A forked child has none of the threads that it would wait for.
-    }
     const std::lock_guard lock(registry().mutex);
-    for (const std::function<void()>* settle : registry().entries) {
-      (*settle)();
-    }
+    std::ranges::for_each(registry().entries, &ExitGuard::settle);
   }
-
-  pid_t process = getpid();
 };
 
 /// Any other thread may end while the process goes on.
@@ -50,15 +44,23 @@ bool watch_if_main_thread() noexcept {
 
 }  // namespace
 
-ExitGuard::ExitGuard(std::function<void()> settle) : settle_(std::move(settle)) {
+ExitGuard::ExitGuard(std::function<void()> settle)
+    : settle_(std::move(settle)), process_(getpid()) {
   watch_if_main_thread();
   const std::lock_guard lock(registry().mutex);
-  registry().entries.push_back(&settle_);
+  registry().entries.push_back(this);
 }
 
 ExitGuard::~ExitGuard() {
   const std::lock_guard lock(registry().mutex);
-  std::erase(registry().entries, &settle_);
+  std::erase(registry().entries, this);
+}
+
+void ExitGuard::settle() const {
+  // A forked child has none of its parent's threads to wait for.
+  if (getpid() == process_) {
+    settle_();
+  }
 }
 
 }  // namespace tenon::core

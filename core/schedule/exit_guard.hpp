@@ -13,8 +13,11 @@ class ExitGuard {
   ExitGuard& operator=(const ExitGuard&) = delete;
   ~ExitGuard();
 
+  void settle() const;
+
  private:
   std::function<void()> settle_;
+  int process_;
 };
 
 }  // namespace tenon::core

@@ -101,9 +101,7 @@ class PlanRunner : public StageRunner {
     load(stage_.planner->plan_for(key_, {&resources.team, &resources.is_cancelled, nullptr},
                                   std::cref(rehearsal)));
     if (has_rehearsed) {
-      // They have grown to fit the plans that lost.
-      resources.arena = {};
-      std::ranges::fill(resources.device_arenas, Resources::DeviceArena());
+      resources.drop_arenas();  // They have grown to fit the plans that lost.
     }
     if (resources.trace != nullptr) {
       resources.trace->plan_ms += stopwatch.ms();

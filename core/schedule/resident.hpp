@@ -34,6 +34,13 @@ class Resident {
     has_copy_ = false;
   }
 
+  /// Frees what it keeps for later runs.
+  void drop_spares() {
+    pool_ = {};
+    copy_ = {};
+    has_copy_ = false;
+  }
+
   /// For an output.
   Keeping keeping() const { return keeping_; }
   void keep(Keeping keeping) { keeping_ = keeping; }

@@ -189,13 +189,46 @@ void Session::collect_outputs() {
   }
 }
 
+void Session::shed_memory() {
+  forget_outputs();
+  resources_.drop_arenas();
+  std::ranges::for_each(device_inputs_, &Resident::drop_spares);
+  std::ranges::for_each(device_outputs_, &Resident::drop_spares);
+  const auto is_own_output = [&](const Argument& x) { return running_->execution.holds(x.data); };
+  if (std::ranges::none_of(arguments_, is_own_output)) {
+    running_ = std::make_unique<Running>(running_->function);
+  }
+}
+
+void Session::compute(Trace* trace) {
+  // What earlier runs have left must not fail a run that a new session could make, nor may what a
+  // failed run leaves fail the next.
+  for (bool may_retry = std::exchange(has_run_, true);; may_retry = false) {
+    try {
+      appoint_keepers();
+      running_->execution.run(arguments_, resources_);
+      collect_outputs();
+      return;
+    } catch (const Error& error) {
+      if (error.status() != TENON_OUT_OF_MEMORY) {
+        throw;
+      }
+      shed_memory();
+      if (!may_retry) {
+        throw;
+      }
+    }
+    if (trace != nullptr) {
+      trace->forget_since(0);
+    }
+  }
+}
+
 void Session::execute(Trace* trace) {
   try {
     const RunScope scope(resources_, trace);
     const std::unique_ptr<Running> former = select_function();
-    appoint_keepers();
-    running_->execution.run(arguments_, resources_);
-    collect_outputs();
+    compute(trace);
 
     model_->note_finished_run();
     const bool was_refused = resources_.team.was_refused();

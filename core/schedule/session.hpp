@@ -59,6 +59,8 @@ class Session {
   template <typename Input>
   void begin(std::span<const Input> inputs);
   void execute(Trace* trace);
+  void compute(Trace* trace);
+  void shed_memory();
   void claim();
   void end() noexcept;
 
@@ -74,6 +76,7 @@ class Session {
   std::shared_ptr<const Model> model_;
   Resources resources_;
   std::atomic<bool> is_busy_{false};
+  bool has_run_ = false;
   std::vector<tenon_tensor> given_;
   std::vector<const tenon_tensor*> matched_;
   std::vector<Argument> arguments_;

@@ -54,7 +54,7 @@ class InferenceSession:
 
     def __init__(
         self,
-        model: str | os.PathLike[str] | bytes,
+        model: str | os.PathLike[str] | bytes | bytearray | memoryview,
         /,
         *,
         folder: str | os.PathLike[str] | None = None,
@@ -67,9 +67,9 @@ class InferenceSession:
         `options` takes them too, and the plugins' own, such as {"opencl.tune": "rapid"}.
         """
         native_options = make_options({**(options or {}), **settings})
-        if isinstance(model, bytes):
+        if isinstance(model, bytes | bytearray | memoryview):
             where = None if folder is None else encode(folder)
-            self._model = _native.load_memory(model, where, native_options)
+            self._model = _native.load_memory(bytes(model), where, native_options)
         elif folder is not None:
             raise Error("folder is only for a model that is given as bytes", "invalid")
         else:
@@ -103,6 +103,8 @@ class InferenceSession:
             return self._call(_native.Session.run, input_feed, [Place.HOST] * len(self._outputs))
         wanted = self._find(output_names) if output_names else range(len(self._outputs))
         kept = self._find(keep_on_device)
+        if not set(kept) <= set(wanted):
+            raise Error("keep_on_device names an output that is not asked for", "invalid")
         places = [Place.NOWHERE] * len(self._outputs)
         for index in wanted:
             places[index] = Place.DEVICE if index in kept else Place.HOST
@@ -147,7 +149,10 @@ class InferenceSession:
         return [
             (encode(name), value, False)
             if isinstance(value, DeviceTensor)
-            else (encode(name), *as_dense(value, f'input "{name}"', self._input_types.get(name, "")))
+            else (
+                encode(name),
+                *as_dense(value, f'input "{name}"', self._input_types.get(name, "")),
+            )
             for name, value in feeds.items()
         ]
 

@@ -1,7 +1,6 @@
 add_library(tenon_core_harness OBJECT harness.cpp)
 target_link_libraries(tenon_core_harness PUBLIC tenon_core)
 target_include_directories(tenon_core_harness PUBLIC ${PROJECT_SOURCE_DIR})
-add_dependencies(tenon_core_harness tenon_reference)
 
 tenon_add_test(core
   attention_passes_test.cpp

@@ -33,6 +33,22 @@ TEST_CASE("a run that needs more than the limit is refused, and a smaller one th
   CHECK(runner.model->backends().budget->peak() <= 150 << 10);
 }
 
+TEST_CASE("a refused run leaves nothing behind, and a large one's arena yields to a later need") {
+  Net net;
+  const ValueId inner = net.op(Op::Sin, {net.in({-1})});
+  Runner runner(net.done({net.mean(inner, {0}), net.op(Op::Neg, {net.in({-1})})}), within("150K"));
+  const auto run = [&](int64_t for_arena, int64_t for_output) {
+    return failure_of([&] { runner.run({zeros(for_arena)[0], zeros(for_output)[0]}); });
+  };
+  const uint64_t before = runner.model->backends().budget->held();
+  CHECK(mentions(run(kFloatsIn100K, kFloatsIn100K), kRemedy));
+  CHECK(runner.model->backends().budget->held() == before);
+  for (int i = 0; i < 2; ++i) {
+    CHECK(run(kFloatsIn100K, 1).empty());
+    CHECK(run(1, kFloatsIn100K).empty());
+  }
+}
+
 TEST_CASE("sessions share their model's limit, and give back what they held") {
   Runner runner(mean_of_sines(), within("150K"));
   const uint64_t before = runner.model->backends().budget->held();

@@ -17,7 +17,9 @@ def calls(depth, fan):
     for level in range(depth):
         op = f"own.f{level + 1}" if level + 1 < depth else "Neg"
         body = [node(op, f"v{i}", f"v{i + 1}") for i in range(fan)]
-        functions.append(helper.make_function("own", f"f{level}", ["v0"], [f"v{fan}"], body, opsets))
+        functions.append(
+            helper.make_function("own", f"f{level}", ["v0"], [f"v{fan}"], body, opsets)
+        )
     return make_model([node("own.f0", "x")], {"x": X}, functions=functions)
 
 
@@ -91,6 +93,6 @@ def test_the_command_takes_a_memory_limit(tenon, tmp_path):
     model = make_model([node("Neg", "x")], {"x": np.zeros(1 << 18, np.float32)})
     (file := tmp_path / "model.onnx").write_bytes(model.SerializeToString())
     assert tenon.json("explain", file, "--memory-limit", "2M")["memory"]["limit_bytes"] == 2 << 20
-    assert "memory limit is 1024" in tenon("run", file, "--memory-limit=1K", status=1).stderr
+    assert "memory limit is 1024" in tenon("bench", file, "--memory-limit=1K", status=1).stderr
     for wrong in "0", "lots", "1.5G", "":
         assert "--memory-limit" in tenon("run", file, "--memory-limit", wrong, status=2).stderr

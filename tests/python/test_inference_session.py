@@ -165,11 +165,47 @@ def test_python_goes_on_during_a_run_and_can_cancel_it(package, load):
     assert isinstance(endless.exception(), package.Error)
 
 
+DAEMONS = """
+import sys, threading, time, numpy, tenon
+session = tenon.InferenceSession(bytearray(sys.stdin.buffer.read()))
+def work():
+    while True:
+        session.run(None, {"x": numpy.ones((200, 300), "f")})
+for _ in range(3):
+    threading.Thread(target=work, daemon=True).start()
+time.sleep(0.1)
+"""
+
+
+def test_python_may_end_while_daemon_threads_run(package, build_dir):
+    environment = {**os.environ, "PYTHONPATH": str(build_dir / "python")}
+    command, model = [sys.executable, "-c", DAEMONS], TWO_OUTPUTS.SerializeToString()
+    assert subprocess.run(command, input=model, env=environment, timeout=100).returncode == 0
+
+
+def test_what_earlier_runs_left_does_not_count_against_a_run(package, load):
+    def run(megabytes):
+        return session.run(None, {"x": np.ones(int(megabytes * (1 << 18)), np.float32)})[0]
+
+    session = load(make_model([node("Neg", "x")], {"x": X[0]}, free=True), memory_limit="10M")
+    assert [run(size).nbytes >> 20 for size in (7, 8)] == [7, 8]
+    assert len([run(1) for _ in range(9)]) == 9
+    small = []
+    for _ in range(20):
+        assert run(8)[-1] == -1
+        small.append(run(0.001))
+    with pytest.raises(package.Error, match="memory limit"):
+        run(11)
+
+
 def test_kept_outputs_feed_another_session(package, load):
     first, second = load(), load()
     y, z = first.run(None, {"x": first.upload(X)}, keep_on_device=["z"])
     assert isinstance(z, package.DeviceTensor)
     assert (z.shape, z.dtype) == (X.shape, X.dtype)
+    with pytest.raises(package.Error, match="not asked for"):
+        first.run(["y"], {"x": X}, keep_on_device=["z"])
+    assert_same([np.asarray(z)], [-X])
     assert_same([y, z.numpy(), *second.run(["z"], {"x": z})], [np.maximum(X, 0), -X, X])
 
 

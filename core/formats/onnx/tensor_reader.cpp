@@ -288,8 +288,10 @@ TensorProto TensorReader::read_sparse(std::string_view message) {
     }
   }
   if (element_count(extents) > kMaxSparseElements) {
-    throw unsupported("the sparse tensor \"{}\" of {} is too large to be made dense", values.name,
-                      to_string(extents));
+    throw unsupported(
+        "the sparse tensor \"{}\" of {} is too large to be made dense; the limit is "
+        "2^28 elements",
+        values.name, to_string(extents));
   }
   const Tensor& entries = values.get();
   const size_t width = size_of(entries.dtype());

@@ -99,7 +99,7 @@ struct TensorView : tenon_tensor {
   std::span<const T> elements() const {
     require<T>();
     if (data == nullptr && count() != 0) {
-      throw Error(TENON_INVALID, "the tensor's elements are not on the host");
+      throw Error(TENON_INVALID, "this view has no elements; a kept output's are in device_output");
     }
     return {static_cast<const T*>(data), count()};
   }

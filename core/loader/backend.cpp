@@ -78,6 +78,7 @@ void Backend::require_device() const {
 }
 
 std::vector<Answer> Backend::ask(const tenon_graph& graph, std::span<const uint32_t> nodes) {
+  require_fit(graph, budget_);
   const std::lock_guard lock(compiling_);
   std::vector<Answer> answers = ask_plugin(graph, nodes);
   for (size_t i = 0; cache_ != nullptr && !is_lost() && i < nodes.size(); ++i) {
@@ -310,6 +311,7 @@ class Backend::Compilation final : public IsolatedCompileServices {
 
 Program Backend::compile(const tenon_graph& graph, bool fuse, const Program* earlier,
                          CallContext context) {
+  require_fit(graph, budget_);
   const std::lock_guard lock(compiling_);
   require_device();
   context.events = nullptr;

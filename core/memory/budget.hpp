@@ -6,6 +6,7 @@
 #include <string>
 #include <utility>
 
+#include <tenon/plugin.h>
 #include <tenon/sdk/error.hpp>
 
 namespace tenon::core {
@@ -37,6 +38,10 @@ class OverBudget : public Error {
  public:
   explicit OverBudget(const std::string& message) : Error(TENON_OUT_OF_MEMORY, message) {}
 };
+
+/// Throws OverBudget if a node's result could never fit. Plugins make tables as long as its axes
+/// before anything is charged.
+void require_fit(const tenon_graph& graph, const Budget& budget);
 
 /// Bytes that a budget counts for as long as this lives.
 class Charge {

@@ -27,7 +27,7 @@ TEST_CASE("a run that needs more than the limit is refused, and a smaller one th
   Runner runner(mean_of_sines(), within("150K"));
   const std::string message = failure_of([&] { runner.run(zeros(2 * kFloatsIn100K)); });
   CHECK(mentions(message, kRemedy));
-  CHECK(mentions(message, "its memory limit is 153600"));
+  CHECK(mentions(message, "memory limit is 153600"));
   CHECK(runner.run(zeros(kFloatsIn100K)) == Floats{0});
   CHECK(runner.model->backends().budget->peak() >= 100 << 10);
   CHECK(runner.model->backends().budget->peak() <= 150 << 10);

@@ -25,9 +25,6 @@ tenon_add_test(core
   ../sdk/half_test.cpp
   ../sdk/step_builder_test.cpp)
 target_link_libraries(core_test PRIVATE tenon_core_harness tenon_core)
-set(cpu_plugins ${built_plugins})
-list(FILTER cpu_plugins INCLUDE REGEX "_(cpu|reference)$")
-add_dependencies(core_test ${cpu_plugins})
 set_source_files_properties(tenon_file_test.cpp PROPERTIES
   COMPILE_DEFINITIONS TENON_TESTS_FOLDER="${PROJECT_SOURCE_DIR}/tests")
 

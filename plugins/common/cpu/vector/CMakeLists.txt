@@ -35,6 +35,8 @@ function(tenon_add_vector_kernels name highway_target)
   target_compile_definitions(${target} PRIVATE
     TENON_ISA=${name} TENON_ISA_NAME="${name}" TENON_HIGHWAY_TARGET=${highway_target}
     HWY_COMPILE_ONLY_STATIC HWY_DISABLE_PCLMUL_AES)
+  # Highway's assertions would need its library.
+  target_compile_definitions(${target} PRIVATE $<$<NOT:$<CONFIG:Release>>:HWY_IS_DEBUG_BUILD=0>)
   # Contraction could round the same element differently in a loop and in its remainder.
   target_compile_options(${target} PRIVATE ${ARGN} -ffp-contract=off)
   target_sources(tenon_cpu_vector PRIVATE $<TARGET_OBJECTS:${target}>)

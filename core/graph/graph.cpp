@@ -1,6 +1,7 @@
 #include "graph/graph.hpp"
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 #include "graph/errors.hpp"
@@ -147,8 +148,14 @@ std::vector<uint32_t> count_readers(const Graph& graph) {
 
 std::vector<NodeId> remove_dead_nodes(Graph& graph) {
   const Liveness live = find_live(graph);
+  if (std::ranges::count(live.nodes, false) + std::ranges::count(live.values, false) == 0) {
+    std::vector<NodeId> all(graph.nodes.size());
+    std::iota(all.begin(), all.end(), 0);
+    return all;
+  }
 
   std::vector<Value> values;
+  values.reserve(static_cast<size_t>(std::ranges::count(live.values, true)));
   std::vector<ValueId> new_id(graph.values.size(), kNoValue);
   for (ValueId id = 0; id < graph.values.size(); ++id) {
     if (live.values[id]) {
@@ -159,6 +166,7 @@ std::vector<NodeId> remove_dead_nodes(Graph& graph) {
   const auto renumber = [&](ValueId& id) { id = id == kNoValue ? kNoValue : new_id[id]; };
 
   std::vector<Node> nodes;
+  nodes.reserve(static_cast<size_t>(std::ranges::count(live.nodes, true)));
   std::vector<NodeId> kept;
   for (NodeId id = 0; id < graph.nodes.size(); ++id) {
     if (live.nodes[id]) {

@@ -1,13 +1,20 @@
 #include "graph/provenance.hpp"
 
+#include <algorithm>
 #include <string_view>
 #include <unordered_set>
 #include <utility>
 
+#include "graph/pooled.hpp"
+
 namespace tenon::core {
 
 void record_replacements(const Graph& before, std::vector<std::string> successors, Graph& after) {
-  std::unordered_set<std::string_view> present;
+  if (std::ranges::equal(before.nodes, after.nodes, {}, &Node::name, &Node::name)) {
+    return;
+  }
+  Pooled<std::pmr::unordered_set<std::string_view>> present;
+  present.reserve(before.nodes.size());
   for (const Node& node : after.nodes) {
     present.insert(node.name);
   }

@@ -1,5 +1,6 @@
 #include "graph/rewriter.hpp"
 
+#include <span>
 #include <utility>
 
 #include "graph/provenance.hpp"
@@ -17,7 +18,30 @@ Rewriter::Rewriter(const Graph& source, Evaluator* evaluator)
   }
 }
 
+void Rewriter::catch_up() {
+  if (const std::optional<size_t> count = std::exchange(put_off_, std::nullopt)) {
+    const std::string name = node_name();
+    graph_.nodes.reserve(source_.nodes.size());
+    graph_.values.reserve(source_.values.size());
+    for (const Node& node : std::span(source_.nodes).first(*count)) {
+      copy(node);
+    }
+    set_node_name(name);
+  }
+}
+
+void Rewriter::set_folds_weights(bool folds) {
+  catch_up();
+  folds_weights_ = folds;
+}
+
+void Rewriter::replace(ValueId old_value, ValueId new_value) {
+  catch_up();
+  mapped_[old_value] = new_value;
+}
+
 ValueId Rewriter::map(ValueId old_value) {
+  catch_up();
   if (old_value == kNoValue) {
     return kNoValue;
   }
@@ -36,6 +60,7 @@ std::vector<ValueId> Rewriter::map_inputs(const Node& old_node) {
 }
 
 std::vector<ValueId> Rewriter::add_like(const Node& old_node, std::vector<ValueId> inputs) {
+  catch_up();
   set_node_name(old_node.name);
   if (old_node.is_quantized()) {
     return {
@@ -56,6 +81,10 @@ std::vector<ValueId> Rewriter::add_like(const Node& old_node, std::vector<ValueI
 }
 
 void Rewriter::copy(const Node& old_node) {
+  if (put_off_ && &old_node == source_.nodes.data() + *put_off_) {
+    ++*put_off_;
+    return;
+  }
   const std::vector<ValueId> results = add_like(old_node, map_inputs(old_node));
   for (size_t i = 0; i < results.size(); ++i) {
     replace(old_node.outputs[i], results[i]);
@@ -63,6 +92,7 @@ void Rewriter::copy(const Node& old_node) {
 }
 
 Graph Rewriter::finish() && {
+  catch_up();
   for (const ValueId old_output : source_.outputs) {
     output(map(old_output));
   }

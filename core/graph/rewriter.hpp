@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "graph/builder.hpp"
@@ -18,9 +19,16 @@ class Rewriter : public Builder {
   /// The new value that stands for an old one.
   ValueId map(ValueId old_value);
   std::vector<ValueId> map_inputs(const Node& old_node);
-  void replace(ValueId old_value, ValueId new_value) { mapped_[old_value] = new_value; }
+  void replace(ValueId old_value, ValueId new_value);
 
   void copy(const Node& old_node);
+
+  /// Puts off copying until something else is asked for, so that a pass that finds nothing to do
+  /// builds nothing. `graph` lacks those nodes until then.
+  void begin_lazily() { put_off_ = 0; }
+
+  /// Whether all nodes have been put off. The source can then stand for the result.
+  bool is_untouched() const { return put_off_ == source_.nodes.size(); }
 
   /// Adds a node like an old one, for these new inputs, and returns its results.
   std::vector<ValueId> add_like(const Node& old_node, std::vector<ValueId> inputs);
@@ -30,7 +38,7 @@ class Rewriter : public Builder {
   void note_merged(NodeId old_node) { merged_.emplace_back(old_node, node_name()); }
 
   /// From now on, computes large constants too, unless they are much larger than their operands.
-  void set_folds_weights(bool folds) { folds_weights_ = folds; }
+  void set_folds_weights(bool folds);
 
   /// From now on, a constant's Dequantize is computed too.
   void set_dequantizes_weights(bool dequantizes) { dequantizes_weights_ = dequantizes; }
@@ -38,9 +46,12 @@ class Rewriter : public Builder {
   Graph finish() &&;
 
  private:
+  void catch_up();
+
   const Graph& source_;
   std::vector<ValueId> mapped_;
   std::vector<std::pair<NodeId, std::string>> merged_;
+  std::optional<size_t> put_off_;  ///< How many of the first nodes.
 };
 
 }  // namespace tenon::core

@@ -40,10 +40,15 @@ void absorb_transposes(Rewriter& rewriter) {
       return std::nullopt;
     }
     constexpr std::array kFlags{"transpose_a", "transpose_b"};
+    const std::array originals{untransposed(rewriter, node.inputs[0]),
+                               untransposed(rewriter, node.inputs[1])};
+    if (!originals[0] && !originals[1]) {
+      return std::nullopt;
+    }
     std::vector<ValueId> inputs = rewriter.map_inputs(node);
     Attributes flags;
     for (size_t i = 0; i < kFlags.size(); ++i) {
-      const std::optional<ValueId> original = untransposed(rewriter, node.inputs[i]);
+      const std::optional<ValueId> original = originals[i];
       inputs[i] = original.value_or(inputs[i]);
       flags.push_back(attribute::flag(kFlags[i], node.flag(kFlags[i]) != original.has_value()));
     }

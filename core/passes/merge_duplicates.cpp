@@ -1,7 +1,9 @@
+#include <numeric>
 #include <string>
 #include <unordered_map>
 #include <utility>
 
+#include "graph/pooled.hpp"
 #include "passes/passes.hpp"
 
 namespace tenon::core {
@@ -29,13 +31,14 @@ void add_operand(std::string& key, const Graph& graph, ValueId operand) {
   }
 }
 
-/// Equal for nodes that are the same. Attributes are only hashed, and need comparing.
-std::string key_of(const Graph& graph, const Node& node, const std::vector<ValueId>& inputs) {
+/// Equal for nodes that are the same. Attributes are only hashed, and need comparing. `originals`
+/// has the first value that each is equal to.
+std::string key_of(const Graph& graph, const Node& node, const std::vector<ValueId>& originals) {
   std::string key;
   add_bytes(key, node.op);
-  add_bytes(key, inputs.size());
-  for (const ValueId input : inputs) {
-    add_operand(key, graph, input);
+  add_bytes(key, node.inputs.size());
+  for (const ValueId input : node.inputs) {
+    add_operand(key, graph, input == kNoValue ? input : originals[input]);
   }
   for (const Attribute& attribute : node.attributes) {
     key += attribute.text;
@@ -49,20 +52,23 @@ std::string key_of(const Graph& graph, const Node& node, const std::vector<Value
 }  // namespace
 
 void merge_duplicates(Rewriter& rewriter) {
-  std::unordered_map<std::string, const Node*> first_of_kind;
-  for (const Node& node : rewriter.source().nodes) {
+  const Graph& graph = rewriter.source();
+  std::vector<ValueId> originals(graph.values.size());
+  std::iota(originals.begin(), originals.end(), 0);
+  Pooled<std::pmr::unordered_map<std::pmr::string, const Node*>> first_of_kind;
+  first_of_kind.reserve(graph.nodes.size());
+  for (const Node& node : graph.nodes) {
     if (node.op == Op::Random || node.is_control()) {
       rewriter.copy(node);
       continue;
     }
-    const std::vector<ValueId> inputs = rewriter.map_inputs(node);
-    const Node* first =
-        first_of_kind.try_emplace(key_of(rewriter.graph(), node, inputs), &node).first->second;
+    const Node* first = first_of_kind.emplace(key_of(graph, node, originals), &node).first->second;
     if (first == &node || first->attributes != node.attributes) {
       rewriter.copy(node);
       continue;
     }
     for (size_t i = 0; i < node.outputs.size(); ++i) {
+      originals[node.outputs[i]] = first->outputs[i];
       rewriter.replace(node.outputs[i], rewriter.map(first->outputs[i]));
     }
   }

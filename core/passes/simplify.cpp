@@ -43,8 +43,11 @@ Graph run_passes(std::span<const Pass> passes, Graph graph, Evaluator& evaluator
   for (const Pass& pass : passes) {
     if (!disabled.contains(pass.name)) {
       Rewriter rewriter(graph, &evaluator);
+      rewriter.begin_lazily();
       pass.run(rewriter);
-      graph = std::move(rewriter).finish();
+      if (!rewriter.is_untouched()) {
+        graph = std::move(rewriter).finish();
+      }
     }
   }
   return graph;

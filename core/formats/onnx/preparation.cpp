@@ -7,6 +7,7 @@
 
 #include "formats/onnx/rules.hpp"
 #include "graph/errors.hpp"
+#include "graph/pooled.hpp"
 
 namespace tenon::core::onnx {
 namespace {
@@ -15,12 +16,12 @@ constexpr size_t kGiven = SIZE_MAX;
 constexpr int kMaxDepth = 100;
 
 /// The node that computes each of a graph's own values, or kGiven.
-using Producers = std::unordered_map<std::string_view, size_t>;
+using Producers = Pooled<std::pmr::unordered_map<std::string_view, size_t>>;
 
 /// Tools that resize a model append Constant nodes under names that are already in use, and ONNX
 /// Runtime lets the last one stand for all.
 void drop_superseded_constants(GraphProto& graph) {
-  std::unordered_set<std::string_view> names;
+  Pooled<std::pmr::unordered_set<std::string_view>> names;
   for (size_t i = graph.nodes.size(); i-- > 0;) {
     NodeProto& node = graph.nodes[i];
     if (node.op == "Constant" && node.outputs.size() == 1 &&
@@ -34,6 +35,7 @@ void drop_superseded_constants(GraphProto& graph) {
 
 Producers find_producers(const GraphProto& graph) {
   Producers producers;
+  producers.reserve(graph.nodes.size() + graph.initializers.size());
   for (const ValueInfoProto& input : graph.inputs) {
     producers.emplace(input.name, kGiven);
   }
@@ -117,7 +119,7 @@ class Preparation {
   void give_name(NodeProto& node, size_t position);
 
   ModelProto& model_;
-  std::unordered_map<std::string, size_t> name_uses_;
+  Pooled<std::pmr::unordered_map<std::string, size_t>> name_uses_;
   std::map<std::string, std::optional<Summary>> functions_;  ///< Absent while being prepared.
   std::map<std::string, int64_t> unknown_operators_;
 };

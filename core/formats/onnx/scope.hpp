@@ -10,6 +10,7 @@
 
 #include "formats/onnx/proto.hpp"
 #include "formats/var.hpp"
+#include "graph/pooled.hpp"
 
 namespace tenon::core::onnx {
 
@@ -64,7 +65,7 @@ struct Frame {
 /// The named values of one instance of a graph or function.
 class Scope {
  public:
-  Scope(const Frame& frame, Builder& builder) : frame_(frame), builder_(builder) {}
+  Scope(const Frame& frame, Builder& builder) : frame_(frame), builder_(builder) { define("", {}); }
 
   const Frame& frame() const { return frame_; }
   Builder& builder() const { return builder_; }
@@ -82,7 +83,7 @@ class Scope {
 
   const Frame& frame_;
   Builder& builder_;
-  std::unordered_map<std::string_view, Item> items_{{"", {}}};
+  Pooled<std::pmr::unordered_map<std::string_view, Item>> items_;
 };
 
 }  // namespace tenon::core::onnx

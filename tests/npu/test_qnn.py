@@ -70,8 +70,15 @@ def test_a_network_compiles_agrees_with_the_cpu_and_loads_with_no_compile(bench,
 def test_mobilenet_v2_does_too(bench, name, precision):
     path = catalog.resolve(f"mobilenetv2{name}").path
     x = np.load(path.parent / "input_0.npy")
-    tolerance = TOLERANCES["fp16"]
-    if precision == "int8":
+    if precision == "fp16":
+        # The x86 plugin has no float16, so it gets the weights as the NPU will round them.
+        model, tolerance = onnx.load(path), TOLERANCES["fp16"]
+        for weight in model.graph.initializer:
+            if weight.data_type == onnx.TensorProto.FLOAT:
+                rounded = onnx.numpy_helper.to_array(weight).astype(np.float16).astype(np.float32)
+                weight.CopyFrom(onnx.numpy_helper.from_array(rounded, weight.name))
+        path = bench.save(model)
+    else:
         # Levels that round the other way add up over 53 layers, but to less than quantizing costs.
         exact = oracle_of(catalog.resolve("mobilenetv2").path, x)
         tolerance = relative_error(oracle_of(path, x), exact)

@@ -16,6 +16,7 @@ template <typename Table>
 class Pooled : private Pool, public Table {
  public:
   Pooled() : Table(memory.get()) {}
+  Pooled(Pooled&&) noexcept = default;  // But no assignment, which would free the memory first.
 };
 
 }  // namespace tenon::core

@@ -83,6 +83,7 @@ std::vector<ValueId> Rewriter::add_like(const Node& old_node, std::vector<ValueI
 void Rewriter::copy(const Node& old_node) {
   if (put_off_ && &old_node == source_.nodes.data() + *put_off_) {
     ++*put_off_;
+    set_node_name(old_node.name);
     return;
   }
   const std::vector<ValueId> results = add_like(old_node, map_inputs(old_node));

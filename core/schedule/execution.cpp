@@ -22,6 +22,10 @@ void copy_bytes(const void* source, size_t bytes, std::byte* destination) {
   std::copy_n(static_cast<const std::byte*>(source), bytes, destination);
 }
 
+bool holds_any(const Buffer& memory, std::span<const Argument> inputs) {
+  return std::ranges::any_of(inputs, [&](const Argument& x) { return memory.contains(x.data); });
+}
+
 }  // namespace
 
 Values::Values(const Function& function)
@@ -59,7 +63,7 @@ void Values::begin(std::span<const Argument> inputs, const Budget& budget) {
   }
   for (auto& [slot, spare] : spares_) {
     Buffer& result = buffers_[slot];
-    if (std::ranges::any_of(inputs, [&](const Argument& x) { return result.contains(x.data); })) {
+    if (holds_any(result, inputs)) {
       result.swap(spare);
     }
   }
@@ -137,10 +141,14 @@ size_t Values::held_bytes(bool counts_outputs) const {
   return total;
 }
 
-bool Values::holds(const void* address) const {
-  return std::ranges::any_of(spares_, [&](const auto& spare) {
-    return buffers_[spare.first].contains(address) || spare.second.contains(address);
-  });
+void Values::hand_over(std::span<const Argument> inputs, std::vector<Buffer>& taken) {
+  for (auto& [slot, spare] : spares_) {
+    for (Buffer* memory : {&buffers_[slot], &spare}) {
+      if (holds_any(*memory, inputs)) {
+        taken.emplace_back().swap(*memory);
+      }
+    }
+  }
 }
 
 Execution::Execution(const Function& function) : values_(function) {

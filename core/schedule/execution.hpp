@@ -88,7 +88,7 @@ class Values {
 
   /// The memory held, with or without that of the function's outputs.
   size_t held_bytes(bool counts_outputs) const;
-  bool holds(const void* address) const;
+  void hand_over(std::span<const Argument> inputs, std::vector<Buffer>& taken);
 
  private:
   size_t bytes(ValueId value, std::span<const int64_t> extents) const;
@@ -131,8 +131,10 @@ class Execution {
   /// The memory held for values that outlast a stage, here and in bodies.
   size_t held_bytes(bool counts_outputs) const;
 
-  /// Whether an address lies in an output of an earlier run.
-  bool holds(const void* address) const { return values_.holds(address); }
+  /// Gives up the memory of earlier outputs in which `inputs` lie, so that it may be destroyed.
+  void hand_over(std::span<const Argument> inputs, std::vector<Buffer>& taken) {
+    values_.hand_over(inputs, taken);
+  }
 
  private:
   Values values_;

@@ -3,6 +3,7 @@
 #include "schedule/exit_guard.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <mutex>
 #include <utility>
 #include <vector>
@@ -16,6 +17,7 @@ namespace {
 struct Registry {
   std::mutex mutex;
   std::vector<const ExitGuard*> entries;
+  std::atomic<pid_t> latest_user = 0;
 };
 
 /// Never destroyed, since an app's static session may outlast any static of ours.
@@ -26,6 +28,9 @@ Registry& registry() {
 
 struct MainThreadWatch {
   ~MainThreadWatch() {
+    if (registry().latest_user != getpid()) {
+      return;  // It may be a child that was forked while another thread held the lock.
+    }
     const std::lock_guard lock(registry().mutex);
     std::ranges::for_each(registry().entries, &ExitGuard::settle);
   }
@@ -47,6 +52,7 @@ bool watch_if_main_thread() noexcept {
 ExitGuard::ExitGuard(std::function<void()> settle)
     : settle_(std::move(settle)), process_(getpid()) {
   watch_if_main_thread();
+  registry().latest_user = process_;
   const std::lock_guard lock(registry().mutex);
   registry().entries.push_back(this);
 }

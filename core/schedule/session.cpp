@@ -142,20 +142,27 @@ void Session::begin(std::span<const Input> inputs) {
   forget_outputs();  // Only now: `inputs` may be these very structs.
 }
 
-std::unique_ptr<Session::Running> Session::select_function() {
+void Session::start_afresh(std::shared_ptr<const Function> function, Remains& remains) {
+  auto fresh = std::make_unique<Running>(std::move(function));
+  if (running_) {
+    remains.functions.push_back(running_->function);
+    running_->execution.hand_over(arguments_, remains.buffers);
+  }
+  running_ = std::move(fresh);
+}
+
+void Session::select_function(Remains& remains) {
   if (running_ && ((model_->has_one_function() && !model_->takes_other_extents()) ||
                    std::ranges::equal(arguments_, function_extents_, {}, &Argument::extents))) {
-    return nullptr;
+    return;
   }
   std::vector<Extents> extents(arguments_.size());
   std::ranges::transform(arguments_, extents.begin(), &Argument::extents);
   std::shared_ptr<const Function> function = model_->function_for(extents);
-  std::unique_ptr<Running> former;
   if (!running_ || running_->function != function) {
-    former = std::exchange(running_, std::make_unique<Running>(std::move(function)));
+    start_afresh(std::move(function), remains);
   }
   function_extents_ = std::move(extents);
-  return former;
 }
 
 void Session::appoint_keepers() {
@@ -189,18 +196,17 @@ void Session::collect_outputs() {
   }
 }
 
-void Session::shed_memory() {
+void Session::shed_memory(Remains& remains) {
   forget_outputs();
   resources_.drop_arenas();
   std::ranges::for_each(device_inputs_, &Resident::drop_spares);
   std::ranges::for_each(device_outputs_, &Resident::drop_spares);
-  const auto is_own_output = [&](const Argument& x) { return running_->execution.holds(x.data); };
-  if (std::ranges::none_of(arguments_, is_own_output)) {
-    running_ = std::make_unique<Running>(running_->function);
-  }
+  start_afresh(running_->function, remains);
 }
 
 void Session::compute(Trace* trace) {
+  Remains remains;
+  select_function(remains);
   // What earlier runs have left must not fail a run that a new session could make, nor may what a
   // failed run leaves fail the next.
   for (bool may_retry = std::exchange(has_run_, true);; may_retry = false) {
@@ -213,7 +219,7 @@ void Session::compute(Trace* trace) {
       if (error.status() != TENON_OUT_OF_MEMORY) {
         throw;
       }
-      shed_memory();
+      shed_memory(remains);
       if (!may_retry) {
         throw;
       }
@@ -227,7 +233,6 @@ void Session::compute(Trace* trace) {
 void Session::execute(Trace* trace) {
   try {
     const RunScope scope(resources_, trace);
-    const std::unique_ptr<Running> former = select_function();
     compute(trace);
 
     model_->note_finished_run();

@@ -55,20 +55,26 @@ class Session {
     Execution execution;
   };
 
+  /// What a run keeps of the executions that it replaces, since their outputs may be its inputs.
+  struct Remains {
+    std::vector<std::shared_ptr<const Function>> functions;
+    std::vector<Buffer> buffers;
+  };
+
   /// Makes the session busy and takes the inputs. Unless it throws, `execute` must follow.
   template <typename Input>
   void begin(std::span<const Input> inputs);
   void execute(Trace* trace);
   void compute(Trace* trace);
-  void shed_memory();
+  void shed_memory(Remains& remains);
   void claim();
   void end() noexcept;
 
   void bind(std::span<const tenon_tensor> inputs);
   void bind(std::span<const tenon_input> inputs);
 
-  /// Returns what it replaces, whose outputs may be this run's inputs.
-  std::unique_ptr<Running> select_function();
+  void select_function(Remains& remains);
+  void start_afresh(std::shared_ptr<const Function> function, Remains& remains);
   void appoint_keepers();
   void collect_outputs();
   void forget_outputs() noexcept;

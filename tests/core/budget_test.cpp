@@ -49,6 +49,19 @@ TEST_CASE("a refused run leaves nothing behind, and a large one's arena yields t
   }
 }
 
+TEST_CASE("an output that is fed back outlasts the memory that is freed around it") {
+  Net net;
+  const ValueId state = net.op(Op::Neg, {net.in({1})});
+  const ValueId first = net.op(Op::Neg, {net.in({-1})});
+  Runner runner(net.done({state, first, net.op(Op::Neg, {net.in({-1})})}), within("150K"));
+  runner.run({floats({1}, {5}), zeros(kFloatsIn100K)[0], zeros(1)[0]});
+  const std::vector others{zeros(1)[0], zeros(1)[0], zeros(kFloatsIn100K)[0]};
+  std::vector<tenon_tensor> inputs = views_of(others);
+  inputs[0].data = runner.session.outputs()[0].data;
+  runner.session.run(inputs);
+  CHECK(*static_cast<const float*>(runner.session.outputs()[0].data) == 5);
+}
+
 TEST_CASE("sessions share their model's limit, and give back what they held") {
   Runner runner(mean_of_sines(), within("150K"));
   const uint64_t before = runner.model->backends().budget->held();

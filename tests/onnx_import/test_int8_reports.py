@@ -5,7 +5,7 @@ import onnx
 import pytest
 
 import catalog
-from onnx_graphs import assert_same, i64, run_oracle
+from onnx_graphs import assert_same, i64, make_model, node, run_oracle
 from qdq_graphs import (
     CPU,
     INSTRUCTION_SETS,
@@ -179,6 +179,17 @@ def test_damage_to_a_weight_that_is_both_packed_and_gathered_is_found(library, t
     path.write_bytes(path.read_bytes().replace(stored[1].tobytes(), bytes(256), 1))
     with pytest.raises(TenonError, match="damaged"):
         library.load(path).session().run(graph.feeds)
+
+
+def test_a_scale_that_is_folded_into_int8_weights_loses_no_name(library):
+    nodes = [node("DequantizeLinear", "q s", "w", name="dq"), node("Conv", "x w", "c")]
+    nodes.append(node("Mul", "c m", name="mul"))
+    constants = {"q": np.ones((4, 2, 9, 9), np.int8), "s": np.float32(0.5)}
+    constants["m"] = np.arange(1, 5, dtype=np.float32).reshape(1, 4, 1, 1)
+    feeds = {"x": np.ones((1, 2, 9, 9), np.float32)}
+    model = make_model(nodes, feeds, "y", constants).SerializeToString()
+    steps = library.load(model).session().trace(feeds)["steps"]
+    assert sorted(name for step in steps for name in step["replaces"]) == ["dq", "mul"]
 
 
 def test_diff_allows_rounding_to_spread_through_a_deep_model(tenon, saved):

@@ -89,6 +89,13 @@ def test_packed_weights_count_and_no_other_backend_is_tried_for_them(library):
     assert weights.nbytes <= trace["packed_bytes"] <= trace["memory"]["held_bytes"] <= 2 << 20
 
 
+def test_a_model_that_is_imported_for_each_size_frees_the_former_size(library):
+    model = make_model([node("Squeeze", "x", "z"), node("Neg", "z")], {"x": X[None]}, free=True)
+    session = library.load(model.SerializeToString(), memory_limit="6M").session()
+    for rows in 1000, 1001:
+        assert session.run([np.ones((rows, 1000), np.float32)])[0][-1, -1] == -1
+
+
 def test_the_command_takes_a_memory_limit(tenon, tmp_path):
     model = make_model([node("Neg", "x")], {"x": np.zeros(1 << 18, np.float32)})
     (file := tmp_path / "model.onnx").write_bytes(model.SerializeToString())

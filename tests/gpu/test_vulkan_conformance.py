@@ -28,6 +28,11 @@ def test_every_check_passes_on_a_few_cases(tenon, disguise):
     assert passed == checks | {"indices", "unload", "table"}
 
 
+@pytest.mark.usefixtures("gpu")
+def test_a_node_without_inputs_is_taken(tenon):
+    assert conform(tenon, "", "--filter", "results/Iota/*") == {"results"}
+
+
 @pytest.mark.large
 @pytest.mark.usefixtures("gpu")
 @pytest.mark.parametrize(

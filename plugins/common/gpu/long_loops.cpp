@@ -9,6 +9,9 @@ bool may_loop_too_long(const sdk::Node& node) {
   constexpr int64_t kMostInOrder = 8192;
   constexpr int64_t kMostInProduct = 40000;
   constexpr int64_t kMostInTeam = int64_t{1} << 19;
+  if (!node.has_input(0)) {
+    return false;
+  }
   const sdk::Value x = node.input(0);
   const int64_t results = std::max<int64_t>(node.output().count(), 1);
   using enum Op;

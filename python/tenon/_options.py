@@ -14,7 +14,6 @@ Setting = Scalar | Sequence[Scalar] | None
 _LOG_LEVELS = ("debug", "info", "warning", "error")
 # Any other key takes a list as one value with commas.
 _REPEATED_KEYS = ("plugin_dir", "watch")
-_ONNX_RUNTIME_KEYS = ("providers", "provider_options", "sess_options")
 
 
 def encode(text: str | os.PathLike[str]) -> bytes:
@@ -30,6 +29,18 @@ def _spell(value: Scalar) -> bytes:
     return encode(str(value).lower() if isinstance(value, bool) else str(value))
 
 
+def settings_from_onnx_runtime(options: object, providers: object) -> dict[str, Setting]:
+    """No provider but the CPU's is translated: a GPU or NPU here would not be the one asked for."""
+    if options is not None:
+        raise Error("sess_options is ONNX Runtime's; give options such as threads=N", "invalid")
+    if not providers:
+        return {}
+    if not isinstance(providers, Sequence) or list(providers) != ["CPUExecutionProvider"]:
+        remedy = 'give backend="cpu", "gpu", "npu" or "auto"'
+        raise Error(f"the providers {providers!r} are ONNX Runtime's; {remedy}", "invalid")
+    return {"backend": "cpu"}
+
+
 def make_options(settings: Mapping[str, Setting]) -> _native.Options:
     given = {key: value for key, value in settings.items() if value is not None}
     level = given.pop("log_level", "warning")
@@ -38,9 +49,6 @@ def make_options(settings: Mapping[str, Setting]) -> _native.Options:
         raise Error(f"the option log_level is {level!r}, but must be one of {choices}", "invalid")
     pairs: list[tuple[bytes, bytes]] = []
     for key, value in given.items():
-        if key in _ONNX_RUNTIME_KEYS:
-            remedy = 'give backend="cpu", "gpu", "npu" or "auto", and threads=N'
-            raise Error(f"{key} is ONNX Runtime's; {remedy}", "invalid")
         items = [value] if isinstance(value, str) or not isinstance(value, Sequence) else value
         texts = [_spell(item) for item in items]
         if texts and key not in _REPEATED_KEYS:

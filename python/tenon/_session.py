@@ -11,40 +11,44 @@ from . import _native
 from ._arrays import as_dense
 from ._errors import Error
 from ._native import DeviceTensor, Place
-from ._options import Setting, encode, make_options
+from ._options import Setting, encode, make_options, settings_from_onnx_runtime
 
 Feeds = Mapping[str, ArrayLike | DeviceTensor]
 _Inputs = list[tuple[bytes, NDArray[Any] | DeviceTensor, bool]]
 _Result = TypeVar("_Result")
 
 _ONNX_NAMES = {"float32": "float", "float64": "double", "": "undefined"}
+_NUMPY_NAMES = {onnx: numpy for numpy, onnx in _ONNX_NAMES.items()}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class TensorInfo:
     """An input or output. None stands for an extent, or a whole shape, that is not fixed."""
 
     name: str
+    type: str
+    """As ONNX spells it, such as tensor(float)."""
     shape: list[int | None] | None
-    _type_name: str
-
-    @property
-    def type(self) -> str:
-        """As ONNX spells it, such as tensor(float)."""
-        return f"tensor({_ONNX_NAMES.get(self._type_name, self._type_name)})"
 
     @property
     def dtype(self) -> np.dtype[Any] | None:
         """None if it is not known before a run. bfloat16 needs ml_dtypes to be imported."""
-        return np.dtype(self._type_name) if self._type_name else None
+        name = _numpy_name(self.type)
+        return np.dtype(name) if name else None
 
-    def __repr__(self) -> str:
-        return f"TensorInfo(name={self.name!r}, type={self.type!r}, shape={self.shape})"
+
+def _numpy_name(onnx_type: str) -> str:
+    name = onnx_type.removeprefix("tensor(").removesuffix(")")
+    return _NUMPY_NAMES.get(name, name)
 
 
 def _describe(model: _native.Model, *, inputs: bool) -> list[TensorInfo]:
     return [
-        TensorInfo(os.fsdecode(name), None if shape is None else list(shape), type_name)
+        TensorInfo(
+            os.fsdecode(name),
+            f"tensor({_ONNX_NAMES.get(type_name, type_name)})",
+            None if shape is None else list(shape),
+        )
         for name, type_name, shape in model.ports(inputs)
     ]
 
@@ -56,6 +60,8 @@ class InferenceSession:
         self,
         model: str | os.PathLike[str] | bytes | bytearray | memoryview,
         /,
+        sess_options: None = None,
+        providers: Sequence[str] | None = None,
         *,
         folder: str | os.PathLike[str] | None = None,
         options: Mapping[str, Setting] | None = None,
@@ -65,8 +71,10 @@ class InferenceSession:
 
         `settings` are the options of the C API, such as backend="gpu" or threads=2, and log_level.
         `options` takes them too, and the plugins' own, such as {"opencl.tune": "rapid"}.
+        `sess_options` and `providers` are for scripts that were written for ONNX Runtime.
         """
-        native_options = make_options({**(options or {}), **settings})
+        theirs = settings_from_onnx_runtime(sess_options, providers)
+        native_options = make_options({**theirs, **(options or {}), **settings})
         if isinstance(model, bytes | bytearray | memoryview):
             where = None if folder is None else encode(folder)
             self._model = _native.load_memory(bytes(model), where, native_options)
@@ -76,7 +84,7 @@ class InferenceSession:
             self._model = _native.load_file(encode(model), native_options)
         self._inputs = _describe(self._model, inputs=True)
         self._outputs = _describe(self._model, inputs=False)
-        self._input_types = {port.name: port._type_name for port in self._inputs}
+        self._input_types = {port.name: _numpy_name(port.type) for port in self._inputs}
         self._positions = {port.name: index for index, port in enumerate(self._outputs)}
         # The C API's sessions: one for each run that has been in flight at the same time.
         self._idle: list[_native.Session] = []
@@ -92,6 +100,7 @@ class InferenceSession:
         self,
         output_names: Sequence[str] | None,
         input_feed: Feeds,
+        run_options: None = None,
         *,
         keep_on_device: Collection[str] = (),
     ) -> list[Any]:
@@ -99,6 +108,8 @@ class InferenceSession:
 
         Those in `keep_on_device` come as DeviceTensors, which any session takes as inputs.
         """
+        if run_options is not None:
+            raise Error("run_options is ONNX Runtime's; to end a run, call cancel()", "invalid")
         if not output_names and not keep_on_device:
             return self._call(_native.Session.run, input_feed, [Place.HOST] * len(self._outputs))
         wanted = self._find(output_names) if output_names else range(len(self._outputs))

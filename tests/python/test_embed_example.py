@@ -1,8 +1,5 @@
 """examples/embed.py."""
 
-import os
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -15,11 +12,9 @@ EXAMPLE = Path(__file__).resolve().parents[2] / "examples" / "embed.py"
 
 
 @pytest.fixture
-def embed(package, build_dir):
+def embed(python):
     def run(*arguments):
-        environment = {**os.environ, "PYTHONPATH": str(build_dir / "python")}
-        command = [sys.executable, EXAMPLE, *arguments]
-        lines = subprocess.check_output(command, env=environment, text=True).splitlines()
+        lines = python(EXAMPLE, *arguments).splitlines()
         return [tuple(line.split(maxsplit=1)) for line in lines]
 
     return run

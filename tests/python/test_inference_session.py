@@ -2,8 +2,6 @@
 
 import gc
 import os
-import subprocess
-import sys
 import time
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
@@ -28,9 +26,10 @@ def load(package):
 
 def test_a_script_for_onnx_runtime_gets_the_same_from_tenon(package, shared):
     def script(module):
-        session = module.InferenceSession(shared / "corpus/mnist_cntk/model.onnx")
+        file = shared / "corpus/mnist_cntk/model.onnx"
+        session = module.InferenceSession(file, None, providers=["CPUExecutionProvider"])
         ports = [(x.name, x.shape, x.type) for x in session.get_inputs() + session.get_outputs()]
-        return ports, session.run(None, {ports[0][0]: floats(*ports[0][1])})
+        return ports, session.run(None, {ports[0][0]: floats(*ports[0][1])}, None)
 
     (ports, outputs), (expected_ports, expected) = script(package), script(onnxruntime)
     assert ports == expected_ports
@@ -43,7 +42,13 @@ def test_outputs_are_chosen_by_name(load):
     assert_same(session.run(["z", "y"], {"x": X}), [z, y])
     assert_same(session.run(["z"], {"x": X}), [z])
     assert_same(session.run([], {"x": X}), [y, z])
-    assert session.get_inputs()[0].shape == [None, None]
+    (port,) = set(session.get_inputs())
+    assert (port.shape, port.type, port.dtype) == ([None, None], "tensor(float)", np.float32)
+
+
+def test_onnx_runtimes_run_options_are_refused_rather_than_ignored(package, load):
+    with pytest.raises(package.Error, match="cancel"):
+        load().run(None, {"x": X}, onnxruntime.RunOptions())
 
 
 def test_outputs_are_the_callers_whatever_becomes_of_the_session(load):
@@ -128,7 +133,8 @@ def test_a_wrong_call_is_an_error_and_the_session_lives_on(package, load, names,
     ("settings", "message"),
     [
         ({"thread": 2}, "thread"),
-        ({"providers": ["CPUExecutionProvider"]}, 'backend="cpu"'),
+        ({"providers": ["CUDAExecutionProvider", "CPUExecutionProvider"]}, 'backend="cpu"'),
+        ({"sess_options": onnxruntime.SessionOptions()}, "threads=N"),
         ({"log_level": "loud"}, "one of debug"),
         ({"backend": "cpu\0"}, "zero byte"),
     ],
@@ -177,10 +183,28 @@ time.sleep(0.1)
 """
 
 
-def test_python_may_end_while_daemon_threads_run(package, build_dir):
-    environment = {**os.environ, "PYTHONPATH": str(build_dir / "python")}
-    command, model = [sys.executable, "-c", DAEMONS], TWO_OUTPUTS.SerializeToString()
-    assert subprocess.run(command, input=model, env=environment, timeout=100).returncode == 0
+def test_python_may_end_while_daemon_threads_run(python):
+    assert python("-c", DAEMONS, given=TWO_OUTPUTS.SerializeToString()) == ""
+
+
+FORKING = """
+import os, signal, sys, numpy, tenon
+session = tenon.InferenceSession(sys.stdin.buffer.read(), threads=2)
+x = numpy.ones((2000, 3000), "f")
+def run():
+    print(session.run(["z"], {"x": x})[0].max(), flush=True)
+run()
+if os.fork() == 0:
+    signal.alarm(100)
+    sys.exit(run())
+print(os.wait()[1])
+run()
+"""
+
+
+def test_a_forked_worker_runs_a_model_that_its_parent_loaded(python):
+    printed = python("-c", FORKING, given=TWO_OUTPUTS.SerializeToString())
+    assert printed.split() == ["-1.0", "-1.0", "0", "-1.0"]
 
 
 def test_what_earlier_runs_left_does_not_count_against_a_run(package, load):
@@ -215,7 +239,5 @@ def test_a_saved_model_loads_from_a_path_that_is_not_utf8(package, load, tmp_pat
     assert_same(package.InferenceSession(path).run(["z"], {"x": X}), [-X])
 
 
-def test_the_package_holds_the_command(package, build_dir):
-    environment = {**os.environ, "PYTHONPATH": str(build_dir / "python")}
-    command = [sys.executable, "-m", "tenon", "--version"]
-    assert package.__version__ in subprocess.check_output(command, env=environment, text=True)
+def test_the_package_holds_the_command(package, python):
+    assert package.__version__ in python("-m", "tenon", "--version")

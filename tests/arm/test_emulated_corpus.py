@@ -29,5 +29,5 @@ def test_agrees_with_the_recorded_outputs(emulated, shared, name, cpu, request):
             )
             label = f"{case.name} in {precision}"
             assert_near(outputs, read_arrays(case, "output"), about["tolerance"], label)
-            steps.update({backend["name"]: backend["steps"] for backend in report["backends"]})
+            steps.update({backend["name"]: backend["step_count"] for backend in report["backends"]})
         assert steps["arm_cpu"] > steps["reference"], precision

@@ -111,7 +111,8 @@ def test_the_command_refuses_a_plugin_that_crashes_on_load_unless_it_is_isolated
     assert (
         "while loading" in tenon(*command, "--isolate", "--strict", env=crashing, status=1).stderr
     )
-    result = tenon(*command, "--isolate-timeout", "0.25", env=with_fault("hang load"))
+    assert "crashed" in tenon(*command, "--isolate-timeout=9", env=crashing, status=1).stderr
+    result = tenon(*command, "--isolate", "--isolate-timeout", "0.25", env=with_fault("hang load"))
     assert "hung (no answer in 0.25 s) while loading" in result.stderr
 
 

@@ -37,6 +37,7 @@ def test_a_plugin_that_cannot_load_is_listed_and_refused(work, faulty, name, wor
     assert (plugins[name]["usable"], plugins[name]["devices"]) == (False, [])
     assert words in plugins[name]["reason"]
     assert plugins["reference"]["usable"]
+    assert plugins[name].keys() == plugins["reference"].keys()
 
     arguments = ["explain", work.subtraction(), *faulty(name)]
     assert words in work.tenon(*arguments, "--backend", name, "--strict", status=1).stderr

@@ -156,7 +156,7 @@ def test_profile_adds_up_by_operator_and_by_backend(work):
     elements = 3 * 16 * 16 + 8 * 3 * 3 * 3 + 8 * 16 * 16
     assert first["gflop_per_s"] * first["ms"] * 1e6 == pytest.approx(2 * multiply_adds)
     assert first["gb_per_s"] * first["ms"] * 1e6 == pytest.approx(4 * elements)
-    assert operators["Conv"]["steps"] == 2
+    assert operators["Conv"]["step_count"] == 2
     assert operators["Conv"]["ms"] == pytest.approx(first["ms"] + steps["conv2_node"]["ms"])
     assert sum(each["share"] for each in report["operators"]) == pytest.approx(1)
     assert [(each["name"], each["share"]) for each in report["backends"]] == [("reference", 1)]
@@ -164,6 +164,6 @@ def test_profile_adds_up_by_operator_and_by_backend(work):
 
 def test_profile_shows_each_backends_share(work, partly_declined):
     backends = work.tenon.json("profile", *partly_declined, *QUICK)["backends"]
-    assert len(backends) == 2
+    assert sorted(each["requested"] for each in backends) == [False, True]
     assert sum(each["share"] for each in backends) == pytest.approx(1)
     assert re.search(r"% .* 1  sloppy\n", work.tenon("profile", *partly_declined, *QUICK).stdout)

@@ -124,7 +124,6 @@ void add_backend_options(const Section& section, Placement& placement) {
                [&] { placement.isolate = "false"; });
   section.option("--isolate-timeout", "SECONDS", "When an isolated plugin counts as hung",
                  [&](Value value) {
-                   placement.isolate = "true";
                    placement.isolation_timeout_s = value.number(0.01, 1e6, "a time in seconds");
                  });
   section.option("--threads", "N",

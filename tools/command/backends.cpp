@@ -11,7 +11,12 @@ namespace {
 
 Json unusable(const Json& found, const std::string& reason) {
   const std::vector<Json> none;
-  return found.with({{"usable", false}, {"reason", reason}, {"devices", none}, {"options", none}});
+  return found.with({{"usable", false},
+                     {"reason", reason},
+                     {"version", Json()},
+                     {"class", Json()},
+                     {"devices", none},
+                     {"options", none}});
 }
 
 Json open_plugin(const Options& options, const Json& found) {

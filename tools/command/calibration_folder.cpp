@@ -13,7 +13,7 @@ namespace {
 namespace fs = std::filesystem;
 
 /// Without hidden entries, and each in the order of its names.
-struct Listing {
+struct FolderListing {
   std::vector<fs::path> data_files;
   std::vector<fs::path> folders;
   std::vector<fs::path> others;
@@ -27,7 +27,7 @@ bool is_data_file(const fs::path& path) {
          extension == ".jpeg";
 }
 
-Listing list(const fs::path& folder) {
+FolderListing list(const fs::path& folder) {
   std::vector<fs::path> paths;
   std::error_code error;
   for (fs::directory_iterator entry(folder, error), end; !error && entry != end;
@@ -40,7 +40,7 @@ Listing list(const fs::path& folder) {
     fail("cannot list the calibration folder \"{}\": {}", folder.string(), error.message());
   }
   std::ranges::sort(paths);
-  Listing listing;
+  FolderListing listing;
   for (const fs::path& path : paths) {
     if (fs::is_directory(path, error)) {
       listing.folders.push_back(path);
@@ -52,7 +52,8 @@ Listing list(const fs::path& folder) {
 }
 
 /// The input's own name comes first, since it may be "input_K" for another K than its position.
-std::string file_for(const WantedInput& input, const fs::path& folder, const Listing& listing) {
+std::string file_for(const WantedInput& input, const fs::path& folder,
+                     const FolderListing& listing) {
   const std::string numbered = fmt::format("input_{}", input.position);
   for (const std::string& stem : {input.name, numbered}) {
     std::vector<std::string> found;
@@ -76,7 +77,7 @@ std::string file_for(const WantedInput& input, const fs::path& folder, const Lis
 }
 
 SampleFiles sample_in(const fs::path& folder, std::span<const WantedInput> inputs) {
-  const Listing listing = list(folder);
+  const FolderListing listing = list(folder);
   SampleFiles sample{folder.string(), {}};
   for (const WantedInput& input : inputs) {
     std::string file = file_for(input, folder, listing);
@@ -94,7 +95,7 @@ SampleFiles sample_in(const fs::path& folder, std::span<const WantedInput> input
 std::vector<SampleFiles> find_samples(const std::string& folder,
                                       std::span<const WantedInput> inputs,
                                       std::vector<std::string>& warnings) {
-  const Listing listing = list(folder);
+  const FolderListing listing = list(folder);
   const bool takes_files = inputs.size() == 1 && !listing.data_files.empty();
   std::vector<SampleFiles> samples;
   for (const fs::path& path : takes_files ? listing.data_files : listing.folders) {

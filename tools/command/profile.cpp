@@ -100,7 +100,7 @@ Listing grouped(const std::vector<TimedStep>& steps, const Cost& total, const ch
   std::vector<Json> items;
   for (const auto& [name, cost] : groups) {
     table.add(cost.cells(total, {std::to_string(cost.steps), name}));
-    items.push_back(cost.add_to(Json::object({{"name", name}, {"steps", cost.steps}}), total));
+    items.push_back(cost.add_to(Json::object({{"name", name}, {"step_count", cost.steps}}), total));
   }
   return {table, items};
 }
@@ -110,7 +110,8 @@ Json with_devices(const Json& backends, const Trace& trace) {
   for (Json& item : items) {
     const auto use = std::ranges::find(trace.backends, item["name"].text(), &BackendUse::name);
     if (use != trace.backends.end()) {
-      item = item.with({{"device", use->device}, {"class", use->device_class}});
+      item = item.with(
+          {{"device", use->device}, {"class", use->device_class}, {"requested", use->requested}});
     }
   }
   return items;

@@ -154,7 +154,7 @@ Json Trace::add_placement(const Json& object) const {
                                  {"device", backend.device},
                                  {"class", backend.device_class},
                                  {"requested", backend.requested},
-                                 {"steps", backend.steps}}));
+                                 {"step_count", backend.steps}}));
   }
   return object.with({{"backends", uses},
                       {"threads", report["threads"]},

@@ -151,6 +151,9 @@ set_property(SOURCE
   schedule/thread_team.cpp
   APPEND PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
 
+# tenon_add_library may be given a file that takes its place.
+set_property(SOURCE formats/importers.cpp PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
+
 # Templates leave many functions with the same code. lld and gold can merge them; GNU ld cannot.
 include(CheckLinkerFlag)
 check_linker_flag(CXX LINKER:--icf=safe TENON_LINKER_FOLDS)
@@ -163,7 +166,7 @@ function(tenon_add_library name)
   add_library(${name} SHARED $<TARGET_OBJECTS:tenon_api> ${ARGN})
   target_include_directories(${name} PUBLIC $<BUILD_INTERFACE:${core}/include>)
   target_link_libraries(${name} PUBLIC $<BUILD_INTERFACE:Tenon::sdk> PRIVATE tenon_core)
-  tenon_limit_symbols(${name} ${core}/api/tenon.map)
+  _tenon_limit_symbols(${name} ${core}/api/tenon.map)
   if(TENON_LINKER_FOLDS)
     target_link_options(${name} PRIVATE $<$<CONFIG:Release>:LINKER:--icf=safe>)
   elseif(TENON_GOLD_FOLDS)

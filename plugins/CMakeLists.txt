@@ -2,6 +2,7 @@ add_compile_definitions(TENON_VERSION="${PROJECT_VERSION}")
 
 add_subdirectory(reference)
 add_subdirectory(common/half_fit)
+add_subdirectory(common/strided)
 # Only Highway's headers are used: its library holds the dispatch, which is global to a process.
 find_path(TENON_HIGHWAY_INCLUDE_DIR hwy/highway.h)
 if(NOT EXISTS ${TENON_HIGHWAY_INCLUDE_DIR}/hwy/highway.h)

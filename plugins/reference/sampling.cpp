@@ -12,7 +12,7 @@ namespace tenon::reference {
 namespace {
 
 /// What one sample reads along one axis. Taps that would read a zero are left out.
-struct Taps {
+struct AxisTaps {
   void add(int64_t offset, double weight) {
     offsets[count] = offset;
     weights[count] = weight;
@@ -24,11 +24,11 @@ struct Taps {
   size_t count = 0;
 };
 
-double interpolate(const Reader<double>& x, std::span<const Taps> axes, int64_t offset) {
+double interpolate(const Reader<double>& x, std::span<const AxisTaps> axes, int64_t offset) {
   if (axes.empty()) {
     return x[offset];
   }
-  const Taps& taps = axes.front();
+  const AxisTaps& taps = axes.front();
   double sum = 0;
   for (size_t i = 0; i < taps.count; ++i) {
     sum += taps.weights[i] * interpolate(x, axes.subspan(1), offset + taps.offsets[i]);
@@ -58,7 +58,7 @@ class GridSampler {
     const int64_t rank = std::ssize(extents_);
     const int64_t plane = product(extents_);
     call.parallel_for(images_ * points_, 8 * channels_, [&](int64_t point, uint32_t) {
-      std::array<Taps, TENON_MAX_RANK> axes;
+      std::array<AxisTaps, TENON_MAX_RANK> axes;
       for (int64_t axis = 0; axis < rank; ++axis) {
         axes[axis] = taps_along(axis, grid[point * rank + rank - 1 - axis]);
       }
@@ -71,11 +71,11 @@ class GridSampler {
   }
 
  private:
-  Taps taps_along(size_t axis, double normalized) const {
+  AxisTaps taps_along(size_t axis, double normalized) const {
     const auto extent = static_cast<double>(extents_[axis]);
     const double x =
         aligns_corners_ ? (normalized + 1) / 2 * (extent - 1) : ((normalized + 1) * extent - 1) / 2;
-    Taps taps;
+    AxisTaps taps;
     if (is_nearest_) {
       // A coordinate that is halfway but for the grid's own rounding counts as halfway.
       add_tap(taps, axis, floor_index(round_to_even(is_wide_ ? x : static_cast<float>(x))), 1);
@@ -91,7 +91,7 @@ class GridSampler {
     return taps;
   }
 
-  void add_tap(Taps& taps, size_t axis, int64_t index, double weight) const {
+  void add_tap(AxisTaps& taps, size_t axis, int64_t index, double weight) const {
     const int64_t extent = extents_[axis];
     if (extent == 0) {
       return;
@@ -124,10 +124,10 @@ class GridSampler {
 
 /// A box's bins along one axis of x.
 struct Bins {
-  Taps taps(int64_t bin, int64_t sample) const {
+  AxisTaps taps(int64_t bin, int64_t sample) const {
     const double inside_bin = (static_cast<double>(sample) + 0.5) / static_cast<double>(samples);
     const double x = start + (static_cast<double>(bin) + inside_bin) * size;
-    Taps result;
+    AxisTaps result;
     if (extent > 0 && x >= -1 && x <= static_cast<double>(extent)) {
       const double clamped = std::clamp(x, 0.0, static_cast<double>(extent - 1));
       const int64_t low = floor_index(clamped);
@@ -146,7 +146,8 @@ struct Bins {
 };
 
 /// ONNX's maximum is over the weighted corners of a sample, not over their sum.
-double greatest_corner(const Reader<double>& x, const std::array<Taps, 2>& axes, int64_t offset) {
+double greatest_corner(const Reader<double>& x, const std::array<AxisTaps, 2>& axes,
+                       int64_t offset) {
   const auto& [rows, columns] = axes;
   double greatest = 0;
   for (size_t i = 0; i < rows.count; ++i) {

@@ -6,7 +6,7 @@
 cmake_policy(VERSION 3.19...3.25)
 
 # Exports what a version script lists, and refuses symbols that no library defines.
-function(tenon_limit_symbols target script)
+function(_tenon_limit_symbols target script)
   target_link_options(${target} PRIVATE LINKER:--version-script=${script})
   set_property(TARGET ${target} APPEND PROPERTY LINK_DEPENDS ${script})
   # Clang links a sanitizer's runtime into programs only.
@@ -24,13 +24,13 @@ function(tenon_add_plugin name)
   set(target tenon_${name})
   add_library(${target} MODULE ${ARGN})
   target_link_libraries(${target} PRIVATE Tenon::sdk)
-  tenon_limit_symbols(${target} ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/plugin.map)
+  _tenon_limit_symbols(${target} ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/plugin.map)
   set_target_properties(${target} PROPERTIES
     C_VISIBILITY_PRESET hidden
     CXX_VISIBILITY_PRESET hidden
     VISIBILITY_INLINES_HIDDEN ON)
   # At the end of the folder, when its libraries have been named.
-  cmake_language(EVAL CODE "cmake_language(DEFER CALL tenon_stamp_plugin ${target})")
+  cmake_language(EVAL CODE "cmake_language(DEFER CALL _tenon_stamp_plugin ${target})")
   if(TENON_PLUGIN_OUTPUT_DIRECTORY)
     set_target_properties(${target} PROPERTIES
       LIBRARY_OUTPUT_DIRECTORY ${TENON_PLUGIN_OUTPUT_DIRECTORY})
@@ -44,9 +44,10 @@ endfunction()
 
 # Sets `result` to the files that a target is made from: its own sources, wherever they are, and
 # all that looks like source in its folder.
-function(tenon_files_of_target target result)
+function(_tenon_files_of_target target result)
   get_target_property(folder ${target} SOURCE_DIR)
-  set(globs *.c *.cc *.cpp *.cxx *.h *.hpp *.inc *.def *.S *.cl *.comp CMakeLists.txt)
+  set(globs *.c *.cc *.cpp *.cxx *.cu *.h *.hh *.hpp *.hxx *.cuh *.inc *.inl *.def *.S *.cl *.comp
+    *.glsl CMakeLists.txt)
   list(TRANSFORM globs PREPEND ${folder}/)
   file(GLOB_RECURSE files CONFIGURE_DEPENDS ${globs})
   get_target_property(sources ${target} SOURCES)
@@ -64,7 +65,7 @@ endfunction()
 
 # Gives a plugin its `build`: a hash of its files, those of the targets that it links, and the SDK's
 # headers. It is a file of its own, so a change recompiles nothing else.
-function(tenon_stamp_plugin target)
+function(_tenon_stamp_plugin target)
   get_target_property(headers Tenon::sdk INTERFACE_INCLUDE_DIRECTORIES)
   file(GLOB files CONFIGURE_DEPENDS
     ${headers}/tenon/plugin.h ${headers}/tenon/*.def ${headers}/tenon/sdk/*)
@@ -78,12 +79,14 @@ function(tenon_stamp_plugin target)
     list(APPEND seen ${library})
     get_target_property(is_imported ${library} IMPORTED)
     if(NOT is_imported)
-      tenon_files_of_target(${library} found)
+      _tenon_files_of_target(${library} found)
       list(APPEND files ${found})
-      get_target_property(linked ${library} LINK_LIBRARIES)
-      if(linked)
-        list(APPEND pending ${linked})
-      endif()
+      foreach(property LINK_LIBRARIES INTERFACE_LINK_LIBRARIES)
+        get_target_property(linked ${library} ${property})
+        if(linked)
+          list(APPEND pending ${linked})
+        endif()
+      endforeach()
     endif()
   endwhile()
   list(REMOVE_DUPLICATES files)

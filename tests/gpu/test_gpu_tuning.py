@@ -14,9 +14,9 @@ SAMPLE = Path(__file__).with_name("tuning_format1.txt")
 SAMPLE_KERNEL = "gemm_f32_direct_4x8_g32_split2"
 
 
-def sample_for(gpu, stand_in="DEVICE"):
-    """The sample, with this plugin and device in one of its lines."""
-    return SAMPLE.read_text().replace(f"opencl: {stand_in}", f"{gpu.name}: {gpu.device['name']}")
+def sample_for(gpu, stand_in="DEVICE", sample=SAMPLE):
+    """The sample, with this plugin and device in some of its lines."""
+    return sample.read_text().replace(f"opencl: {stand_in}", f"{gpu.name}: {gpu.device['name']}")
 
 
 @pytest.fixture
@@ -126,12 +126,36 @@ def test_searches_at_two_levels_do_not_undo_each_other(start, gpu, tmp_path):
 
 @pytest.mark.parametrize(("mark", "ending"), [("", "\n"), ("\ufeff", " \r\n \r\n")])
 def test_a_file_of_format_1_chooses_the_kernel(start, gpu, tmp_path, mark, ending):
-    text = sample_for(gpu)
-    (tmp_path / "given.txt").write_bytes((mark + text.rstrip().replace("\n", ending)).encode())
+    joined = mark + SAMPLE.read_text() + mark + sample_for(gpu)
+    (tmp_path / "given.txt").write_bytes(joined.rstrip().replace("\n", ending).encode())
     kernel, log = start(import_tuning="given.txt", export_tuning="given.txt", tune="normal")
     assert kernel == SAMPLE_KERNEL
     assert "tuned" not in log
     assert "another GPU" in (tmp_path / "given.txt").read_text()
+
+
+def test_format_1_chooses_the_kernels_of_the_other_layers_too(gpu, tenon, tmp_path):
+    nodes = [
+        node("Conv", "image filters", "dense", pads=[1] * 4),
+        node("Conv", "dense each", "y", pads=[2] * 4, group=16),
+        node("Transpose", "k", "kt", perm=(0, 2, 1)),
+        node("MatMul", "q kt", "products"),
+        node("Add", "products mask", "scores"),
+        node("Softmax", "scores", "p", axis=-1),
+        node("MatMul", "p v", "z"),
+    ]
+    feeds = {"image": floats(1, 8, 12, 12), "q": floats(2, 19, 16), "mask": floats(1, 19, 40)}
+    feeds |= {"k": floats(2, 40, 16), "v": floats(2, 40, 16)}
+    weights = {"filters": floats(16, 8, 3, 3), "each": floats(16, 1, 5, 5)}
+    model = make_model(nodes, feeds, "y z", weights)
+    (tmp_path / "model.onnx").write_bytes(model.SerializeToString())
+    text = sample_for(gpu, sample=SAMPLE.with_stem("tuning_format1_layers"))
+    (tmp_path / "given.txt").write_text(text)
+
+    options = [f"--backend={gpu.name}", f"-O{gpu.name}.import_tuning=given.txt"]
+    steps = tenon.json("explain", "model.onnx", *options, cwd=tmp_path)["steps"]
+    tuned = {line.split("\t")[2] for line in text.splitlines()[1:]}
+    assert len(tuned & {step["kernel"] for step in steps}) == 3
 
 
 @pytest.mark.large_on("vulkan")
@@ -150,7 +174,9 @@ def test_results_that_do_not_apply_cost_only_speed(start, gpu, tmp_path):
     assert "has no results for" in log
     text = sample_for(gpu)
     (tmp_path / "newer.txt").write_text(text.replace(SAMPLE_KERNEL, "gemm_of_the_future"))
-    assert start(import_tuning="newer.txt")[0] == kernel != SAMPLE_KERNEL
+    chosen, log = start(import_tuning="newer.txt")
+    assert chosen == kernel != SAMPLE_KERNEL
+    assert "gemm_of_the_future is not available" in log
 
 
 @pytest.mark.parametrize(
@@ -162,6 +188,7 @@ def test_results_that_do_not_apply_cost_only_speed(start, gpu, tmp_path):
         ({"import_tuning": "."}, "cannot read"),
         ({"import_tuning": "cut.txt"}, 'line 3 of the tuning file "cut.txt" is damaged'),
         ({"import_tuning": "future.txt"}, "newer format"),
+        ({"import_tuning": "joined.txt"}, "newer format"),
         ({"export_tuning": "model.onnx"}, "is no tuning file"),
         ({"export_tuning": "."}, "no ordinary file"),
         ({"export_tuning": "absent/found.txt"}, "cannot write"),
@@ -171,6 +198,7 @@ def test_results_that_do_not_apply_cost_only_speed(start, gpu, tmp_path):
 def test_a_wrong_setting_is_an_error_that_changes_no_file(start, tmp_path, options, message):
     (tmp_path / "cut.txt").write_text(SAMPLE.read_text()[:-20])
     (tmp_path / "future.txt").write_text("tenon tuning 2\n")
+    (tmp_path / "joined.txt").write_text(SAMPLE.read_text() + "tenon tuning 2\n")
     before = {file: file.read_bytes() for file in tmp_path.iterdir()}
     assert message in start(status=1, **options)
     assert {file: file.read_bytes() for file in tmp_path.iterdir()} == before

@@ -86,7 +86,7 @@ class Backend {
   std::string label_;
 };
 
-using Base = Adapter<Backend>;
+using Base = sdk::detail::Adapter<Backend>;
 
 tenon_status make(const char* origin, const tenon_host* host, tenon_backend* backend,
                   const tenon_partition* partition, tenon_compiled* result) {

@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <array>
+
 #include <doctest/doctest.h>
 
 #include <tenon/sdk/backend.hpp>
@@ -7,7 +10,8 @@
 namespace tenon::core::test {
 namespace {
 
-/// The least that a vendor writes. It adds and negates, in place where that is allowed.
+/// The least that a vendor writes. It adds and negates, in place where that is allowed, and joins
+/// vectors with a step for each.
 class TinyBackend {
  public:
   static constexpr sdk::PluginInfo kInfo{.name = "tiny", .version = "1"};
@@ -24,6 +28,10 @@ class TinyBackend {
         steps.alias(node);
         continue;
       }
+      if (node.op() == Op::Concat) {
+        join(steps, node);
+        continue;
+      }
       const sdk::Slot a = steps.read(node.input(0));
       const sdk::Slot b = steps.read_optional(node, 1);
       const sdk::Slot y = steps.write_over(node.output(), node.input(0));
@@ -35,6 +43,20 @@ class TinyBackend {
                     frame.data<float>(y)[j] = other != nullptr ? value + other[j] : -value;
                   }
                 });
+    }
+  }
+
+ private:
+  static void join(sdk::StepBuilder& steps, const sdk::Node& node) {
+    int64_t offset = 0;
+    for (size_t i = 0; i < node.input_count(); ++i) {
+      const sdk::Slot part = steps.read(node.input(i));
+      const sdk::Slot whole = steps.write(node.output());
+      const int64_t count = node.input(i).count();
+      steps.add("part", DType::Float32, node, [=](const sdk::Frame& frame) {
+        std::copy_n(frame.data<const float>(part), count, frame.data<float>(whole) + offset);
+      });
+      offset += count;
     }
   }
 };
@@ -73,6 +95,33 @@ TEST_CASE("a reshaped output is written directly, and copied only if its bytes a
   CHECK(runner.output(2) == Floats{-1, -2, -3, -4});
   CHECK(runner.steps() == Names{"tiny:Neg", "tiny:Reshape", "tiny:Reshape"});
 }
+
+TEST_CASE("several steps may each write a part of one value") {
+  Net net;
+  const ValueId x = net.in({2});
+  const ValueId joined =
+      net.op(Op::Concat, {x, net.op(Op::Neg, {x})}, {attribute::integer("axis", 0)});
+  Runner runner(net.done({net.op(Op::Neg, {joined})}), tiny_options());
+  CHECK(runner.run({floats({2}, {1, 2})}) == Floats{-1, -2, 1, 2});
+}
+
+TEST_CASE("an input that a node lacks has no quantization") {
+  const tenon_quantization given{};
+  const std::array quantizations{&given, &given};
+  const uint32_t input = 0;
+  auto node = make_versioned<tenon_node>();
+  node.inputs = &input;
+  node.input_count = node.output_count = 1;
+  node.quantizations = quantizations.data();
+  const tenon_node* nodes = &node;
+  auto graph = make_versioned<tenon_graph>();
+  graph.nodes = &nodes;
+  CHECK(sdk::Node(graph, 0).input_quantization(0) == &given);
+  CHECK(sdk::Node(graph, 0).input_quantization(1) == nullptr);
+}
+
+static_assert(TENON_ABI_MINOR == 0,
+              "keep the rules for additions in docs/architecture.md, and test them here");
 
 TEST_CASE("the SDK declines what it does not declare") {
   tenon_attribute attribute{"form", "erf", TENON_ATTRIBUTE_TEXT, 3};

@@ -107,9 +107,9 @@ void report_events(const tenon_host* host, uint32_t steps) {
 tenon_status run(const tenon_host* host, const tenon_run* request) {
   tenon_host unprofiled = *host;
   unprofiled.profile = nullptr;
-  const tenon_status status = Adapter<PretendBackend>::run(&unprofiled, request);
+  const tenon_status status = sdk::detail::Adapter<PretendBackend>::run(&unprofiled, request);
   if (host->profile != nullptr) {
-    const Program& program = Adapter<PretendBackend>::program_of(request->program);
+    const Program& program = sdk::detail::Adapter<PretendBackend>::program_of(request->program);
     report_events(host, static_cast<uint32_t>(program.steps.size()));
   }
   return status;

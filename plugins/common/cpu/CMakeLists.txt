@@ -34,4 +34,4 @@ add_library(tenon_cpu STATIC
   widening.cpp
   winograd_conv.cpp)
 target_include_directories(tenon_cpu PUBLIC .)
-target_link_libraries(tenon_cpu PUBLIC tenon_cpu_vector Tenon::sdk PRIVATE tenon_half_fit)
+target_link_libraries(tenon_cpu PUBLIC tenon_cpu_vector tenon_strided Tenon::sdk PRIVATE tenon_half_fit)

@@ -29,13 +29,13 @@ struct Axis {
 };
 
 /// One axis of the result, with the stride that each operand has at its position.
-Axis axis_of(const sdk::ViewedStep& step, size_t axis) {
+Axis axis_of(const strided::ViewedStep& step, size_t axis) {
   const sdk::Node& node = step.nodes.front();
-  const auto stride = [&](const sdk::StridedView& view) {
+  const auto stride = [&](const strided::StridedView& view) {
     return static_cast<size_t>(view.strides[axis]);
   };
   const auto dense_stride = [&](size_t input) {
-    return node.has_input(input) ? stride(sdk::dense_view(node.input(input))) : 0;
+    return node.has_input(input) ? stride(strided::dense_view(node.input(input))) : 0;
   };
   return {static_cast<size_t>(node.output().extent(axis)),
           {stride(step.inputs[kQuery]), stride(step.inputs[kKey]), stride(step.inputs[kValue]),
@@ -44,7 +44,7 @@ Axis axis_of(const sdk::ViewedStep& step, size_t axis) {
 
 /// A step's work as heads that are all alike.
 struct Layout {
-  explicit Layout(const sdk::ViewedStep& step) {
+  explicit Layout(const strided::ViewedStep& step) {
     const sdk::Node& node = step.nodes.front();
     const size_t last = node.output().rank() - 1;
     for (size_t axis = last + 1; axis-- > 0;) {
@@ -106,7 +106,7 @@ struct Layout {
 
 class Attention {
  public:
-  Attention(sdk::StepBuilder& steps, const Target& target, const sdk::ViewedStep& step)
+  Attention(sdk::StepBuilder& steps, const Target& target, const strided::ViewedStep& step)
       : layout_(step), kernel_(target, layout_.head) {
     for (const size_t operand : {kQuery, kKey, kValue}) {
       slots_[operand] = steps.read(step.inputs[operand].base);
@@ -172,7 +172,7 @@ class Attention {
   Tasks tasks_;
 };
 
-void lower_without_keys(sdk::StepBuilder& steps, const sdk::ViewedStep& step) {
+void lower_without_keys(sdk::StepBuilder& steps, const strided::ViewedStep& step) {
   const sdk::Slot result = steps.write(step.output.base);
   steps.add("attention_empty_f32", DType::Float32, step.nodes,
             [result, count = step.output.base.count()](const sdk::Frame& frame) {
@@ -196,7 +196,7 @@ AttentionSteps::AttentionSteps(sdk::Graph graph, bool fuse) {
 
 void AttentionSteps::lower(sdk::StepBuilder& steps, const Target& target,
                            const sdk::Node& node) const {
-  const sdk::ViewedStep& step = by_node_.at(node.index());
+  const strided::ViewedStep& step = by_node_.at(node.index());
   if (node.input(kValue).count() == 0) {
     lower_without_keys(steps, step);
     return;

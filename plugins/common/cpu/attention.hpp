@@ -6,8 +6,8 @@
 #include <optional>
 
 #include <tenon/sdk/step_builder.hpp>
-#include <tenon/sdk/strided_view.hpp>
 
+#include "strided_view.hpp"
 #include "target.hpp"
 
 namespace tenon::cpu {
@@ -24,8 +24,8 @@ class AttentionSteps {
   void lower(sdk::StepBuilder& steps, const Target& target, const sdk::Node& node) const;
 
  private:
-  std::optional<sdk::ViewAbsorber> absorber_;
-  std::map<uint32_t, sdk::ViewedStep> by_node_;
+  std::optional<strided::ViewAbsorber> absorber_;
+  std::map<uint32_t, strided::ViewedStep> by_node_;
 };
 
 }  // namespace tenon::cpu

@@ -46,4 +46,4 @@ add_library(tenon_gpu STATIC
   window.cpp
 )
 target_include_directories(tenon_gpu PUBLIC .)
-target_link_libraries(tenon_gpu PUBLIC Tenon::sdk PRIVATE tenon_half_fit)
+target_link_libraries(tenon_gpu PUBLIC Tenon::sdk PRIVATE tenon_half_fit tenon_strided)

@@ -4,9 +4,8 @@
 #include <bit>
 #include <string>
 
-#include <tenon/sdk/strided_view.hpp>
-
 #include "family.hpp"
+#include "strided_view.hpp"
 
 namespace tenon::gpu {
 namespace {
@@ -72,11 +71,12 @@ std::vector<size_t> head_axes(const sdk::Value& result) {
 
 class Problem {
  public:
-  Problem(Builder& builder, const sdk::ViewedStep& step) {
+  Problem(Builder& builder, const strided::ViewedStep& step) {
     const sdk::Node& node = step.nodes.front();
     const size_t last = node.output().rank() - 1;
     const std::vector<size_t> axes = head_axes(node.output());
-    const auto describe = [&](Slot slot, const sdk::StridedView& view, const sdk::Value& value) {
+    const auto describe = [&](Slot slot, const strided::StridedView& view,
+                              const sdk::Value& value) {
       Operand operand{
           slot, view.offset, {}, view.strides[last - 1], view.strides[last], value.extent(last)};
       for (size_t i = 0; i < axes.size(); ++i) {
@@ -86,7 +86,8 @@ class Problem {
     };
     for (size_t i = 0; i <= kKeep; ++i) {
       if (node.has_input(i)) {
-        const sdk::StridedView view = i <= kValue ? step.inputs[i] : sdk::dense_view(node.input(i));
+        const strided::StridedView view =
+            i <= kValue ? step.inputs[i] : strided::dense_view(node.input(i));
         operands_[i] = describe(builder.read(view.base), view, node.input(i));
       }
     }
@@ -149,13 +150,16 @@ class Problem {
   std::string stored_type() const { return short_name(operands_[kKey].slot.dtype); }
 
   std::string description() const {
-    std::string text = "attention";
-    for (const int64_t size : {sdk::product(heads_), queries_, keys_, depth(), width()}) {
-      text.append(" ").append(std::to_string(size));
-    }
-    for (const Operand& operand : operands_) {
-      text.append(" ").append(operand.slot ? short_name(operand.slot.dtype) : "-");
-      text.append(operand.slot && !operand.is_packed() ? "/strided" : "");
+    using std::to_string;
+    constexpr std::array kNames{" q=", " k=", " v=", " mask=", " keep=", " y="};
+    std::string text = "attention heads=" + to_string(sdk::product(heads_)) +
+                       " queries=" + to_string(queries_) + " keys=" + to_string(keys_) +
+                       " depth=" + to_string(depth()) + " width=" + to_string(width());
+    for (size_t i = 0; i < operands_.size(); ++i) {
+      if (const Operand& operand = operands_[i]; operand.slot) {
+        text.append(kNames[i]).append(short_name(operand.slot.dtype));
+        text.append(operand.is_packed() ? "" : "/strided");
+      }
     }
     return text;
   }
@@ -173,7 +177,7 @@ class Problem {
   bool zero_nans_;
 };
 
-std::optional<sdk::Answer> supports(const sdk::Node& node, const Traits& traits) {
+std::optional<sdk::Answer> supports_attention(const sdk::Node& node, const Traits& traits) {
   if (node.op() != Op::Attention) {
     return std::nullopt;
   }
@@ -186,7 +190,7 @@ std::optional<sdk::Answer> supports(const sdk::Node& node, const Traits& traits)
   return sdk::accept();
 }
 
-void lower(Builder& builder, const Work& work) {
+void lower_attention(Builder& builder, const Work& work) {
   const Problem problem(builder, *work.viewed);
   std::vector<Candidate> candidates;
   for (const Tile& tile : problem.tiles(builder.traits())) {
@@ -200,6 +204,6 @@ void lower(Builder& builder, const Work& work) {
 
 }  // namespace
 
-extern const Family kAttention{supports, lower, nullptr, kValue + 1};
+extern const Family kAttention{supports_attention, lower_attention, nullptr, kValue + 1};
 
 }  // namespace tenon::gpu

@@ -18,14 +18,15 @@ bool can_hold(std::span<const sdk::Node> nodes) {
   return Epilogue::can_hold(x, nodes) || LevelEpilogue::can_hold(x, nodes);
 }
 
-std::optional<sdk::Answer> supports(const sdk::Node& node, const Traits& /*traits*/) {
+std::optional<sdk::Answer> supports_chains(const sdk::Node& node, const Traits& /*traits*/) {
   if (node.has_input(0) && can_hold({&node, 1})) {
     return sdk::accept();
   }
   return std::nullopt;
 }
 
-bool extends(std::span<const sdk::Node> chain, const sdk::Node& next, const Traits& /*traits*/) {
+bool extends_chains(std::span<const sdk::Node> chain, const sdk::Node& next,
+                    const Traits& /*traits*/) {
   std::vector<sdk::Node> nodes(chain.begin(), chain.end());
   nodes.push_back(next);
   return can_hold(nodes);
@@ -40,7 +41,7 @@ void lower_levels(Builder& builder, const sdk::Value& x, std::span<const sdk::No
   builder.add(nodes, "chain_" + types, DType::Float32, {dispatch});
 }
 
-void lower(Builder& builder, const Work& work) {
+void lower_chains(Builder& builder, const Work& work) {
   const sdk::Value x = running_input(work.head());
   if (!Epilogue::can_hold(x, work.nodes)) {
     lower_levels(builder, x, work.nodes);
@@ -55,6 +56,6 @@ void lower(Builder& builder, const Work& work) {
 
 }  // namespace
 
-extern const Family kChains{supports, lower, extends, 0, true};
+extern const Family kChains{supports_chains, lower_chains, extends_chains, 0, true};
 
 }  // namespace tenon::gpu

@@ -7,11 +7,11 @@ namespace {
 
 constexpr size_t kPartsPerLaunch = 8;
 
-std::optional<sdk::Answer> supports(const sdk::Node& node, const Traits& /*traits*/) {
+std::optional<sdk::Answer> supports_concat(const sdk::Node& node, const Traits& /*traits*/) {
   return node.op() == Op::Concat ? std::optional(sdk::accept()) : std::nullopt;
 }
 
-void lower(Builder& builder, const Work& work) {
+void lower_concat(Builder& builder, const Work& work) {
   const sdk::Node& node = work.head();
   const int64_t rows = sdk::product(node.output().shape().first(node.integer("axis")));
   std::vector<Slot> parts;
@@ -52,6 +52,6 @@ void lower(Builder& builder, const Work& work) {
 
 }  // namespace
 
-extern const Family kConcat{supports, lower};
+extern const Family kConcat{supports_concat, lower_concat};
 
 }  // namespace tenon::gpu

@@ -6,11 +6,11 @@ namespace {
 
 constexpr uint32_t kGroupSize = 128;  ///< At most what cumulate.cl has room for.
 
-std::optional<sdk::Answer> supports(const sdk::Node& node, const Traits& /*traits*/) {
+std::optional<sdk::Answer> supports_cumulate(const sdk::Node& node, const Traits& /*traits*/) {
   return node.op() == Op::Cumulate ? std::optional(sdk::accept()) : std::nullopt;
 }
 
-void lower(Builder& builder, const Work& work) {
+void lower_cumulate(Builder& builder, const Work& work) {
   const sdk::Node& node = work.head();
   const auto shape = node.output().shape().subspan(node.integer("axis"));
   const int64_t length = shape[0];
@@ -33,6 +33,6 @@ void lower(Builder& builder, const Work& work) {
 
 }  // namespace
 
-extern const Family kCumulate{supports, lower};
+extern const Family kCumulate{supports_cumulate, lower_cumulate};
 
 }  // namespace tenon::gpu

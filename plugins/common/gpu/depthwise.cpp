@@ -77,7 +77,7 @@ std::vector<Variant> rank_variants(const Depthwise& conv, const Traits& traits) 
   return variants;
 }
 
-std::optional<sdk::Answer> supports(const sdk::Node& node, const Traits& /*traits*/) {
+std::optional<sdk::Answer> supports_depthwise(const sdk::Node& node, const Traits& /*traits*/) {
   if (node.op() != Op::Conv || !is_float(node.output().dtype()) || !Window::check(node)) {
     return std::nullopt;
   }
@@ -85,14 +85,15 @@ std::optional<sdk::Answer> supports(const sdk::Node& node, const Traits& /*trait
   return is_depthwise ? std::optional(sdk::accept()) : std::nullopt;
 }
 
-bool extends(std::span<const sdk::Node> chain, const sdk::Node& next, const Traits& traits) {
+bool extends_depthwise(std::span<const sdk::Node> chain, const sdk::Node& next,
+                       const Traits& traits) {
   const std::span<const sdk::Node> ending = pointwise_part(chain);
   return ending.empty()
              ? Epilogue::extends(chain, next, traits) || joins_as_pointwise(chain, next, traits)
              : Epilogue::extends(ending, next, traits);
 }
 
-void lower(Builder& builder, const Work& work) {
+void lower_depthwise(Builder& builder, const Work& work) {
   if (!pointwise_part(work.nodes).empty()) {
     lower_separable(builder, work);
     return;
@@ -128,6 +129,6 @@ void lower(Builder& builder, const Work& work) {
 
 }  // namespace
 
-extern const Family kDepthwise{supports, lower, extends};
+extern const Family kDepthwise{supports_depthwise, lower_depthwise, extends_depthwise};
 
 }  // namespace tenon::gpu

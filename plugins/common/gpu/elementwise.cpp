@@ -117,24 +117,25 @@ void lower_exactly(Builder& builder, const Work& work) {
               divides ? "an integer is divided by zero" : "");
 }
 
-std::optional<sdk::Answer> supports(const sdk::Node& node, const Traits& /*traits*/) {
+std::optional<sdk::Answer> supports_elementwise(const sdk::Node& node, const Traits& /*traits*/) {
   if (number_of(node.op()) == std::ssize(kOperators)) {
     return std::nullopt;
   }
   return check_axes(walk_of(node).extents.size());
 }
 
-bool extends(std::span<const sdk::Node> chain, const sdk::Node& next, const Traits& traits) {
+bool extends_elementwise(std::span<const sdk::Node> chain, const sdk::Node& next,
+                         const Traits& traits) {
   return is_real(chain.front()) && Epilogue::extends(chain, next, traits);
 }
 
-void lower(Builder& builder, const Work& work) {
+void lower_elementwise(Builder& builder, const Work& work) {
   (is_real(work.head()) ? lower_reals : lower_exactly)(builder, work);
 }
 
 }  // namespace
 
 /// Comes after kChains, which takes every Abs, Neg and Relu of floats.
-extern const Family kElementwise{supports, lower, extends};
+extern const Family kElementwise{supports_elementwise, lower_elementwise, extends_elementwise};
 
 }  // namespace tenon::gpu

@@ -9,17 +9,14 @@
 #include <tenon/sdk/graph.hpp>
 
 #include "builder.hpp"
-
-namespace tenon::sdk {
-struct ViewedStep;
-}
+#include "strided_view.hpp"
 
 namespace tenon::gpu {
 
 /// What becomes one step. Its last node has a result with an element in it.
 struct Work {
-  std::span<const sdk::Node> nodes;  ///< A chain, whose head is the family's.
-  const sdk::ViewedStep* viewed;     ///< Null unless the family has `viewed_inputs`.
+  std::span<const sdk::Node> nodes;   ///< A chain, whose head is the family's.
+  const strided::ViewedStep* viewed;  ///< Null unless the family has `viewed_inputs`.
 
   const sdk::Node& head() const { return nodes.front(); }
 };

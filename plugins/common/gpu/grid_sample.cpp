@@ -6,25 +6,25 @@
 namespace tenon::gpu {
 namespace {
 
-constexpr size_t kMostAxes = 3;
+constexpr size_t kMostGridAxes = 3;
 
 /// The kernel has the same numbers.
 enum Padding : uint8_t { kZeros, kBorder, kReflection };
 
-std::optional<sdk::Answer> supports(const sdk::Node& node, const Traits& /*traits*/) {
+std::optional<sdk::Answer> supports_grid_sample(const sdk::Node& node, const Traits& /*traits*/) {
   if (node.op() != Op::GridSample) {
     return std::nullopt;
   }
-  if (node.input(0).rank() > kMostAxes + 2) {
+  if (node.input(0).rank() > kMostGridAxes + 2) {
     return sdk::decline("GridSample is implemented for up to three spatial axes");
   }
   return sdk::accept();
 }
 
-void lower(Builder& builder, const Work& work) {
+void lower_grid_sample(Builder& builder, const Work& work) {
   const sdk::Node& node = work.head();
   const std::span<const int64_t> spatial = node.input(0).shape().subspan(2);
-  std::vector<int64_t> extents(kMostAxes, 1);
+  std::vector<int64_t> extents(kMostGridAxes, 1);
   std::ranges::reverse_copy(spatial, extents.begin());
   extents.push_back(std::ssize(spatial));
 
@@ -54,6 +54,6 @@ void lower(Builder& builder, const Work& work) {
 
 }  // namespace
 
-extern const Family kGridSample{supports, lower};
+extern const Family kGridSample{supports_grid_sample, lower_grid_sample};
 
 }  // namespace tenon::gpu

@@ -54,7 +54,7 @@ sdk::Answer check_quantized(const sdk::Node& node, const ProductShape& shape) {
   return sdk::accept();
 }
 
-std::optional<sdk::Answer> supports(const sdk::Node& node, const Traits& traits) {
+std::optional<sdk::Answer> supports_integer_products(const sdk::Node& node, const Traits& traits) {
   const Op op = node.op();
   if (node.is_quantized() ? op != Op::Conv && op != Op::MatMul
                           : op != Op::IntegerConv && op != Op::IntegerMatMul) {
@@ -81,7 +81,7 @@ bool is_depthwise(const sdk::Node& node) {
          !known_zero_points(node, 1).empty() && Window(node).is_depthwise(node.input(1).extent(0));
 }
 
-void lower_depthwise(Builder& builder, const Work& work) {
+void lower_integer_depthwise(Builder& builder, const Work& work) {
   const sdk::Node& node = work.head();
   const Window window(node);
   const int64_t items = node.output().count() / window.channels * divide_up(window.channels, 4);
@@ -137,10 +137,10 @@ const char* name_of(DotProduct dot) {
   }
 }
 
-void lower(Builder& builder, const Work& work) {
+void lower_integer_products(Builder& builder, const Work& work) {
   const sdk::Node& node = work.head();
   if (is_depthwise(node)) {
-    lower_depthwise(builder, work);
+    lower_integer_depthwise(builder, work);
     return;
   }
   const ProductShape shape = shape_of(node).value();
@@ -171,6 +171,7 @@ void lower(Builder& builder, const Work& work) {
 
 }  // namespace
 
-extern const Family kIntegerProducts{supports, lower, SumEnding::extends, 0, true};
+extern const Family kIntegerProducts{supports_integer_products, lower_integer_products,
+                                     SumEnding::extends, 0, true};
 
 }  // namespace tenon::gpu

@@ -12,7 +12,7 @@ constexpr size_t kMostStages = 6;
 
 /// A stage's code is its function, or 0 for none, plus these.
 constexpr int kWithSelf = 64;
-constexpr int kWithSide = 128;
+constexpr int kStageWithSide = 128;
 constexpr int kRounds = 256;
 constexpr int kIsStage = 512;
 
@@ -93,7 +93,7 @@ bool take_other_operand(Stage& stage, const sdk::Node& node, size_t input,
     stage.code |= kWithSelf;
     return true;
   }
-  stage.code |= kWithSide;
+  stage.code |= kStageWithSide;
   stage.side = other;
   stage.map = map_broadcast(other, node.output());
   return !stage.map.empty();

@@ -6,10 +6,10 @@
 
 #include <tenon/sdk/cost.hpp>
 #include <tenon/sdk/epilogue.hpp>
-#include <tenon/sdk/strided_view.hpp>
 
 #include "family.hpp"
 #include "long_loops.hpp"
+#include "strided_view.hpp"
 
 namespace tenon::gpu {
 
@@ -108,8 +108,8 @@ sdk::Answer supports(const sdk::Node& node, const Traits& traits) {
 void lower(Builder& builder, bool fuse) {
   const sdk::Graph graph = builder.graph();
   std::vector<const Family*> families(graph.node_count());
-  sdk::ViewAbsorber absorber(graph, fuse);
-  std::map<uint32_t, sdk::ViewedStep> views;
+  strided::ViewAbsorber absorber(graph, fuse);
+  std::map<uint32_t, strided::ViewedStep> views;
   for (uint32_t i = 0; i < graph.node_count(); ++i) {
     const sdk::Node node = graph.node(i);
     if (needs_no_kernel(node)) {

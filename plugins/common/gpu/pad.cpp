@@ -52,14 +52,14 @@ bool fill_fits_half(Builder& builder, const sdk::Node& node) {
                             : builder.read(fill).dtype == DType::Float16;
 }
 
-std::optional<sdk::Answer> supports(const sdk::Node& node, const Traits& /*traits*/) {
+std::optional<sdk::Answer> supports_pad(const sdk::Node& node, const Traits& /*traits*/) {
   if (node.op() != Op::Pad) {
     return std::nullopt;
   }
   return check_axes(merge_axes(node).inputs.size());
 }
 
-void lower(Builder& builder, const Work& work) {
+void lower_pad(Builder& builder, const Work& work) {
   const sdk::Node& node = work.head();
   const Axes axes = merge_axes(node);
   const Slot x = builder.read(node.input(0));
@@ -77,6 +77,6 @@ void lower(Builder& builder, const Work& work) {
 
 }  // namespace
 
-extern const Family kPad{supports, lower};
+extern const Family kPad{supports_pad, lower_pad};
 
 }  // namespace tenon::gpu

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include <tenon/sdk/program.hpp>
+
 #include "lowering.hpp"
 
 namespace tenon::gpu {
@@ -60,14 +62,7 @@ tenon_status import_program(const tenon_host* host, tenon_backend* backend,
 }
 
 void describe(const tenon_program* program, void (*add)(void*, const tenon_step*), void* context) {
-  for (const Step& step : program_of(program).program.steps) {
-    auto described = make_versioned<tenon_step>();
-    described.precision = static_cast<tenon_dtype>(step.precision);
-    described.kernel = step.kernel.c_str();
-    described.nodes = step.nodes.data();
-    described.node_count = static_cast<uint32_t>(step.nodes.size());
-    add(context, &described);
-  }
+  sdk::describe_steps(program_of(program).program.steps, add, context);
 }
 
 tenon_status create_runner(const tenon_host* host, const tenon_program* program,

@@ -84,7 +84,7 @@ bool may_miss(const Windows& windows) {
   return false;
 }
 
-std::optional<sdk::Answer> supports(const sdk::Node& node, const Traits& /*traits*/) {
+std::optional<sdk::Answer> supports_pooling(const sdk::Node& node, const Traits& /*traits*/) {
   if (node.op() != Op::MaxPool && node.op() != Op::ArgMaxPool && node.op() != Op::AveragePool) {
     return std::nullopt;
   }
@@ -99,7 +99,7 @@ std::optional<sdk::Answer> supports(const sdk::Node& node, const Traits& /*trait
   return sdk::accept();
 }
 
-void lower(Builder& builder, const Work& work) {
+void lower_pooling(Builder& builder, const Work& work) {
   const sdk::Node& node = work.head();
   const Windows windows(node);
   const bool averages = node.op() == Op::AveragePool;
@@ -129,6 +129,6 @@ void lower(Builder& builder, const Work& work) {
 
 }  // namespace
 
-extern const Family kPools{supports, lower};
+extern const Family kPools{supports_pooling, lower_pooling};
 
 }  // namespace tenon::gpu

@@ -30,7 +30,7 @@ int64_t input_pixels(const sdk::Node& node) {
   return sdk::product(node.input(0).shape().first(node.input(0).rank() - 1));
 }
 
-std::optional<sdk::Answer> supports(const sdk::Node& node, const Traits& traits) {
+std::optional<sdk::Answer> supports_products(const sdk::Node& node, const Traits& traits) {
   const Op op = node.op();
   if (op != Op::MatMul && op != Op::Conv && op != Op::ConvTranspose) {
     return std::nullopt;
@@ -74,7 +74,7 @@ void lower_conv_transpose(Builder& builder, const Work& work, Product product) {
   add_product(builder, work.nodes, std::move(product));
 }
 
-void lower(Builder& builder, const Work& work) {
+void lower_products(Builder& builder, const Work& work) {
   const sdk::Node& node = work.head();
   Weights weights = prepare_weights(builder, node, matrices_of(node));
   const bool fits_half = result_fits_half(builder, node, weights);
@@ -98,6 +98,6 @@ void lower(Builder& builder, const Work& work) {
 
 }  // namespace
 
-extern const Family kProducts{supports, lower, Epilogue::extends};
+extern const Family kProducts{supports_products, lower_products, Epilogue::extends};
 
 }  // namespace tenon::gpu

@@ -5,22 +5,22 @@
 namespace tenon::gpu {
 namespace {
 
-Walk walk_of(const sdk::Node& node) {
+Walk channel_walk(const sdk::Node& node) {
   return {node.output().shape(),
           {strides_of(node.input(0).shape()), strides_of(node.input(1).shape()),
            strides_of(node.input(2).shape())}};
 }
 
-std::optional<sdk::Answer> supports(const sdk::Node& node, const Traits& /*traits*/) {
+std::optional<sdk::Answer> supports_quantize(const sdk::Node& node, const Traits& /*traits*/) {
   if (node.op() != Op::Quantize && node.op() != Op::Dequantize) {
     return std::nullopt;
   }
-  return check_axes(walk_of(node).extents.size());
+  return check_axes(channel_walk(node).extents.size());
 }
 
-void lower(Builder& builder, const Work& work) {
+void lower_quantize(Builder& builder, const Work& work) {
   const sdk::Node& node = work.head();
-  const Walk walk = walk_of(node);
+  const Walk walk = channel_walk(node);
   const int64_t items = node.output().count() / walk.extents[0] * divide_up(walk.extents[0], 4);
   Dispatch dispatch = Dispatch::per_item({"quantize", "convert_levels"}, items);
   for (size_t i = 0; i < node.input_count(); ++i) {
@@ -33,6 +33,6 @@ void lower(Builder& builder, const Work& work) {
 
 }  // namespace
 
-extern const Family kQuantize{supports, lower};
+extern const Family kQuantize{supports_quantize, lower_quantize};
 
 }  // namespace tenon::gpu

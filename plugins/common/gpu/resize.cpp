@@ -10,21 +10,21 @@ namespace tenon::gpu {
 namespace {
 
 /// Resamples `count` axes, from 0 to 2, starting at `first`.
-struct Pass {
+struct AxisPass {
   size_t first;
   size_t count;
 };
 
 /// Those that shrink the tensor come first, so none makes more elements than x or y has.
-std::vector<Pass> find_passes(const sdk::Node& node) {
-  std::vector<Pass> passes;
+std::vector<AxisPass> find_passes(const sdk::Node& node) {
+  std::vector<AxisPass> passes;
   ptrdiff_t shrinking = 0;
   const size_t rank = node.output().rank();
   for (size_t axis = 0; axis < rank; ++axis) {
     if (!resizes_axis(node, axis)) {
       continue;
     }
-    const Pass pass{axis, axis + 1 < rank && resizes_axis(node, axis + 1) ? size_t{2} : 1};
+    const AxisPass pass{axis, axis + 1 < rank && resizes_axis(node, axis + 1) ? size_t{2} : 1};
     const auto size_in = [&](const sdk::Value& value) {
       return sdk::product(value.shape().subspan(pass.first, pass.count));
     };
@@ -32,7 +32,7 @@ std::vector<Pass> find_passes(const sdk::Node& node) {
     shrinking += size_in(node.output()) < size_in(node.input(0)) ? 1 : 0;
     axis += pass.count - 1;
   }
-  return passes.empty() ? std::vector<Pass>{{0, 0}} : passes;
+  return passes.empty() ? std::vector<AxisPass>{{0, 0}} : passes;
 }
 
 /// Whether float32 holds each value of the type exactly.
@@ -53,7 +53,7 @@ uint64_t integer_bits(float value, DType dtype) {
   return whole < 0 ? 0 - magnitude : magnitude;
 }
 
-std::optional<sdk::Answer> supports(const sdk::Node& node, const Traits& /*traits*/) {
+std::optional<sdk::Answer> supports_resize(const sdk::Node& node, const Traits& /*traits*/) {
   if (node.op() != Op::Resize) {
     return std::nullopt;
   }
@@ -68,8 +68,8 @@ std::optional<sdk::Answer> supports(const sdk::Node& node, const Traits& /*trait
   return sdk::accept();
 }
 
-Dispatch resample(Builder& builder, const sdk::Node& node, const Pass& pass, int64_t inner, Slot x,
-                  Slot y) {
+Dispatch resample(Builder& builder, const sdk::Node& node, const AxisPass& pass, int64_t inner,
+                  Slot x, Slot y) {
   const bool takes_fours = fits_float(x.dtype);
   const int64_t items = takes_fours ? y.count / inner * divide_up(inner, 4) : y.count;
   Dispatch dispatch =
@@ -93,7 +93,7 @@ Dispatch resample(Builder& builder, const sdk::Node& node, const Pass& pass, int
   return dispatch;
 }
 
-void lower(Builder& builder, const Work& work) {
+void lower_resize(Builder& builder, const Work& work) {
   const sdk::Node& node = work.head();
   const Slot x = builder.read(node.input(0));
   const bool is_modest = std::abs(node.real("extrapolation")) <= 65504;
@@ -102,10 +102,10 @@ void lower(Builder& builder, const Work& work) {
   const DType precision = is_float(x.dtype) ? DType::Float32 : x.dtype;
 
   std::vector<int64_t> shape(node.input(0).shape().begin(), node.input(0).shape().end());
-  const std::vector<Pass> passes = find_passes(node);
+  const std::vector<AxisPass> passes = find_passes(node);
   std::vector<Dispatch> dispatches;
   Slot operand = x;
-  for (const Pass& pass : passes) {
+  for (const AxisPass& pass : passes) {
     std::ranges::copy(node.output().shape().subspan(pass.first, pass.count),
                       std::span(shape).subspan(pass.first).begin());
     const int64_t count = sdk::product(shape);
@@ -122,6 +122,6 @@ void lower(Builder& builder, const Work& work) {
 
 }  // namespace
 
-extern const Family kResize{supports, lower};
+extern const Family kResize{supports_resize, lower_resize};
 
 }  // namespace tenon::gpu

@@ -176,6 +176,11 @@ void Tuner::settle(sdk::Host host, Driver& driver, Program& program) {
                                : tuned != nullptr   ? tuned->kernel
                                                     : "";
     choose(host, driver, program, step, wanted);
+    if (const auto known = known_.find({device_, step.problem});
+        preferred == nullptr && known != known_.end() && known->second.kernel != step.kernel) {
+      host.log(TENON_LOG_WARNING, "the tuned kernel " + known->second.kernel +
+                                      " is not available for " + step.problem);
+    }
     if (now_seconds() > report_from) {
       host.progress("building kernels", &step - program.steps.data() + 1, program.steps.size());
     }

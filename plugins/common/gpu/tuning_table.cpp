@@ -37,10 +37,25 @@ struct Close {
               std::string("cannot ") + action + " the tuning file \"" + path + "\": " + cause);
 }
 
-/// Editors and version control may have changed the ends of lines.
+/// Editors and version control may have changed the ends of lines, and marked each joined file.
 std::string_view take_line(std::string_view& text) {
+  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+  text.remove_prefix(text.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0);
   const std::string_view line = take_until(text, '\n');
   return line.substr(0, line.find_last_not_of(" \t\r") + 1);
+}
+
+/// Whether it is the line that begins a file. Throws if that file's format is newer.
+bool is_heading(std::string_view line, const std::string& source) {
+  if (!line.starts_with(kSignature) ||
+      line.find_first_not_of("0123456789", kSignature.size()) != std::string_view::npos) {
+    return false;
+  }
+  if (line.substr(kSignature.size()) != kVersion) {
+    throw Error(TENON_INVALID, "the tuning file \"" + source +
+                                   "\" has a newer format than this plugin reads; update Tenon");
+  }
+  return true;
 }
 
 std::string folder_of(const std::string& path) {
@@ -82,22 +97,14 @@ std::string format_tuning(const TuningTable& table) {
 }
 
 TuningTable parse_tuning(std::string_view text, const std::string& source) {
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-  text.remove_prefix(text.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0);
-  const std::string_view first = take_line(text);
-  if (!first.starts_with(kSignature) ||
-      first.find_first_not_of("0123456789", kSignature.size()) != std::string_view::npos) {
+  if (!is_heading(take_line(text), source)) {
     throw Error(TENON_INVALID, "\"" + source + "\" is no tuning file: its first line is not \"" +
                                    std::string(kSignature).append(kVersion) + "\" in UTF-8");
-  }
-  if (first.substr(kSignature.size()) != kVersion) {
-    throw Error(TENON_INVALID, "the tuning file \"" + source +
-                                   "\" has a newer format than this plugin reads; update Tenon");
   }
   TuningTable table;
   for (size_t number = 2; !text.empty(); ++number) {
     std::string_view line = take_line(text);
-    if (line.empty() || line == first) {
+    if (line.empty() || is_heading(line, source)) {
       continue;
     }
     std::array<std::string, 4> fields;

@@ -3,9 +3,8 @@
 #include <functional>
 #include <numeric>
 
-#include <tenon/sdk/strided_view.hpp>
-
 #include "family.hpp"
+#include "strided_view.hpp"
 #include "walk.hpp"
 
 namespace tenon::gpu {
@@ -25,13 +24,13 @@ bool is_view(const sdk::Node& node) {
          (op == Op::Transpose || op == Op::Slice || op == Op::Expand || op == Op::Reshape);
 }
 
-/// As sdk::view_after, but strides may be negative, or 0 along any axis.
-std::optional<sdk::StridedView> follow(const sdk::Node& node, sdk::StridedView view) {
+/// As strided::view_after, but strides may be negative, or 0 along any axis.
+std::optional<strided::StridedView> follow(const sdk::Node& node, strided::StridedView view) {
   if (node.op() == Op::Expand) {
     return view;
   }
   if (node.op() != Op::Slice) {
-    return sdk::view_after(node, view);
+    return strided::view_after(node, view);
   }
   for (size_t axis = 0; axis < view.strides.size(); ++axis) {
     view.offset += node.integers("starts")[axis] * view.strides[axis];
@@ -42,19 +41,19 @@ std::optional<sdk::StridedView> follow(const sdk::Node& node, sdk::StridedView v
 }
 
 /// Where in the result of `nodes` the elements of `value`, their input, go.
-std::optional<sdk::StridedView> trace_back(const sdk::Value& value,
-                                           std::span<const sdk::Node> nodes) {
-  std::optional view = sdk::dense_view(nodes.empty() ? value : nodes.back().output());
+std::optional<strided::StridedView> trace_back(const sdk::Value& value,
+                                               std::span<const sdk::Node> nodes) {
+  std::optional view = strided::dense_view(nodes.empty() ? value : nodes.back().output());
   for (size_t i = nodes.size(); view && i-- > 0;) {
     const bool keeps_all = nodes[i].op() == Op::Reshape || nodes[i].op() == Op::Transpose;
-    view = keeps_all ? sdk::view_before(nodes[i], *view) : std::nullopt;
+    view = keeps_all ? strided::view_before(nodes[i], *view) : std::nullopt;
   }
   return view;
 }
 
 /// Orders the axes of `shape` as the target has them in memory.
-Copy order_by_target(std::span<const int64_t> shape, const sdk::StridedView& source,
-                     const sdk::StridedView& target) {
+Copy order_by_target(std::span<const int64_t> shape, const strided::StridedView& source,
+                     const strided::StridedView& target) {
   std::vector<size_t> axes(shape.size());
   std::iota(axes.begin(), axes.end(), 0);
   std::ranges::sort(axes, std::greater{}, [&](size_t axis) { return target.strides[axis]; });
@@ -69,7 +68,7 @@ Copy order_by_target(std::span<const int64_t> shape, const sdk::StridedView& sou
 
 /// Looks for a value in the run that is a view both of its input and of its result.
 std::optional<Copy> find_copy(std::span<const sdk::Node> nodes) {
-  std::optional source = sdk::dense_view(nodes[0].input(0));
+  std::optional source = strided::dense_view(nodes[0].input(0));
   for (size_t i = 0; i < nodes.size(); ++i) {
     source = follow(nodes[i], *source);
     if (!source) {
@@ -82,12 +81,13 @@ std::optional<Copy> find_copy(std::span<const sdk::Node> nodes) {
   return std::nullopt;
 }
 
-std::optional<sdk::Answer> supports(const sdk::Node& node, const Traits& /*traits*/) {
+std::optional<sdk::Answer> supports_views(const sdk::Node& node, const Traits& /*traits*/) {
   const std::optional<Copy> copy = is_view(node) ? find_copy({&node, 1}) : std::nullopt;
   return copy ? std::optional(check_axes(copy->walk.extents.size())) : std::nullopt;
 }
 
-bool extends(std::span<const sdk::Node> chain, const sdk::Node& next, const Traits& /*traits*/) {
+bool extends_views(std::span<const sdk::Node> chain, const sdk::Node& next,
+                   const Traits& /*traits*/) {
   if (!is_view(next) || sdk::has_only_empty_outputs(chain.front())) {
     return false;
   }
@@ -128,7 +128,7 @@ std::optional<Dispatch> by_tiles(const Copy& copy, Slot x, Slot y) {
   return dispatch;
 }
 
-void lower(Builder& builder, const Work& work) {
+void lower_views(Builder& builder, const Work& work) {
   const Copy copy = find_copy(work.nodes).value();
   const Slot x = builder.read(work.head().input(0));
   const Slot y = builder.write(work.nodes.back().output(), x.dtype == DType::Float16);
@@ -145,6 +145,6 @@ void lower(Builder& builder, const Work& work) {
 
 }  // namespace
 
-extern const Family kViews{supports, lower, extends};
+extern const Family kViews{supports_views, lower_views, extends_views};
 
 }  // namespace tenon::gpu

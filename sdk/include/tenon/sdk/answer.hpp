@@ -26,7 +26,8 @@ inline Answer decline(std::string reason) {
   return {false, std::move(reason), 0};
 }
 
-/// Declines whatever a newer host may send that this SDK does not declare.
+/// Declines whatever is newer than ABI 1.0, and will in every later SDK: a plugin that is merely
+/// rebuilt must not begin to accept an attribute that it ignores.
 inline Answer check_declared(const Node& node, bool takes_quantized_nodes) {
   const OperatorDeclaration* declaration = find_declaration(node.op());
   if (declaration == nullptr) {

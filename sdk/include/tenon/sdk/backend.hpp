@@ -11,8 +11,8 @@
 //
 //   const tenon_plugin* tenon_plugin_entry() { return tenon::sdk::plugin_table<MyBackend>(); }
 //
-// Any of them may throw. `supports` sees only the operators, attributes and choices that this SDK
-// declares; the rest are declined before it. A backend that rewrites the graph before it builds the
+// Any of them may throw. `supports` sees only the operators, attributes, choices and types of ABI
+// 1.0; newer ones are declined before it. A backend that rewrites the graph before it builds the
 // steps has `Program compile(Host host, Graph graph, bool fuse) const` instead.
 #pragma once
 
@@ -52,6 +52,7 @@ struct Device {
   uint64_t traits = 0;      ///< TENON_DEVICE_*
 };
 
+/// Borrowed, like the strings that it gives, for the call that it is passed to.
 class Config {
  public:
   explicit Config(const tenon_config* config) : config_(read_versioned(config)) {}
@@ -72,6 +73,8 @@ class Config {
  private:
   tenon_config config_;
 };
+
+namespace detail {
 
 /// The C functions of a plugin's table, for one backend class.
 template <typename Backend>
@@ -166,16 +169,11 @@ struct Adapter {
 
   static void describe(const tenon_program* program, void (*add)(void*, const tenon_step*),
                        void* context) {
-    for (const Step& step : program_of(program).steps) {
-      auto described = make_versioned<tenon_step>();
-      described.precision = static_cast<tenon_dtype>(step.precision);
-      described.kernel = step.kernel.c_str();
-      described.nodes = step.nodes.data();
-      described.node_count = static_cast<uint32_t>(step.nodes.size());
-      add(context, &described);
-    }
+    describe_steps(program_of(program).steps, add, context);
   }
 };
+
+}  // namespace detail
 
 template <typename Backend>
 const tenon_plugin* plugin_table() {
@@ -190,14 +188,14 @@ const tenon_plugin* plugin_table() {
     table.capabilities = Backend::kInfo.fetches_weights ? TENON_FETCHES_WEIGHTS : 0;
     table.options = Backend::kInfo.options.data();
     table.option_count = static_cast<uint32_t>(Backend::kInfo.options.size());
-    table.list_devices = Adapter<Backend>::list_devices;
-    table.open = Adapter<Backend>::open;
-    table.close = Adapter<Backend>::close;
-    table.supports = Adapter<Backend>::supports;
-    table.compile = Adapter<Backend>::compile;
-    table.run = Adapter<Backend>::run;
-    table.destroy_program = Adapter<Backend>::destroy_program;
-    table.describe = Adapter<Backend>::describe;
+    table.list_devices = detail::Adapter<Backend>::list_devices;
+    table.open = detail::Adapter<Backend>::open;
+    table.close = detail::Adapter<Backend>::close;
+    table.supports = detail::Adapter<Backend>::supports;
+    table.compile = detail::Adapter<Backend>::compile;
+    table.run = detail::Adapter<Backend>::run;
+    table.destroy_program = detail::Adapter<Backend>::destroy_program;
+    table.describe = detail::Adapter<Backend>::describe;
     return table;
   }();
   return &kTable;

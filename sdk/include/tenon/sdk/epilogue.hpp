@@ -80,12 +80,12 @@ std::vector<Chain> match_chains(Graph graph, bool fuse, const Extends& extends) 
   return by_last_node;
 }
 
-/// Which input of `node` is `running`, the result of the node before it in a chain.
+/// Which of a node's one or two inputs is `running`, the result of the node before it in a chain.
 inline size_t chained_input(const Node& node, const Value& running) {
   return node.input(0) == running ? 0 : 1;
 }
 
-/// The other input of an elementwise node. None if it reads only `running`.
+/// The other input of such a node. None if it reads only `running`.
 inline std::optional<Value> side_operand(const Node& node, const Value& running) {
   const size_t other = 1 - chained_input(node, running);
   if (!node.has_input(other) || node.input(other) == running) {

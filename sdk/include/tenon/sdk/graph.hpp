@@ -70,9 +70,9 @@ class Node {
   /// Whether the integers of some operand stand for real numbers.
   bool is_quantized() const { return node_->quantizations != nullptr; }
 
-  /// Null where the operand means what it holds.
+  /// Null where the operand is absent, or means what it holds.
   const tenon_quantization* input_quantization(size_t i) const {
-    return is_quantized() ? node_->quantizations[i] : nullptr;
+    return is_quantized() && has_input(i) ? node_->quantizations[i] : nullptr;
   }
   const tenon_quantization* output_quantization(size_t i = 0) const {
     return is_quantized() ? node_->quantizations[input_count() + i] : nullptr;

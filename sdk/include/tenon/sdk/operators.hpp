@@ -17,7 +17,7 @@ enum class Op : tenon_op {
 struct OperatorDeclaration {
   Op op;
   std::string_view name;
-  std::string_view shape_rule;
+  std::string_view shape_rule;  ///< The core's own business; any release may change it.
   std::string_view types;
   std::string_view inputs;
   std::string_view outputs;

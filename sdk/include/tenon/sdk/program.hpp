@@ -20,6 +20,8 @@ struct Slot {
   uint32_t index = 0;
 };
 
+namespace detail {
+
 /// Where a slot's bytes are during a run.
 struct Location {
   enum class Kind : uint8_t { Fixed, Input, Output, Workspace };
@@ -29,12 +31,11 @@ struct Location {
   const void* address = nullptr;
 };
 
+}  // namespace detail
+
 /// What a step sees of one run.
 class Frame {
  public:
-  Frame(Host host, const tenon_run& run, std::span<const Location> locations)
-      : host_(host), run_(&run), locations_(locations) {}
-
   const Host& host() const { return host_; }
 
   /// Use a const T for whatever the step only reads.
@@ -44,6 +45,12 @@ class Frame {
   }
 
  private:
+  friend class Program;
+  using Location = detail::Location;
+
+  Frame(Host host, const tenon_run& run, std::span<const Location> locations)
+      : host_(host), run_(&run), locations_(locations) {}
+
   void* address(const Location& location) const {
     switch (location.kind) {
       case Location::Kind::Input:
@@ -72,13 +79,26 @@ struct Step {
   std::function<void(const Frame&)> run;
 };
 
-struct Program {
+/// Does the work of tenon_plugin.describe, for steps that have `kernel`, `precision` and `nodes`.
+template <typename Steps>
+void describe_steps(const Steps& steps, void (*add)(void*, const tenon_step*), void* context) {
+  for (const auto& step : steps) {
+    auto described = make_versioned<tenon_step>();
+    described.precision = static_cast<tenon_dtype>(step.precision);
+    described.kernel = step.kernel.c_str();
+    described.nodes = step.nodes.data();
+    described.node_count = static_cast<uint32_t>(step.nodes.size());
+    add(context, &described);
+  }
+}
+
+class Program {
+ public:
   std::vector<Step> steps;
-  std::vector<Location> locations;
   uint64_t workspace_bytes = 0;
 
   void run(Host host, const tenon_run& run) const {
-    const Frame frame(host, run, locations);
+    const Frame frame(host, run, locations_);
     const tenon_host& table = host.table();
     const uint64_t began = table.profile != nullptr ? now_ns() : 0;
     for (uint32_t i = 0; i < steps.size(); ++i) {
@@ -100,6 +120,8 @@ struct Program {
   }
 
  private:
+  friend class StepBuilder;
+
   static uint64_t now_ns() {
     const std::chrono::nanoseconds time = std::chrono::steady_clock::now().time_since_epoch();
     return static_cast<uint64_t>(time.count());
@@ -112,6 +134,8 @@ struct Program {
       throw Error(error.status(), "node \"" + step.name + "\": " + error.what());
     }
   }
+
+  std::vector<detail::Location> locations_;
 };
 
 }  // namespace tenon::sdk

@@ -52,9 +52,13 @@ class StepBuilder {
     return node.has_input(input) ? read(node.input(input)) : Slot{};
   }
 
+  /// Several steps may each write a part of one value.
   Slot write(const Value& value) {
-    slot_of_value_[value.index()] = scratch(value.bytes());
-    return slot_of_value_[value.index()];
+    Slot& slot = slot_of_value_[value.index()];
+    if (slot.index == 0) {
+      slot = scratch(value.bytes());
+    }
+    return read(value);
   }
 
   /// Like write, for a step that stays right if `value` has the same address as `operand`. It gets
@@ -105,13 +109,15 @@ class StepBuilder {
     Program program;
     program.workspace_bytes = plan_workspace();
     for (const Storage& storage : storage_) {
-      program.locations.push_back(storage.location);
+      program.locations_.push_back(storage.location);
     }
     program.steps = std::move(steps_);
     return program;
   }
 
  private:
+  using Location = detail::Location;
+
   struct Storage {
     Location location;
     tenon_lifetime lifetime{};

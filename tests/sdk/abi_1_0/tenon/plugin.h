@@ -65,7 +65,8 @@ enum {
   TENON_BOOL = 13
 };
 
-/* TENON_OP_CONV and so on. operators.def gives each one's operands, attributes and meaning. */
+/* TENON_OP_CONV and so on. operators.def gives each one's operands, attributes and meaning, and the
+ * manual's "Exact meanings" settles the edge cases. */
 typedef uint32_t tenon_op;
 enum {
 #define TENON_OPERATOR(code, constant, ...) TENON_OP_##constant = (code),
@@ -262,13 +263,17 @@ struct tenon_host {
                               uint64_t* offsets, uint64_t* total_bytes);
 
   /* Finds a packing in the host's store, or has it filled. The bytes are read-only and live as
-   * long as the program being made. Only during compile, reshape and import_program. */
+   * long as the program being made. Only during compile, reshape and import_program. For a packing
+   * `on_device`, the host calls create_buffer, write_buffer and perhaps destroy_buffer before this
+   * returns, so hold no lock that those take. */
   tenon_status (*pack)(const tenon_host* host, const tenon_packing* packing, tenon_memory* result);
 
   /* Bytes kept between processes. The host adds the plugin's build, the device, the driver and the
-   * options to the key. cache_load returns nonzero on a hit, whose bytes are valid for the current
-   * call. cache_store replaces what the key held, and may do nothing. Both are null where there is
-   * no cache, and outside compile, reshape and import_program. */
+   * options to the key. A CPU plugin's device is known by its features alone, and a `target` stands
+   * for both device and driver, so add the compiler's version to such keys yourself. cache_load
+   * returns nonzero on a hit, whose bytes are valid for the current call. cache_store replaces what
+   * the key held, and may do nothing. Both are null where there is no cache, and outside compile,
+   * reshape and import_program. */
   uint32_t (*cache_load)(const tenon_host* host, const char* key, const void** data, size_t* bytes);
   void (*cache_store)(const tenon_host* host, const char* key, const void* data, size_t bytes);
 
@@ -361,7 +366,7 @@ typedef struct tenon_compiled {
   uint32_t size;
   tenon_program* program;
   /* What each run needs for inner values and scratch. The host provides it: in a device buffer if
-   * the plugin has create_buffer, and otherwise in host memory. */
+   * the plugin has create_buffer, and otherwise in host memory. 0 bytes may be in neither. */
   uint64_t workspace_bytes;
 } tenon_compiled;
 
@@ -374,9 +379,9 @@ typedef struct tenon_step {
   uint32_t node_count;
 } tenon_step;
 
-/* Inputs and outputs are in the graph's order, aligned to their type, and overlap neither each
- * other nor the workspace, except that two inputs may be the same. A run writes every output
- * element and nothing else but the workspace, whose contents do not last from run to run. */
+/* Inputs and outputs are in the graph's order and aligned to their type. Inputs may overlap each
+ * other; an output or the workspace overlaps nothing. A run writes every output element and nothing
+ * else but the workspace, whose contents do not last from run to run. */
 typedef struct tenon_run {
   uint32_t size;
   const tenon_program* program;
@@ -425,8 +430,10 @@ typedef struct tenon_plugin {
   tenon_status (*open)(const tenon_host* host, const tenon_config* config, tenon_backend** backend);
   void (*close)(tenon_backend* backend);
 
-  /* Answers for one node of a graph: TENON_OK, or TENON_UNSUPPORTED with the reason. The node's
-   * neighbours may end up elsewhere. It is called for every node, so it should be quick. */
+  /* Answers for one node of a graph: TENON_OK, or TENON_UNSUPPORTED with the reason; any other
+   * failure declines it too. The graph is not the partition to come: the node's neighbours may end
+   * up elsewhere, `outputs` may be empty, and indices change from call to call. It is called for
+   * every node, so it should be quick. */
   tenon_status (*supports)(const tenon_host* host, tenon_backend* backend, const tenon_graph* graph,
                            uint32_t node, tenon_answer* answer);
 
@@ -437,7 +444,7 @@ typedef struct tenon_plugin {
                           const tenon_partition* partition, tenon_compiled* result);
 
   /* Returns when the outputs are ready. Several sessions may run one program at once. The same
-   * program and inputs give the same bits. */
+   * program and inputs give the same bits, but for a Random with a negative seed. */
   tenon_status (*run)(const tenon_host* host, const tenon_run* run);
   void (*destroy_program)(tenon_program* program);
 
@@ -448,9 +455,10 @@ typedef struct tenon_plugin {
   void (*describe)(const tenon_program* program, void (*add)(void* context, const tenon_step* step),
                    void* context);
 
-  /* Like compile, for the nodes of `from` with other sizes and attribute values, which
-   * `supports` has accepted. `from` may be destroyed before the result. If it fails, the host calls
-   * compile. */
+  /* Like compile, for the nodes of `from` with other sizes and attribute values, which `supports`
+   * has accepted. A constant whose `constant_id` has changed has other elements. `from` may be
+   * destroyed before the result, so ask `pack` and `fetch` again for all that the result uses. If
+   * it fails, the host calls compile. */
   tenon_status (*reshape)(const tenon_host* host, tenon_backend* backend, const tenon_program* from,
                           const tenon_partition* partition, tenon_compiled* result);
 
@@ -471,7 +479,7 @@ typedef struct tenon_plugin {
   /* submit starts a run and returns. The memory that the run names stays untouched until the host
    * calls `finish`, exactly once, which waits, frees the fence and returns the run's status. A
    * runner has one run in flight at most. A profiled run is profiled in both calls, and may report
-   * its events in either. */
+   * its events in either. The host is always free to call `run` instead. */
   tenon_status (*submit)(const tenon_host* host, const tenon_run* run, tenon_fence** fence);
   tenon_status (*finish)(const tenon_host* host, tenon_fence* fence);
 

@@ -16,7 +16,11 @@
 #include <tenon/sdk/epilogue.hpp>
 #include <tenon/sdk/graph.hpp>
 
-namespace tenon::sdk {
+namespace tenon::strided {
+
+using sdk::Graph;
+using sdk::Node;
+using sdk::Value;
 
 /// A tensor whose element p is element offset + sum(p[axis] * strides[axis]) of `base`. No stride
 /// is negative, and an axis of extent 1 has stride 0, so it broadcasts.
@@ -235,10 +239,10 @@ class ViewAbsorber {
 
   Graph graph_;
   bool fuse_;
-  SoleReaders readers_;
+  sdk::SoleReaders readers_;
   std::vector<uint32_t> producers_;  ///< By value, of the first results of nodes.
   std::vector<uint32_t> uses_;       ///< By value: as an input of a node or an output of the graph.
   std::vector<bool> absorbed_;
 };
 
-}  // namespace tenon::sdk
+}  // namespace tenon::strided

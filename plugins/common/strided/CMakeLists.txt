@@ -1,0 +1,2 @@
+add_library(tenon_strided INTERFACE)
+target_include_directories(tenon_strided INTERFACE .)

@@ -57,7 +57,7 @@ class ThreadTeam::State {
     body_ = body;
     context_ = context;
     ++epoch_;
-    if (summoned_.load(std::memory_order_acquire) + 1 < threads) {
+    if (summoned_ + 1 < threads) {
       summon();
     }
     work(0);
@@ -113,11 +113,15 @@ class ThreadTeam::State {
     }
   }
 
+  static bool is_new_loop(uint64_t epoch, uint64_t served) {
+    return epoch % 2 == 1 && epoch != served;
+  }
+
   /// Waits for an open loop other than `served`; 0 means that the worker should leave.
   uint64_t await_loop(uint64_t served) const {
     const auto deadline = std::chrono::steady_clock::now() + kPatience;
     for (Spinner spinner; !is_dismissed_;) {
-      if (const uint64_t epoch = epoch_; epoch % 2 == 1 && epoch != served) {
+      if (const uint64_t epoch = epoch_; is_new_loop(epoch, served)) {
         return epoch;
       }
       if (spinner.spin() && std::chrono::steady_clock::now() > deadline) {
@@ -132,16 +136,30 @@ class ThreadTeam::State {
     if (!is_dismissed_) {
       team_.bind(binding);
     }
-    for (uint64_t epoch = await_loop(0); epoch != 0; epoch = await_loop(epoch)) {
-      // Either the caller sees this count and waits, or this worker sees that the loop has closed.
-      ++working_;
-      if (epoch_ == epoch) {
-        work(worker);
+    uint64_t served = 0;
+    do {
+      while (const uint64_t epoch = await_loop(served)) {
+        // Either the caller sees this count and waits, or this worker sees that the loop has
+        // closed.
+        ++working_;
+        if (epoch_ == epoch) {
+          work(worker);
+        }
+        --working_;
+        served = epoch;
       }
-      --working_;
-    }
+    } while (!leave(worker, served));
+  }
+
+  /// False if the worker must stay, for a loop that opened while it still counted as summoned.
+  bool leave(uint32_t worker, uint64_t served) {
     shares_[worker].is_summoned = false;
     --summoned_;
+    if (!is_new_loop(epoch_, served) || shares_[worker].is_summoned.exchange(true)) {
+      return true;
+    }
+    ++summoned_;
+    return false;
   }
 
   ThreadTeam& team_;

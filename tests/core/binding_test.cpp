@@ -108,6 +108,22 @@ TEST_CASE("a team's threads stay on its cores, and the next team finds them free
   }
 }
 
+TEST_CASE("a worker that was about to leave helps with a loop that has just opened") {
+  if (real_cores_as_little_and_big().empty()) {
+    return;
+  }
+  // On one core, the worker waits to run while the caller is busy, and its patience runs out.
+  const CoreSet core = first_of(real_mask());
+  ThreadTeam team(2, core);
+  team.enlist_caller();
+  for (int busy_us = 2000; busy_us < 6000; busy_us += 100) {
+    REQUIRE(both_are_on(team, core));
+    const auto end = std::chrono::steady_clock::now() + std::chrono::microseconds(busy_us);
+    while (std::chrono::steady_clock::now() < end) {
+    }
+  }
+}
+
 TEST_CASE("a team whose cores cannot be had still works, and says so") {
   if (real_cores_as_little_and_big().empty()) {
     return;

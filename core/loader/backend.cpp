@@ -78,7 +78,6 @@ void Backend::require_device() const {
 }
 
 std::vector<Answer> Backend::ask(const tenon_graph& graph, std::span<const uint32_t> nodes) {
-  require_fit(graph, budget_);
   const std::lock_guard lock(compiling_);
   std::vector<Answer> answers = ask_plugin(graph, nodes);
   for (size_t i = 0; cache_ != nullptr && !is_lost() && i < nodes.size(); ++i) {
@@ -231,6 +230,12 @@ class Backend::Compilation final : public IsolatedCompileServices {
                        cpu.cache_bytes[0], cpu.cache_bytes[1], cpu.cache_bytes[2]);
   }
 
+  /// A call that failed may have written to it.
+  tenon_compiled* blank_result() {
+    result_ = make_versioned<tenon_compiled>();
+    return &result_;
+  }
+
   bool import_saved() {
     if (!visit_ || table_.import_program == nullptr) {
       return false;
@@ -257,7 +262,7 @@ class Backend::Compilation final : public IsolatedCompileServices {
   bool import(std::string_view bytes) {
     is_importing_ = true;
     const tenon_status status = table_.import_program(call_.table(), backend_.handle_, &partition_,
-                                                      bytes.data(), bytes.size(), &result_);
+                                                      bytes.data(), bytes.size(), blank_result());
     is_importing_ = false;
     if (status == TENON_CANCELLED || status == TENON_DEVICE_LOST) {
       backend_.check(call_, status);
@@ -274,7 +279,7 @@ class Backend::Compilation final : public IsolatedCompileServices {
           "the file has no program for these sizes and this device, and new_sizes is fallback");
     }
     const tenon_status status =
-        table_.compile(call_.table(), backend_.handle_, &partition_, &result_);
+        table_.compile(call_.table(), backend_.handle_, &partition_, blank_result());
     if (status != TENON_OK && over_budget_) {
       throw OverBudget(*over_budget_);
     }
@@ -285,7 +290,7 @@ class Backend::Compilation final : public IsolatedCompileServices {
   bool reshape(const Program* earlier) {
     return earlier != nullptr && table_.reshape != nullptr &&
            table_.reshape(call_.table(), backend_.handle_, earlier->handle.get(), &partition_,
-                          &result_) == TENON_OK;
+                          blank_result()) == TENON_OK;
   }
 
   std::string export_program() const {
@@ -305,13 +310,12 @@ class Backend::Compilation final : public IsolatedCompileServices {
   std::optional<std::string> over_budget_;
   bool is_importing_ = false;
   tenon_partition partition_ = make_versioned<tenon_partition>();
-  tenon_compiled result_ = make_versioned<tenon_compiled>();
+  tenon_compiled result_{};
   Program program_;
 };
 
 Program Backend::compile(const tenon_graph& graph, bool fuse, const Program* earlier,
                          CallContext context) {
-  require_fit(graph, budget_);
   const std::lock_guard lock(compiling_);
   require_device();
   context.events = nullptr;

@@ -1,5 +1,5 @@
+#include <array>
 #include <cmath>
-#include <utility>
 
 #include "passes/matching.hpp"
 #include "passes/passes.hpp"
@@ -19,42 +19,59 @@ class Hoister {
         graph_.values[node.inputs[1]].constant) {
       return std::nullopt;
     }
-    Found found;
-    std::vector inputs{strip(node.inputs[0], found, 0), strip(node.inputs[1], found, 0)};
-    if (found.name == nullptr) {
+    const std::array operands{trace_back(node.inputs[0]), trace_back(node.inputs[1])};
+    const std::string* name = operands[1].name != nullptr ? operands[1].name : operands[0].name;
+    if (name == nullptr) {
       return std::nullopt;
     }
-    const ValueId product = rewriter_.add_like(node, std::move(inputs)).front();
-    rewriter_.set_node_name(*found.name);
-    return rewriter_.elementwise(Op::Mul, {product, rewriter_.scalar(found.factor, dtype)});
+    const ValueId product =
+        rewriter_.add_like(node, {rebuild(operands[0]), rebuild(operands[1])}).front();
+    rewriter_.set_node_name(*name);
+    const double factor = operands[0].factor * operands[1].factor;
+    return rewriter_.elementwise(Op::Mul, {product, rewriter_.scalar(factor, dtype)});
   }
 
  private:
-  struct Found {
+  /// `factor` times a few views of `source`.
+  struct Operand {
+    ValueId source;
+    std::vector<const Node*> views = {};  ///< The last one first.
     double factor = 1;
-    const std::string* name = nullptr;
+    const std::string* name = nullptr;  ///< Of a node that scales it, if any does.
   };
 
-  /// The new value for `value` without its factors, which may come before a few views.
-  ValueId strip(ValueId value, Found& found, int depth) const {
+  Operand trace_back(ValueId value) const {
     constexpr int kMaxDepth = 4;
     constexpr double kMostOctaves = 10;  // Keeps the unscaled product far from overflow.
-    const NodeId producer = graph_.values[value].producer;
-    if (producer == kNoNode || readers_[value] != 1 || depth == kMaxDepth) {
-      return rewriter_.map(value);
+    Operand operand{value};
+    std::vector<const Node*> views;
+    for (int depth = 0; depth < kMaxDepth; ++depth) {
+      const NodeId producer = graph_.values[value].producer;
+      if (producer == kNoNode || readers_[value] != 1) {
+        break;
+      }
+      const Node& node = graph_.nodes[producer];
+      if (const std::optional<Scaled> scaled = as_scaled(graph_, value);
+          scaled && std::abs(std::log2(std::abs(scaled->factor))) <= kMostOctaves) {
+        value = scaled->value;
+        operand = {value, views, operand.factor * scaled->factor, &node.name};
+      } else if (node.op == Op::Transpose || node.op == Op::Reshape) {
+        value = node.inputs[0];
+        views.push_back(&node);
+      } else {
+        break;
+      }
     }
-    const Node& node = graph_.nodes[producer];
-    if (const std::optional<Scaled> scaled = as_scaled(graph_, value);
-        scaled && std::abs(std::log2(std::abs(scaled->factor))) <= kMostOctaves) {
-      found = {found.factor * scaled->factor, &node.name};
-      return strip(scaled->value, found, depth + 1);
+    return operand;
+  }
+
+  /// The operand's new value, without its factor.
+  ValueId rebuild(const Operand& operand) const {
+    ValueId value = rewriter_.map(operand.source);
+    for (size_t i = operand.views.size(); i-- > 0;) {
+      value = rewriter_.add_like(*operand.views[i], {value}).front();
     }
-    if (node.op != Op::Transpose && node.op != Op::Reshape) {
-      return rewriter_.map(value);
-    }
-    const ValueId inner = strip(node.inputs[0], found, depth + 1);
-    return inner == rewriter_.map(node.inputs[0]) ? rewriter_.map(value)
-                                                  : rewriter_.add_like(node, {inner}).front();
+    return value;
   }
 
   Rewriter& rewriter_;

@@ -16,6 +16,7 @@ std::optional<std::vector<Tensor>> ConstantEvaluator::evaluate(const Graph& grap
     std::vector<NodeId> nodes(graph.nodes.size());
     std::iota(nodes.begin(), nodes.end(), 0);
     const GraphView view(bound, nodes, graph.outputs);
+    require_fit(view.graph(), reference_.budget());
     const Program program = reference_.compile(view.graph(), false, nullptr, {});
 
     std::vector<Tensor> results;

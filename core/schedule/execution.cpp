@@ -31,6 +31,7 @@ bool holds_any(const Buffer& memory, std::span<const Argument> inputs) {
 Values::Values(const Function& function)
     : graph_(*function.graph),
       slots_(function.slots),
+      budget_(function.budget),
       arguments_(graph_.values.size()),
       keepers_(graph_.values.size()),
       buffers_(slots_.count) {
@@ -55,8 +56,7 @@ size_t Values::bytes(ValueId value, std::span<const int64_t> extents) const {
   return static_cast<size_t>(element_count(extents)) * size_of(graph_.values[value].dtype);
 }
 
-void Values::begin(std::span<const Argument> inputs, const Budget& budget) {
-  budget_ = &budget;
+void Values::begin(std::span<const Argument> inputs) {
   for (size_t i = 0; i < inputs.size(); ++i) {
     check_extents(graph_.values[graph_.inputs[i]], inputs[i].extents);
     arguments_[graph_.inputs[i]] = inputs[i];
@@ -72,7 +72,7 @@ void Values::begin(std::span<const Argument> inputs, const Budget& budget) {
 std::byte* Values::allocate(ValueId value, std::span<const int64_t> extents) {
   Buffer& memory = buffer(value);
   try {
-    memory.reserve(bytes(value, extents), *budget_);
+    memory.reserve(bytes(value, extents), budget_);
   } catch (const Error& error) {
     throw in_context(
         fmt::format("\"{}\", which is {}", graph_.values[value].name, to_string(extents)), error);
@@ -110,7 +110,7 @@ void Values::append_row(ValueId value, int64_t rows, const Argument& row) {
   const size_t used = bytes(value, extents);
   ++extents.front();
   Buffer& memory = buffer(value);
-  memory.extend(bytes(value, extents), *budget_);
+  memory.extend(bytes(value, extents), budget_);
   arguments_[value].data = memory.data();
   copy_bytes(row.on_host(), bytes(value, row.extents), memory.data() + used);
 }
@@ -164,7 +164,7 @@ void Execution::run(std::span<const Argument> inputs, Resources& resources) {
   if (resources.is_cancelled) {
     throw Error(TENON_CANCELLED, "the run was cancelled");
   }
-  values_.begin(inputs, resources.backends.budget);
+  values_.begin(inputs);
   for (const std::unique_ptr<StageRunner>& stage : stages_) {
     stage->run(values_, resources);
   }

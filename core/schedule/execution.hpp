@@ -67,7 +67,7 @@ class Values {
   const Argument& operator[](ValueId value) const { return arguments_[value]; }
 
   /// Takes the function's inputs, whose data may be results of its previous run.
-  void begin(std::span<const Argument> inputs, const Budget& budget);
+  void begin(std::span<const Argument> inputs);
 
   /// Gives a value these extents and memory, and returns that.
   std::byte* allocate(ValueId value, std::span<const int64_t> extents);
@@ -96,7 +96,7 @@ class Values {
 
   const Graph& graph_;
   const Slots& slots_;
-  const Budget* budget_ = nullptr;
+  const Budget& budget_;
   std::vector<Argument> arguments_;  ///< By value.
   std::vector<Resident*> keepers_;   ///< By value.
   std::vector<Buffer> buffers_;      ///< By slot.

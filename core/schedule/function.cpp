@@ -144,7 +144,7 @@ class Extractor {
 }  // namespace
 
 Function::Function(std::shared_ptr<const Graph> source, const PlanningContext& context)
-    : graph(std::move(source)) {
+    : graph(std::move(source)), budget(context.backends.budget) {
   const Stager stager(*graph);
   for (const auto& [level, group] : stager.groups()) {
     if (level % 2 == 0) {

@@ -29,6 +29,7 @@ struct Function {
   Function(std::shared_ptr<const Graph> source, const PlanningContext& context);
 
   std::shared_ptr<const Graph> graph;
+  Budget budget;
   std::vector<Stage> stages;
   Slots slots;
 };

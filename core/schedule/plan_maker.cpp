@@ -106,6 +106,7 @@ class PlanMaker::Attempt {
   bool ask_backends() {
     const std::vector<NodeId>& nodes = plan_.placement->nodes;
     const GraphView view(*plan_.bound, nodes, {});
+    require_fit(view.graph(), backends_.budget);
     std::map<uint32_t, std::vector<uint32_t>> shares;
     for (uint32_t i = 0; i < nodes.size(); ++i) {
       shares[lowering().origins[nodes[i]].backend].push_back(i);

@@ -205,11 +205,12 @@ void Session::shed_memory(Remains& remains) {
 }
 
 void Session::compute(Trace* trace) {
+  const bool has_run = running_ != nullptr;
   Remains remains;
   select_function(remains);
   // What earlier runs have left must not fail a run that a new session could make, nor may what a
   // failed run leaves fail the next.
-  for (bool may_retry = std::exchange(has_run_, true);; may_retry = false) {
+  for (bool may_retry = has_run;; may_retry = false) {
     try {
       appoint_keepers();
       running_->execution.run(arguments_, resources_);

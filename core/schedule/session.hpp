@@ -82,7 +82,6 @@ class Session {
   std::shared_ptr<const Model> model_;
   Resources resources_;
   std::atomic<bool> is_busy_{false};
-  bool has_run_ = false;
   std::vector<tenon_tensor> given_;
   std::vector<const tenon_tensor*> matched_;
   std::vector<Argument> arguments_;

@@ -131,3 +131,8 @@ use_private_packages() {
     # With this run path, what is built also runs outside these scripts.
     export LDFLAGS="-B$libraries -Wl,--disable-new-dtags,-rpath,$libraries ${LDFLAGS:-}"
 }
+
+# The sanitizers look for llvm-symbolizer under that name, with no version after it.
+use_symbolizer() {
+    export PATH=$PATH:$prefix/usr/lib/llvm-19/bin:/usr/lib/llvm-19/bin
+}

@@ -1,9 +1,14 @@
 """Device tensors and futures through the C API, on a backend with no memory of its own."""
 
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from onnx import TensorProto, helper
 
+from onnx_graphs import make_graph, make_model, node
 from tenon_ctypes import Status, TenonError
 
 
@@ -61,3 +66,28 @@ def test_a_future_carries_the_error_of_its_own_run(subtraction):
         failed.wait()
     assert failed.is_ready()
     assert caught.value.status == Status.INVALID
+
+
+FORKING_APP = """
+import ctypes, os, signal, sys, numpy, tenon_ctypes
+library = tenon_ctypes.Library(sys.argv[1])
+session = library.load(sys.stdin.buffer.read(), backend="reference").session()
+endless = session.submit([numpy.zeros(2, "f")])
+if os.fork() == 0:
+    signal.alarm(25)  # Sooner than the main thread would give up on a run of its own.
+    ctypes.CDLL(None).exit(0)
+print(os.wait()[1], endless.is_ready())
+session.cancel()
+"""
+
+
+def test_a_forked_child_exits_without_waiting_for_its_parents_run(build_dir):
+    body = make_graph([node("Identity", "c", "d"), node("Neg", "v", "w")], "icv", "d w")
+    model = make_model([node("Loop", "- - x", body=body)], {"x": np.zeros(2, np.float32)})
+    printed = subprocess.check_output(
+        [sys.executable, "-c", FORKING_APP, build_dir],
+        input=model.SerializeToString(),
+        env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)},
+        timeout=100,
+    )
+    assert printed.split() == [b"0", b"False"]

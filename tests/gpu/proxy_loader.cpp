@@ -125,7 +125,8 @@ struct Hook<Tag, Result(VKAPI_PTR*)(Arguments...)> {
 VkBool32 VKAPI_CALL note_finding(VkDebugUtilsMessageSeverityFlagBitsEXT /*severity*/,
                                  VkDebugUtilsMessageTypeFlagsEXT /*type*/,
                                  const VkDebugUtilsMessengerCallbackDataEXT* data, void* /*user*/) {
-  log(std::string("finding ") + data->pMessage);
+  const char* name = data->pMessageIdName != nullptr ? data->pMessageIdName : "";
+  log(std::string("finding ") + name + ": " + data->pMessage);
   return VK_FALSE;
 }
 
@@ -134,6 +135,8 @@ VkResult VKAPI_CALL create_instance(const VkInstanceCreateInfo* wanted,
   if (const VkResult injected = injected_result("vkCreateInstance"); injected != VK_SUCCESS) {
     return injected;
   }
+  // Newer layers follow what shaders read and write only if they are asked to.
+  setenv("VK_KHRONOS_VALIDATION_SYNCVAL_SHADER_ACCESSES_HEURISTIC", "true", 0);
   const char* layer = "VK_LAYER_KHRONOS_validation";
   const std::array extensions{VK_EXT_DEBUG_UTILS_EXTENSION_NAME,
                               VK_EXT_VALIDATION_FEATURES_EXTENSION_NAME};

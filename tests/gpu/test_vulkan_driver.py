@@ -77,7 +77,7 @@ def test_validation_would_notice_a_missing_barrier(start):
 
 
 @pytest.mark.parametrize(("proxy", "product"), [("least", "direct"), ("discrete", "separable")])
-def test_other_kinds_of_device_get_kernels_that_fit(start, proxy, product):
+def test_other_kinds_of_device_get_kernels_that_fit(start, gpu, proxy, product):
     nodes = [
         node("Conv", "x filter", "filtered", group=12, pads=[1] * 4),
         node("Conv", "filtered mix", "mixed"),
@@ -88,7 +88,10 @@ def test_other_kinds_of_device_get_kernels_that_fit(start, proxy, product):
     graph = {"nodes": nodes, "x": floats(1, 12, 14, 15), "weights": weights, "proxy": proxy}
     log = start("run", "--strict", "--no-cache", "-v", **graph)[0].stderr
     assert ("FEW_INPUTS" in log, "SUBGROUPS" in log) == (proxy == "least", proxy != "least")
-    assert product in start("profile", "--strict", "--json", "--repeats=1", **graph)[0].stdout
+    report = start("profile", "--strict", "--json", "--repeats=1", **graph)[0].stdout
+    # A real GPU's local memory is fast, however little of it there is.
+    has_fast_memory = gpu.device["class"] != "cpu"
+    assert ("separable" if has_fast_memory else product) in report
 
 
 def test_a_device_without_a_clock_is_tuned_by_the_hosts(start):

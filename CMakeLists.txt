@@ -44,6 +44,12 @@ if(NOT PROJECT_IS_TOP_LEVEL)
   add_dependencies(tenon tenon_helper ${plugin_targets})
 endif()
 
+include(cmake/JoinedSources.cmake)
+tenon_join_sources(
+  tenon_core tenon_helper tenon_tools tenon_front tenon_command tenon_quantize tenon_conform
+  benchmark_bin tenon_reference tenon_gpu tenon_opencl tenon_vulkan tenon_npu
+  tenon_npu_onnx tenon_qnn tenon_openvino core_test differential_test reference_test)
+
 include(cmake/PrecompiledHeaders.cmake)
 tenon_use_precompiled_headers(O2
   tenon_core tenon_api tenon_helper tenon_tools tenon_quantize tenon_conform tenon_conform_suite tenon_reference

@@ -1,5 +1,5 @@
 // What most files take from the standard library; see PrecompiledHeaders.cmake. The linter goes
-// without it, and so finds a file that forgets an include of its own.
+// without it, and so finds code that would not compile without it.
 #ifndef __clang_analyzer__
 
 #include <algorithm>

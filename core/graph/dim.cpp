@@ -17,8 +17,6 @@ namespace {
 constexpr uint32_t kMaxDepth = 1000;
 constexpr size_t kMaxTerms = 4096;
 
-constexpr Bounds kUnbounded;
-
 uint64_t scramble(uint64_t x) {
   x = (x ^ (x >> 30)) * 0xBF58476D1CE4E5B9U;
   x = (x ^ (x >> 27)) * 0x94D049BB133111EBU;

@@ -22,6 +22,8 @@ struct Bounds {
   int64_t high = std::numeric_limits<int64_t>::max();
 };
 
+inline constexpr Bounds kUnbounded;
+
 struct Atom;
 struct Polynomial;
 

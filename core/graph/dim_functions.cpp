@@ -14,8 +14,6 @@ namespace {
 
 using Kind = Atom::Kind;
 
-constexpr Bounds kUnbounded;
-
 /// Bounds of a - b, which are tighter than the operands' own where terms cancel.
 Bounds difference_bounds(const Dim& a, const Dim& b) {
   constexpr int64_t kSafe = int64_t{1} << 61;

@@ -9,7 +9,6 @@
 namespace tenon::core {
 namespace {
 
-using Clock = std::chrono::steady_clock;
 using Seconds = std::chrono::duration<double>;
 
 constexpr Seconds kDefaultTimeout{60};
@@ -205,6 +204,7 @@ void HelperCall::complete() {
 }
 
 void HelperCall::wait() {
+  using Clock = std::chrono::steady_clock;
   Mailbox& mailbox = lane_->mailbox();
   Clock::time_point before = Clock::now();
   const Clock::time_point alarm = before + delay_;

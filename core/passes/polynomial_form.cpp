@@ -11,7 +11,7 @@ namespace {
 using Form = PolynomialForm;
 
 // GELU's tanh form, spelt with single multiplications, is the deepest that is looked for.
-constexpr int kMaxDepth = 6;
+constexpr int kMaxExpansion = 6;
 constexpr size_t kMaxSources = 12;
 
 const Node* arithmetic_producer(const Graph& graph, ValueId value) {
@@ -121,7 +121,7 @@ bool PolynomialForm::is_near(const PolynomialForm& other, DType dtype) const {
 }
 
 std::optional<PolynomialForm> expand(const Graph& graph, ValueId value, ValueId x, ValueId gate) {
-  return Expander{graph, x, gate}(value, kMaxDepth);
+  return Expander{graph, x, gate}(value, kMaxExpansion);
 }
 
 std::vector<ValueId> arithmetic_sources(const Graph& graph, ValueId value) {

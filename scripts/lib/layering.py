@@ -7,7 +7,7 @@ import re
 import subprocess
 from pathlib import Path
 
-from translation_units import Unit
+from translation_units import Unit, parts_of
 
 ALLOWED_FOLDERS = {
     "sdk": ("sdk",),
@@ -35,14 +35,16 @@ def layer_of(path: Path, root: Path) -> str | None:
 
 
 def check_includes(unit: Unit, root: Path) -> list[str]:
-    layer = layer_of(unit.source, root)
+    source, *others = parts_of(unit.source)
+    layer = layer_of(source, root)
     if layer is None:
         return []
     allowed = ALLOWED_FOLDERS[layer]
-    if any(unit.source.is_relative_to(root / folder) for folder in CORE_USERS):
+    if any(source.is_relative_to(root / folder) for folder in CORE_USERS):
         allowed += ("core",)
+    culprit = f"{source.relative_to(root)}{' or a file beside it' if others else ''}"
     return [
-        f"{unit.source.relative_to(root)} includes {header.relative_to(root)}, "
+        f"{culprit} includes {header.relative_to(root)}, "
         f"but {layer}/ may include only from {', '.join(allowed)}"
         for header in sorted(unit.headers or ())
         if layer_of(header, root)

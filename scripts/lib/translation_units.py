@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import subprocess
 from collections import defaultdict
@@ -23,6 +24,13 @@ class Unit:
     commands: list[Command]
     # All but the system's, direct or not. None if the preprocessor failed.
     headers: frozenset[Path] | None
+
+
+def parts_of(source: Path) -> list[Path]:
+    """The files, all of one folder, that JoinedSources.cmake has joined; or else the source."""
+    if source.parent.parent.name != "joined":
+        return [source]
+    return [(source.parent / name).resolve() for name in re.findall('"(.*)"', source.read_text())]
 
 
 def read_commands(build: Path) -> dict[Path, list[Command]]:
@@ -89,16 +97,17 @@ def cover(files: list[Path], selections: list[Selection]) -> None:
         return not any(selection.covers(file) for selection in selections)
 
     for selection in selections:
-        sources = [file for file in files if file in selection.commands and is_missed(file)]
+        missed = set(filter(is_missed, files))
+        sources = [source for source in selection.commands if missed.intersection(parts_of(source))]
         selection.units += scan_all({file: selection.commands.pop(file) for file in sources})
 
     for header in filter(is_missed, (file for file in files if file.suffix in (".h", ".hpp"))):
         # The nearest sources are the likeliest to include it, and the smallest the quickest.
         candidates = sorted(
-            (-len(set(source.parents) & set(header.parents)), source.stat().st_size, index, source)
+            (-len(set(part.parents) & set(header.parents)), part.stat().st_size, index, source)
             for index, selection in enumerate(selections)
             for source in selection.commands
-            if not source.is_relative_to(selection.build)
+            if not (part := parts_of(source)[0]).is_relative_to(selection.build)
         )
         for *_, index, source in candidates:
             if selections[index].choose_if_it_includes(source, header):

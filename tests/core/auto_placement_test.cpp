@@ -250,7 +250,7 @@ TEST_CASE("a stored decision that does not fit is not used") {
 }
 
 /// Runs it for real, and checks the result against `reference` alone.
-std::unique_ptr<Runner> run_checked(const Graph& graph, Settings settings = {}) {
+std::unique_ptr<Runner> run_auto_checked(const Graph& graph, Settings settings = {}) {
   const std::vector inputs{random_floats({4}, 1)};
   auto runner = std::make_unique<Runner>(graph, PacedPlugins::options(settings));
   CHECK(runner->run(inputs) == Runner(graph).run(inputs));
@@ -260,7 +260,7 @@ std::unique_ptr<Runner> run_checked(const Graph& graph, Settings settings = {}) 
 TEST_CASE("a session under auto measures, splits, and reports only the run that counts") {
   PacedPlugins plugins;
   make_complementary(plugins, 25'000);
-  const auto runner = run_checked(sin_then_cos());
+  const auto runner = run_auto_checked(sin_then_cos());
   CHECK(runner->steps() == Names{"left:Sin", "left:Sin", "right:Cos", "right:Cos"});
   CHECK(runner->trace.steps[0].calls == 1);
   CHECK(runner->trace.decisions.size() == 1);
@@ -275,12 +275,12 @@ TEST_CASE("auto passes over a backend that fails or is lost, and does not rememb
   for (const tenon_status status : {TENON_OUT_OF_MEMORY, TENON_DEVICE_LOST}) {
     plugins.left.run_status = status;
     const auto runner =
-        run_checked(sin_then_cos(), {{"cache", "true"}, {"cache_dir", folder.root()}});
+        run_auto_checked(sin_then_cos(), {{"cache", "true"}, {"cache_dir", folder.root()}});
     CHECK(runner->steps() == Names{"right:Sin", "right:Sin", "right:Cos", "right:Cos"});
     CHECK(runner->trace.decisions.at(0)->contenders.at(0).failure == "left: told to fail");
   }
   plugins.left.run_status = plugins.right.run_status = TENON_OUT_OF_MEMORY;
-  CHECK(failure_of([] { run_checked(sin_then_cos()); }) == "left: told to fail");
+  CHECK(failure_of([] { run_auto_checked(sin_then_cos()); }) == "left: told to fail");
 }
 
 TEST_CASE("what no named backend takes falls back with their reasons, or fails if strict") {
@@ -290,7 +290,7 @@ TEST_CASE("what no named backend takes falls back with their reasons, or fails i
   runner->run({random_floats({4}, 1)});
   CHECK(runner->trace.steps.at(1).backend >= 2);
   CHECK(runner->trace.steps[1].declined.size() >= 2);
-  CHECK(mentions(failure_of([] { run_checked(sin_then_cos(), {{"strict", "true"}}); }),
+  CHECK(mentions(failure_of([] { run_auto_checked(sin_then_cos(), {{"strict", "true"}}); }),
                  "left: told to decline; right: told to decline"));
 }
 

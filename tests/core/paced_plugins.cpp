@@ -10,7 +10,7 @@
 namespace tenon::core::test {
 namespace {
 
-PacedPlugins* current = nullptr;
+PacedPlugins* paced = nullptr;
 
 const tenon_plugin& reference() {
   static const Plugin kReference(Catalog({}, make_options().plugin_folders).find("reference"));
@@ -40,14 +40,14 @@ struct Paced {
   static tenon_status list_devices(const tenon_host* /*host*/,
                                    void (*add)(void*, const tenon_device*), void* context) {
     const tenon_device device{sizeof device, TENON_CLASS_GPU, TENON_LAYOUT_ANY,
-                              (current->*kPace).precisions, "paced"};
+                              (paced->*kPace).precisions, "paced"};
     add(context, &device);
     return TENON_OK;
   }
 
   static tenon_status supports(const tenon_host* host, tenon_backend* backend,
                                const tenon_graph* graph, uint32_t node, tenon_answer* answer) {
-    const Pace& pace = current->*kPace;
+    const Pace& pace = paced->*kPace;
     const Op op{graph->nodes[node]->op};
     if (pace.declined.contains(op)) {
       host->fail(host, "told to decline");
@@ -60,7 +60,7 @@ struct Paced {
 
   static tenon_status compile(const tenon_host* host, tenon_backend* backend,
                               const tenon_partition* partition, tenon_compiled* result) {
-    Pace& pace = current->*kPace;
+    Pace& pace = paced->*kPace;
     ++pace.compiles;
     if (pace.compile_status != TENON_OK) {
       host->fail(host, "told to fail");
@@ -78,7 +78,7 @@ struct Paced {
   }
 
   static tenon_status run(const tenon_host* host, const tenon_run* run) {
-    Pace& pace = current->*kPace;
+    Pace& pace = paced->*kPace;
     ++pace.runs;
     if (pace.run_status != TENON_OK) {
       host->fail(host, "told to fail");
@@ -130,11 +130,11 @@ struct Paced {
 }  // namespace
 
 PacedPlugins::PacedPlugins() {
-  current = this;
+  paced = this;
 }
 
 PacedPlugins::~PacedPlugins() {
-  current = nullptr;
+  paced = nullptr;
 }
 
 Options PacedPlugins::options(Settings settings) {

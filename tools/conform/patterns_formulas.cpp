@@ -181,7 +181,7 @@ ValueId draw_chain_operand(Draft& draft, ValueId x, size_t channel_axis, const D
   return draft.operand(draft.dtype(x), shape, domain, style == 2 ? 0.2 : 0.85);
 }
 
-constexpr auto kPatterns = std::to_array<Pattern>({
+constexpr auto kFormulaPatterns = std::to_array<Pattern>({
     {"normalization", normalization},
     {"gelu", gelu},
     {"gated_activation", gated_activation},
@@ -194,7 +194,7 @@ constexpr auto kPatterns = std::to_array<Pattern>({
 }  // namespace
 
 std::span<const Pattern> formula_patterns() {
-  return kPatterns;
+  return kFormulaPatterns;
 }
 
 ValueId perhaps_exposed(Draft& draft, ValueId value) {

@@ -250,7 +250,7 @@ void attention(Draft& draft) {
   add_reshape(draft, add_transpose(draft, mixed, {0, 2, 1, 3}), shape);
 }
 
-constexpr auto kPatterns = std::to_array<Pattern>({
+constexpr auto kLayerPatterns = std::to_array<Pattern>({
     {"any_conv", any_conv},
     {"any_mat_mul", any_mat_mul},
     {"pointwise_conv", pointwise_conv},
@@ -269,7 +269,7 @@ constexpr auto kPatterns = std::to_array<Pattern>({
 }  // namespace
 
 std::span<const Pattern> layer_patterns() {
-  return kPatterns;
+  return kLayerPatterns;
 }
 
 }  // namespace tenon::conform

@@ -260,7 +260,7 @@ Results rotary_embedding(Call& call) {
   return call.input(0).rank() == 3 ? join_heads(y) : y;
 }
 
-constexpr auto kRules = std::to_array<Rule>({
+constexpr auto kAttentionRules = std::to_array<Rule>({
     {"Attention", attention},
     {"LinearAttention", linear_attention},
     {"RotaryEmbedding", rotary_embedding},
@@ -273,7 +273,7 @@ constexpr auto kRules = std::to_array<Rule>({
 }  // namespace
 
 Rules attention_rules() {
-  return kRules;
+  return kAttentionRules;
 }
 
 }  // namespace tenon::core::onnx

@@ -284,7 +284,7 @@ Results scan(Call& call) {
   return results;
 }
 
-constexpr auto kRules = std::to_array<Rule>({
+constexpr auto kControlRules = std::to_array<Rule>({
     {"If", branch},
     {"Loop", loop},
     {"Scan", scan},
@@ -293,7 +293,7 @@ constexpr auto kRules = std::to_array<Rule>({
 }  // namespace
 
 Rules control_rules() {
-  return kRules;
+  return kControlRules;
 }
 
 }  // namespace tenon::core::onnx

@@ -89,7 +89,7 @@ Results causal_conv_with_state(Call& call) {
   return {(is_linear ? y : y.apply(Op::Silu)).cast(x.dtype()), history.slice(2, x.extent(2), kept)};
 }
 
-constexpr auto kRules = std::to_array<Rule>({
+constexpr auto kConvolutionRules = std::to_array<Rule>({
     {"CausalConvWithState", causal_conv_with_state},
     {"Col2Im", col2im},
     {"Conv", conv},
@@ -100,7 +100,7 @@ constexpr auto kRules = std::to_array<Rule>({
 }  // namespace
 
 Rules convolution_rules() {
-  return kRules;
+  return kConvolutionRules;
 }
 
 }  // namespace tenon::core::onnx

@@ -223,7 +223,7 @@ Results binarizer(Call& call) {
   return is_less(x.like(call.real("threshold", 0)), x).cast(x.dtype());
 }
 
-constexpr auto kRules = std::to_array<Rule>({
+constexpr auto kElementwiseRules = std::to_array<Rule>({
     {"Abs", unary<Op::Abs>},
     {"Acos", unary<Op::Acos>},
     {"Acosh", unary<Op::Acosh>},
@@ -302,7 +302,7 @@ constexpr auto kRules = std::to_array<Rule>({
 }  // namespace
 
 Rules elementwise_rules() {
-  return kRules;
+  return kElementwiseRules;
 }
 
 }  // namespace tenon::core::onnx

@@ -48,7 +48,7 @@ Results fused_gemm(Call& call) {
                   call.real("activation_beta", 0.5F));
 }
 
-constexpr auto kRules = std::to_array<Rule>({
+constexpr auto kFusedRules = std::to_array<Rule>({
     {"com.microsoft.BiasGelu", biased_gelu},
     {"com.microsoft.FastGelu", biased_gelu},
     {"com.microsoft.FusedConv", fused_conv},
@@ -58,7 +58,7 @@ constexpr auto kRules = std::to_array<Rule>({
 }  // namespace
 
 Rules fused_rules() {
-  return kRules;
+  return kFusedRules;
 }
 
 }  // namespace tenon::core::onnx

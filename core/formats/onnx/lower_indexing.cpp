@@ -125,7 +125,7 @@ Results array_feature_extractor(Call& call) {
   return call.input(0).with_rank(2).gather(-1, call.input(1).flat());
 }
 
-constexpr auto kRules = std::to_array<Rule>({
+constexpr auto kIndexingRules = std::to_array<Rule>({
     {"Compress", compress},
     {"Gather", gather},
     {"GatherElements", gather_elements},
@@ -147,7 +147,7 @@ constexpr auto kRules = std::to_array<Rule>({
 }  // namespace
 
 Rules indexing_rules() {
-  return kRules;
+  return kIndexingRules;
 }
 
 }  // namespace tenon::core::onnx

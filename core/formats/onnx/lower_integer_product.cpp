@@ -141,7 +141,7 @@ Results qlinear_conv(Call& call) {
   return requantize(call, bias ? sums + bias.along(1, rank) : sums, unit.along(1, rank), 6);
 }
 
-constexpr auto kRules = std::to_array<Rule>({
+constexpr auto kIntegerProductRules = std::to_array<Rule>({
     {"ConvInteger", conv_integer},
     {"MatMulInteger", matmul_integer},
     {"QLinearConv", qlinear_conv},
@@ -155,7 +155,7 @@ constexpr auto kRules = std::to_array<Rule>({
 }  // namespace
 
 Rules integer_product_rules() {
-  return kRules;
+  return kIntegerProductRules;
 }
 
 }  // namespace tenon::core::onnx

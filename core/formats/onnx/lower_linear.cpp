@@ -38,7 +38,7 @@ Results determinant(Call& call) {
   return call.input(0).apply(Op::Det);
 }
 
-constexpr auto kRules = std::to_array<Rule>({
+constexpr auto kLinearRules = std::to_array<Rule>({
     {"Det", determinant},
     {"Einsum", einstein_sum},
     {"Gemm", gemm},
@@ -49,7 +49,7 @@ constexpr auto kRules = std::to_array<Rule>({
 }  // namespace
 
 Rules linear_rules() {
-  return kRules;
+  return kLinearRules;
 }
 
 }  // namespace tenon::core::onnx

@@ -153,7 +153,7 @@ Results space_to_depth(Call& call) {
       .merge(1, 3);
 }
 
-constexpr auto kRules = std::to_array<Rule>({
+constexpr auto kMovementRules = std::to_array<Rule>({
     {"CenterCropPad", center_crop_pad},
     {"Concat", concatenate},
     {"DepthToSpace", depth_to_space},
@@ -170,7 +170,7 @@ constexpr auto kRules = std::to_array<Rule>({
 }  // namespace
 
 Rules movement_rules() {
-  return kRules;
+  return kMovementRules;
 }
 
 }  // namespace tenon::core::onnx

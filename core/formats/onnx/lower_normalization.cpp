@@ -153,7 +153,7 @@ Results local_response_normalization(Call& call) {
       .cast(call.input(0).dtype());
 }
 
-constexpr auto kRules = std::to_array<Rule>({
+constexpr auto kNormalizationRules = std::to_array<Rule>({
     {"BatchNormalization", batch_normalization},
     {"GroupNormalization", group_normalization},
     {"InstanceNormalization", instance_normalization},
@@ -172,7 +172,7 @@ constexpr auto kRules = std::to_array<Rule>({
 }  // namespace
 
 Rules normalization_rules() {
-  return kRules;
+  return kNormalizationRules;
 }
 
 }  // namespace tenon::core::onnx

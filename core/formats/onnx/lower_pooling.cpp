@@ -11,7 +11,7 @@
 namespace tenon::core::onnx {
 namespace {
 
-constexpr double kNothing = -std::numeric_limits<double>::infinity();
+constexpr double kNeverGreatest = -std::numeric_limits<double>::infinity();
 
 Results average(Call& call) {
   return average_pool(call, call.input(0));
@@ -112,7 +112,9 @@ Var pool_range(Var x, Var first, Var last, const Dim& bins) {
   const Var places = iota(x.builder(), x.extent(-1), first.dtype()) - first;
   const Var is_inside = both(elementwise(Op::LessOrEqual, {(bin * width).apply(Op::Floor), places}),
                              is_less(places, ((bin + 1) * width).apply(Op::Ceil)));
-  return where(is_inside, x.unsqueeze(1), x.like(kNothing)).reduce(Op::ReduceMax, {3}).squeeze(3);
+  return where(is_inside, x.unsqueeze(1), x.like(kNeverGreatest))
+      .reduce(Op::ReduceMax, {3})
+      .squeeze(3);
 }
 
 /// One region at a time, since masks for all of them at once would be too large.
@@ -130,14 +132,14 @@ Results max_roi_pool(Call& call) {
     const Var image = body.pass(x).gather(0, region.pick(0, 0).cast(DType::Int64));
     const Var y =
         pool_range(pool_range(image, edge(1), edge(3), bins[1]), edge(2), edge(4), bins[0]);
-    return Vars{own[1], where(is_equal(y, y.like(kNothing)), y.like(0), y)};
+    return Vars{own[1], where(is_equal(y, y.like(kNeverGreatest)), y.like(0), y)};
   };
   return count_loop(call.builder(), regions.extent(0), {}, step)
       .front()
       .reshape({regions.extent(0), x.extent(1), bins[0], bins[1]});
 }
 
-constexpr auto kRules = std::to_array<Rule>({
+constexpr auto kPoolingRules = std::to_array<Rule>({
     {"AveragePool", average},
     {"GlobalAveragePool", global<Op::ReduceMean>},
     {"GlobalLpPool", global_lp_pool},
@@ -151,7 +153,7 @@ constexpr auto kRules = std::to_array<Rule>({
 }  // namespace
 
 Rules pooling_rules() {
-  return kRules;
+  return kPoolingRules;
 }
 
 }  // namespace tenon::core::onnx

@@ -65,72 +65,73 @@ Var real_input(Call& call, size_t first) {
 }
 
 /// Quantizes by the inputs from `first` on, to the type of input `model` if there is no zero point.
-Var requantize(Call& call, Var y, size_t first, size_t model = 0) {
+Var quantize_result(Call& call, Var y, size_t first, size_t model = 0) {
   return quantize(y, call.input(first), call.optional(first + 1), call.input(model).dtype());
 }
 
 template <Op op>
-Results binary(Call& call) {
-  return requantize(call, elementwise(op, {real_input(call, 0), real_input(call, 3)}), 6);
+Results quantized_binary(Call& call) {
+  return quantize_result(call, elementwise(op, {real_input(call, 0), real_input(call, 3)}), 6);
 }
 
 Results sigmoid(Call& call) {
-  return requantize(call, real_input(call, 0).apply(Op::Sigmoid), 3);
+  return quantize_result(call, real_input(call, 0).apply(Op::Sigmoid), 3);
 }
 
-Results leaky_relu(Call& call) {
+Results quantized_leaky_relu(Call& call) {
   const Attribute alpha = attribute::real("alpha", call.real("alpha", 0.01F));
-  return requantize(call, emit(Op::LeakyRelu, {real_input(call, 0)}, {alpha}), 3);
+  return quantize_result(call, emit(Op::LeakyRelu, {real_input(call, 0)}, {alpha}), 3);
 }
 
 Results normalized_exponential(Call& call) {
   const Var x = real_input(call, 0);
   const auto axis = static_cast<int64_t>(x.axis(call.integer("axis", -1)));
   const Var rows = call.integer("opset") < 13 ? x.merge(axis, -1) : x;
-  return requantize(call, softmax(rows, axis).reshape(x.shape()), 3);
+  return quantize_result(call, softmax(rows, axis).reshape(x.shape()), 3);
 }
 
 template <bool is_global>
-Results average(Call& call) {
+Results quantized_average(Call& call) {
   const int64_t channel_axis = call.flag("channels_last") ? -1 : 1;
   const Var x = real_input(call, 0).move_axis(channel_axis, 1);
   const Var y = is_global ? global_pool(Op::ReduceMean, x) : average_pool(call, x);
-  return requantize(call, y.move_axis(1, channel_axis), 3);
+  return quantize_result(call, y.move_axis(1, channel_axis), 3);
 }
 
-Results concatenate(Call& call) {
+Results quantized_concat(Call& call) {
   Vars parts;
   for (size_t first = 2; first < call.input_count(); first += 3) {
     parts.push_back(real_input(call, first));
   }
-  return requantize(call, concat(parts, call.integer("axis")), 0, 2);
+  return quantize_result(call, concat(parts, call.integer("axis")), 0, 2);
 }
 
-Results select_elements(Call& call) {
-  return requantize(call, where(call.input(0), real_input(call, 1), real_input(call, 4)), 7, 1);
+Results quantized_select_elements(Call& call) {
+  return quantize_result(call, where(call.input(0), real_input(call, 1), real_input(call, 4)), 7,
+                         1);
 }
 
-constexpr auto kRules = std::to_array<Rule>({
+constexpr auto kQuantizationRules = std::to_array<Rule>({
     {"DequantizeLinear", dequantize_linear},
     {"DynamicQuantizeLinear", dynamic_quantize_linear},
     {"QuantizeLinear", quantize_linear},
     {"com.microsoft.DequantizeLinear", dequantize_linear},
-    {"com.microsoft.QLinearAdd", binary<Op::Add>},
-    {"com.microsoft.QLinearAveragePool", average<false>},
-    {"com.microsoft.QLinearConcat", concatenate},
-    {"com.microsoft.QLinearGlobalAveragePool", average<true>},
-    {"com.microsoft.QLinearLeakyRelu", leaky_relu},
-    {"com.microsoft.QLinearMul", binary<Op::Mul>},
+    {"com.microsoft.QLinearAdd", quantized_binary<Op::Add>},
+    {"com.microsoft.QLinearAveragePool", quantized_average<false>},
+    {"com.microsoft.QLinearConcat", quantized_concat},
+    {"com.microsoft.QLinearGlobalAveragePool", quantized_average<true>},
+    {"com.microsoft.QLinearLeakyRelu", quantized_leaky_relu},
+    {"com.microsoft.QLinearMul", quantized_binary<Op::Mul>},
     {"com.microsoft.QLinearSigmoid", sigmoid},
     {"com.microsoft.QLinearSoftmax", normalized_exponential},
-    {"com.microsoft.QLinearWhere", select_elements},
+    {"com.microsoft.QLinearWhere", quantized_select_elements},
     {"com.microsoft.QuantizeLinear", quantize_linear},
 });
 
 }  // namespace
 
 Rules quantization_rules() {
-  return kRules;
+  return kQuantizationRules;
 }
 
 }  // namespace tenon::core::onnx

@@ -160,7 +160,7 @@ Results lstm(Call& call) {
                {attribute::flag("couple_forget", call.flag("input_forget"))});
 }
 
-constexpr auto kRules = std::to_array<Rule>({
+constexpr auto kRecurrentRules = std::to_array<Rule>({
     {"GRU", gru},
     {"LSTM", lstm},
     {"RNN", rnn},
@@ -170,7 +170,7 @@ constexpr auto kRules = std::to_array<Rule>({
 }  // namespace
 
 Rules recurrent_rules() {
-  return kRules;
+  return kRecurrentRules;
 }
 
 }  // namespace tenon::core::onnx

@@ -165,7 +165,7 @@ Results softmax_cross_entropy_loss(Call& call) {
   return {negative_log_likelihood(call, log_chances), log_chances};
 }
 
-constexpr auto kRules = std::to_array<Rule>({
+constexpr auto kReductionRules = std::to_array<Rule>({
     {"ArgMax", arg_extreme<Op::ArgMax>},
     {"ArgMin", arg_extreme<Op::ArgMin>},
     {"CumProd", cumulate},
@@ -191,7 +191,7 @@ constexpr auto kRules = std::to_array<Rule>({
 }  // namespace
 
 Rules reduction_rules() {
-  return kRules;
+  return kReductionRules;
 }
 
 }  // namespace tenon::core::onnx

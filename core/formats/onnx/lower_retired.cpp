@@ -37,7 +37,7 @@ Results crop(Call& call) {
   return x.slice(2, border[1], size[0]).slice(3, border[0], size[1]);
 }
 
-constexpr auto kRules = std::to_array<Rule>({
+constexpr auto kRetiredRules = std::to_array<Rule>({
     {"Affine", affine},
     {"Crop", crop},
     {"ImageScaler", image_scaler},
@@ -49,7 +49,7 @@ constexpr auto kRules = std::to_array<Rule>({
 }  // namespace
 
 Rules retired_rules() {
-  return kRules;
+  return kRetiredRules;
 }
 
 }  // namespace tenon::core::onnx

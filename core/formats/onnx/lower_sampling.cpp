@@ -158,7 +158,7 @@ Results roi_align(Call& call) {
        attribute::flag("half_pixel", coordinates == "half_pixel")});
 }
 
-constexpr auto kRules = std::to_array<Rule>({
+constexpr auto kSamplingRules = std::to_array<Rule>({
     {"AffineGrid", affine_grid},
     {"GridSample", grid_sample},
     {"Resize", resize},
@@ -170,7 +170,7 @@ constexpr auto kRules = std::to_array<Rule>({
 }  // namespace
 
 Rules sampling_rules() {
-  return kRules;
+  return kSamplingRules;
 }
 
 }  // namespace tenon::core::onnx

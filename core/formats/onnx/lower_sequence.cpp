@@ -72,7 +72,7 @@ Results erase(Call& call) {
   return Item::of_sequence(std::move(sequence));
 }
 
-Results split(Call& call) {
+Results split_to_sequence(Call& call) {
   const Var x = call.input(0);
   const int64_t axis = call.integer("axis", 0);
   const bool keeps_axis = call.flag("keepdims", true) || call.has(1);
@@ -92,7 +92,7 @@ Results split(Call& call) {
   return Item::of_sequence(std::move(parts));
 }
 
-Results concatenate(Call& call) {
+Results concatenate_sequence(Call& call) {
   const int64_t axis = call.integer("axis");
   if (const Var stacked = call.item(0).stacked) {
     if (call.flag("new_axis")) {
@@ -145,8 +145,8 @@ Results get_element(Call& call) {
   return call.item(0);
 }
 
-constexpr auto kRules = std::to_array<Rule>({
-    {"ConcatFromSequence", concatenate},
+constexpr auto kSequenceRules = std::to_array<Rule>({
+    {"ConcatFromSequence", concatenate_sequence},
     {"Optional", optional},
     {"OptionalGetElement", get_element},
     {"OptionalHasElement", has_element},
@@ -157,13 +157,13 @@ constexpr auto kRules = std::to_array<Rule>({
     {"SequenceInsert", insert},
     {"SequenceLength", length},
     {"SequenceMap", map},
-    {"SplitToSequence", split},
+    {"SplitToSequence", split_to_sequence},
 });
 
 }  // namespace
 
 Rules sequence_rules() {
-  return kRules;
+  return kSequenceRules;
 }
 
 }  // namespace tenon::core::onnx

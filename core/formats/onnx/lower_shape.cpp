@@ -77,7 +77,7 @@ Results unsqueeze(Call& call) {
   return guard_axes(x, places, rank).reshape(insert_axes(x.shape(), places));
 }
 
-constexpr auto kRules = std::to_array<Rule>({
+constexpr auto kShapeRules = std::to_array<Rule>({
     {"Flatten", flatten},
     {"Identity", identity},
     {"Reshape", reshape},
@@ -90,7 +90,7 @@ constexpr auto kRules = std::to_array<Rule>({
 }  // namespace
 
 Rules shape_rules() {
-  return kRules;
+  return kShapeRules;
 }
 
 }  // namespace tenon::core::onnx

@@ -129,7 +129,7 @@ Results mel_weight_matrix(Call& call) {
       .cast(call.dtype("output_datatype", DType::Float32));
 }
 
-constexpr auto kRules = std::to_array<Rule>({
+constexpr auto kSignalRules = std::to_array<Rule>({
     {"BlackmanWindow", blackman_window},
     {"DFT", dft},
     {"HammingWindow", hamming_window},
@@ -141,7 +141,7 @@ constexpr auto kRules = std::to_array<Rule>({
 }  // namespace
 
 Rules signal_rules() {
-  return kRules;
+  return kSignalRules;
 }
 
 }  // namespace tenon::core::onnx

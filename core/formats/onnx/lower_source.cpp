@@ -127,7 +127,7 @@ Results dropout(Call& call) {
   return {where(kept, x / (chance.like(1) - chance).cast(x.dtype()), x.like(0)), kept};
 }
 
-constexpr auto kRules = std::to_array<Rule>({
+constexpr auto kSourceRules = std::to_array<Rule>({
     {"Bernoulli", bernoulli},
     {"Constant", constant},
     {"ConstantOfShape", constant_of_shape},
@@ -144,7 +144,7 @@ constexpr auto kRules = std::to_array<Rule>({
 }  // namespace
 
 Rules source_rules() {
-  return kRules;
+  return kSourceRules;
 }
 
 }  // namespace tenon::core::onnx

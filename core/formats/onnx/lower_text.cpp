@@ -55,14 +55,14 @@ Results tf_idf_vectorizer(Call& call) {
   return call.input(0).rank() == 1 ? y.squeeze(0) : y;
 }
 
-constexpr auto kRules = std::to_array<Rule>({
+constexpr auto kTextRules = std::to_array<Rule>({
     {"TfIdfVectorizer", tf_idf_vectorizer},
 });
 
 }  // namespace
 
 Rules text_rules() {
-  return kRules;
+  return kTextRules;
 }
 
 }  // namespace tenon::core::onnx

@@ -127,9 +127,9 @@ int64_t integer_of(const Operation& operation, std::string_view name) {
   return found->second.integers.front();
 }
 
-class Reader {
+class DescReader {
  public:
-  explicit Reader(std::string_view bytes) {
+  explicit DescReader(std::string_view bytes) {
     for (Fields fields(bytes); fields.next();) {
       if (fields.number() == 1) {
         unread_blocks_.emplace_back(fields.bytes());
@@ -234,7 +234,7 @@ TensorDesc read_tensor_desc(std::string_view bytes) {
 
 Program read_program_desc(std::string_view bytes) {
   try {
-    return Reader(bytes).read();
+    return DescReader(bytes).read();
   } catch (const protozero::exception&) {
     throw invalid("it is a truncated or damaged Paddle model; download or export it again");
   }

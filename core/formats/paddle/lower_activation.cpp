@@ -210,7 +210,7 @@ Results dropout(Call& call) {
   return scales ? times(call.input(), 1 - chance) : call.input();
 }
 
-constexpr auto kRules = std::to_array<Rule>({
+constexpr auto kActivationRules = std::to_array<Rule>({
     {"abs", unary<Op::Abs>},
     {"acos", unary<Op::Acos>},
     {"acosh", unary<Op::Acosh>},
@@ -280,7 +280,7 @@ Var fused_activation(Call& call, std::string_view name, Var x) {
 }
 
 Rules activation_rules() {
-  return kRules;
+  return kActivationRules;
 }
 
 }  // namespace tenon::core::paddle

@@ -136,7 +136,7 @@ Results skipping_nans(Call& call) {
   return where(is_equal(pair[0], pair[0]), known, pair[1]);
 }
 
-constexpr auto kRules = std::to_array<Rule>({
+constexpr auto kArithmeticRules = std::to_array<Rule>({
     {"bitwise_and", binary<Op::And>},
     {"bitwise_or", binary<Op::Or>},
     {"bitwise_xor", binary<Op::Xor>},
@@ -174,7 +174,7 @@ constexpr auto kRules = std::to_array<Rule>({
 }  // namespace
 
 Rules arithmetic_rules() {
-  return kRules;
+  return kArithmeticRules;
 }
 
 }  // namespace tenon::core::paddle

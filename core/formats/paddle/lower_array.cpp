@@ -52,7 +52,7 @@ Results join(Call& call) {
   return call.flag("use_stack") ? stack(array, axis) : concat(array, axis);
 }
 
-constexpr auto kRules = std::to_array<Rule>({
+constexpr auto kArrayRules = std::to_array<Rule>({
     {"create_array", create},
     {"lod_array_length", length},
     {"read_from_array", read},
@@ -63,7 +63,7 @@ constexpr auto kRules = std::to_array<Rule>({
 }  // namespace
 
 Rules array_rules() {
-  return kRules;
+  return kArrayRules;
 }
 
 }  // namespace tenon::core::paddle

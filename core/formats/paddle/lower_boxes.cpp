@@ -165,7 +165,7 @@ Results distribute_proposals(Call& call) {
       .with("RestoreIndex", restored.unsqueeze(1));
 }
 
-constexpr auto kRules = std::to_array<Rule>({
+constexpr auto kBoxesRules = std::to_array<Rule>({
     {"box_coder", box_coder},
     {"distribute_fpn_proposals", distribute_proposals},
     {"prior_box", prior_box},
@@ -175,7 +175,7 @@ constexpr auto kRules = std::to_array<Rule>({
 }  // namespace
 
 Rules boxes_rules() {
-  return kRules;
+  return kBoxesRules;
 }
 
 }  // namespace tenon::core::paddle

@@ -257,7 +257,7 @@ Results loop(Call& call) {
   return {};
 }
 
-constexpr auto kRules = std::to_array<Rule>({
+constexpr auto kControlRules = std::to_array<Rule>({
     {"conditional_block conditional_block_infer", conditional_block},
     {"select_input", select_input},
     {"while", loop},
@@ -266,7 +266,7 @@ constexpr auto kRules = std::to_array<Rule>({
 }  // namespace
 
 Rules control_rules() {
-  return kRules;
+  return kControlRules;
 }
 
 }  // namespace tenon::core::paddle

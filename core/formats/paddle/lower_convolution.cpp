@@ -82,7 +82,7 @@ Results unfold(Call& call) {
   return x.move_axis(4, 3).merge(4, 5).merge(1, 3);
 }
 
-constexpr auto kRules = std::to_array<Rule>({
+constexpr auto kConvolutionRules = std::to_array<Rule>({
     {"conv2d conv3d depthwise_conv2d conv2d_fusion fused_conv2d", conv},
     {"conv2d_transpose conv3d_transpose depthwise_conv2d_transpose", conv_transpose},
     {"deformable_conv deformable_conv_v1", deformable_conv},
@@ -92,7 +92,7 @@ constexpr auto kRules = std::to_array<Rule>({
 }  // namespace
 
 Rules convolution_rules() {
-  return kRules;
+  return kConvolutionRules;
 }
 
 }  // namespace tenon::core::paddle

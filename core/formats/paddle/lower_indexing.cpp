@@ -239,7 +239,7 @@ Results tril_triu(Call& call) {
   return triangle(x, call.scalar("diagonal", {}, DType::Int64, 0), !call.flag("lower"));
 }
 
-constexpr auto kRules = std::to_array<Rule>({
+constexpr auto kIndexingRules = std::to_array<Rule>({
     {"gather", gather},
     {"gather_nd", gather_nd},
     {"index_put", index_put},
@@ -262,7 +262,7 @@ constexpr auto kRules = std::to_array<Rule>({
 }  // namespace
 
 Rules indexing_rules() {
-  return kRules;
+  return kIndexingRules;
 }
 
 }  // namespace tenon::core::paddle

@@ -67,7 +67,7 @@ Results linear(Call& call) {
          call.input("Bias");
 }
 
-constexpr auto kRules = std::to_array<Rule>({
+constexpr auto kLinearRules = std::to_array<Rule>({
     {"addmm", addmm},
     {"dot", dot},
     {"einsum", einstein_sum},
@@ -80,7 +80,7 @@ constexpr auto kRules = std::to_array<Rule>({
 }  // namespace
 
 Rules linear_rules() {
-  return kRules;
+  return kLinearRules;
 }
 
 }  // namespace tenon::core::paddle

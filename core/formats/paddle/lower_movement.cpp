@@ -220,7 +220,7 @@ Results broadcast_tensors(Call& call) {
   return all;
 }
 
-constexpr auto kRules = std::to_array<Rule>({
+constexpr auto kMovementRules = std::to_array<Rule>({
     {"broadcast_tensors", broadcast_tensors},
     {"concat", concatenate},
     {"expand_v2 expand_as_v2", expand},
@@ -243,7 +243,7 @@ constexpr auto kRules = std::to_array<Rule>({
 }  // namespace
 
 Rules movement_rules() {
-  return kRules;
+  return kMovementRules;
 }
 
 }  // namespace tenon::core::paddle

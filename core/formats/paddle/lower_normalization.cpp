@@ -90,7 +90,7 @@ Results softmax_along(Call& call) {
       .reshape(call.input().shape());
 }
 
-constexpr auto kRules = std::to_array<Rule>({
+constexpr auto kNormalizationRules = std::to_array<Rule>({
     {"affine_channel", affine_channel},
     {"batch_norm sync_batch_norm", batch_norm},
     {"group_norm instance_norm", group_norm},
@@ -104,7 +104,7 @@ constexpr auto kRules = std::to_array<Rule>({
 }  // namespace
 
 Rules normalization_rules() {
-  return kRules;
+  return kNormalizationRules;
 }
 
 }  // namespace tenon::core::paddle

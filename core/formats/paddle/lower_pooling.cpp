@@ -99,14 +99,14 @@ Results pool(Call& call) {
       pool_adaptively(x, per_axis(is_global ? Dims() : kernel, "ksize", x.rank() - 2, 1), is_max));
 }
 
-constexpr auto kRules = std::to_array<Rule>({
+constexpr auto kPoolingRules = std::to_array<Rule>({
     {"pool2d pool3d max_pool2d_with_index", pool},
 });
 
 }  // namespace
 
 Rules pooling_rules() {
-  return kRules;
+  return kPoolingRules;
 }
 
 }  // namespace tenon::core::paddle

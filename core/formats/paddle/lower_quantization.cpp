@@ -227,7 +227,7 @@ Results fake_dequantize_channels(Call& call) {
                             : x * (step * step_of(scales[1].scalar(), levels_of(bits[1])));
 }
 
-Results linear(Call& call) {
+Results convert_linearly(Call& call) {
   call.allow({"InAccum", "InState", "moving_rate"});
   const Var x = call.input();
   const Var zero = call.optional("ZeroPoint");
@@ -255,7 +255,7 @@ Results observer(Call& call) {
   return Results().with("Out", call.input());
 }
 
-constexpr auto kRules = std::to_array<Rule>({
+constexpr auto kQuantizationRules = std::to_array<Rule>({
     {"fake_channel_wise_dequantize_max_abs", fake_dequantize_channels},
     {"fake_channel_wise_quantize_abs_max", fake_quantize},
     {"fake_channel_wise_quantize_dequantize_abs_max", fake_quantize},
@@ -264,13 +264,13 @@ constexpr auto kRules = std::to_array<Rule>({
     {"fake_quantize_dequantize_moving_average_abs_max", fake_quantize},
     {"fake_quantize_moving_average_abs_max fake_quantize_range_abs_max", fake_quantize},
     {"moving_average_abs_max_scale", observer},
-    {"quantize_linear dequantize_linear", linear},
+    {"quantize_linear dequantize_linear", convert_linearly},
 });
 
 }  // namespace
 
 Rules quantization_rules() {
-  return kRules;
+  return kQuantizationRules;
 }
 
 }  // namespace tenon::core::paddle

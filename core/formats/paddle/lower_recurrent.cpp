@@ -90,14 +90,14 @@ Results rnn(Call& call) {
   return Results(x).with("State", states);
 }
 
-constexpr auto kRules = std::to_array<Rule>({
+constexpr auto kRecurrentRules = std::to_array<Rule>({
     {"rnn", rnn},
 });
 
 }  // namespace
 
 Rules recurrent_rules() {
-  return kRules;
+  return kRecurrentRules;
 }
 
 }  // namespace tenon::core::paddle

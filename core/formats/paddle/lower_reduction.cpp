@@ -116,7 +116,7 @@ Results cumulate(Call& call) {
                attribute::flag("reverse", call.flag("reverse"))});
 }
 
-constexpr auto kRules = std::to_array<Rule>({
+constexpr auto kReductionRules = std::to_array<Rule>({
     {"arg_max", arg_extreme<Op::ArgMax>},
     {"arg_min", arg_extreme<Op::ArgMin>},
     {"argsort", argsort},
@@ -135,7 +135,7 @@ constexpr auto kRules = std::to_array<Rule>({
 }  // namespace
 
 Rules reduction_rules() {
-  return kRules;
+  return kReductionRules;
 }
 
 }  // namespace tenon::core::paddle

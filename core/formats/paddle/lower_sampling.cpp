@@ -94,7 +94,7 @@ Results roi_align(Call& call) {
        attribute::text("mode", "average"), attribute::flag("half_pixel", call.flag("aligned"))});
 }
 
-constexpr auto kRules = std::to_array<Rule>({
+constexpr auto kSamplingRules = std::to_array<Rule>({
     {"affine_grid", affine_grid},
     {"bicubic_interp bilinear_interp linear_interp nearest_interp trilinear_interp", interpolate},
     {"bicubic_interp_v2 bilinear_interp_v2 linear_interp_v2 nearest_interp_v2", interpolate},
@@ -106,7 +106,7 @@ constexpr auto kRules = std::to_array<Rule>({
 }  // namespace
 
 Rules sampling_rules() {
-  return kRules;
+  return kSamplingRules;
 }
 
 }  // namespace tenon::core::paddle

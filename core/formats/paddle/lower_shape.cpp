@@ -75,7 +75,7 @@ Results is_empty(Call& call) {
              call.builder().sizes({equal(call.input().count(), 0)}, {}, DType::Bool));
 }
 
-constexpr auto kRules = std::to_array<Rule>({
+constexpr auto kShapeRules = std::to_array<Rule>({
     {"assign memcpy memcpy_d2h memcpy_h2d share_data", assign},
     {"flatten flatten2", flatten_to_matrix},
     {"flatten_contiguous_range", flatten},
@@ -90,7 +90,7 @@ constexpr auto kRules = std::to_array<Rule>({
 }  // namespace
 
 Rules shape_rules() {
-  return kRules;
+  return kShapeRules;
 }
 
 }  // namespace tenon::core::paddle

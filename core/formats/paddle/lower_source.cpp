@@ -93,7 +93,7 @@ Results eye(Call& call) {
       .cast(call.dtype("dtype", DType::Float32));
 }
 
-constexpr auto kRules = std::to_array<Rule>({
+constexpr auto kSourceRules = std::to_array<Rule>({
     {"assign_value", assign_value},
     {"eye", eye},
     {"fill_any_like fill_zeros_like", fill_like},
@@ -125,7 +125,7 @@ Var listed_values(Call& call, DType dtype) {
 }
 
 Rules source_rules() {
-  return kRules;
+  return kSourceRules;
 }
 
 }  // namespace tenon::core::paddle

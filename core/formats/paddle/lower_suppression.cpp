@@ -261,7 +261,7 @@ Results generate_proposals(Call& call) {
       .with("RpnRoisNum", is_own.cast(DType::Int32).reduce(Op::ReduceSum, {1}).squeeze(1));
 }
 
-constexpr auto kRules = std::to_array<Rule>({
+constexpr auto kSuppressionRules = std::to_array<Rule>({
     {"generate_proposals_v2", generate_proposals},
     {"matrix_nms", matrix_nms},
     {"multiclass_nms multiclass_nms2 multiclass_nms3", multiclass_nms},
@@ -271,7 +271,7 @@ constexpr auto kRules = std::to_array<Rule>({
 }  // namespace
 
 Rules suppression_rules() {
-  return kRules;
+  return kSuppressionRules;
 }
 
 }  // namespace tenon::core::paddle

@@ -64,12 +64,12 @@ void add_number(const Json& number, Setting& setting) {
 }
 
 void add_element(const Json& attribute, Setting& setting) {
-  constexpr double kInfinity = std::numeric_limits<double>::infinity();
+  constexpr double kEndless = std::numeric_limits<double>::infinity();
   const std::string_view kind = kind_of(attribute);
   if (attribute.contains("VD")) {
     const std::string& word = text_of(attribute.at("VD"));
-    setting.reals.push_back(word == "INF"    ? kInfinity
-                            : word == "-INF" ? -kInfinity
+    setting.reals.push_back(word == "INF"    ? kEndless
+                            : word == "-INF" ? -kEndless
                                              : std::numeric_limits<double>::quiet_NaN());
   } else if (kind == "a_dtype") {
     setting.add_integer(type_code(text_of(attribute.at("D"))));
@@ -127,7 +127,7 @@ Extents extents_of(const Json& value) {
   return extents.integers;
 }
 
-class Reader {
+class PirReader {
  public:
   Program read(const Json& file) && {
     read_block(only_block(file.at("program"), 0), program_.main, 0);
@@ -343,7 +343,7 @@ class Reader {
 
 Program read_pir(std::string_view text) {
   try {
-    return Reader().read(Json::parse(text));
+    return PirReader().read(Json::parse(text));
   } catch (const Json::exception& error) {
     throw invalid(
         "it is a truncated or damaged Paddle model ({:.120}); download or export it again",

@@ -21,7 +21,7 @@ std::string cell(const Tally& tally) {
   return tally.offered() == 0 ? "-" : fmt::format("{}/{}", tally.taken(), tally.offered());
 }
 
-Json json_of(const Tally& tally) {
+Json share_json(const Tally& tally) {
   return Json::object({{"cases", tally.offered()},
                        {"taken", tally.taken()},
                        {"percent", tally.offered() == 0 ? Json() : Json(tally.percent_taken())}});
@@ -59,14 +59,14 @@ std::vector<std::string> Coverage::Group::row(std::string_view name) const {
 Json Coverage::Group::json(std::string_view name, size_t most_reasons) const {
   Json types = Json::object({});
   for (const auto& [type_class, tally] : by_type) {
-    types = types.with({{std::string(type_class).c_str(), json_of(tally)}});
+    types = types.with({{std::string(type_class).c_str(), share_json(tally)}});
   }
   std::vector<Json> listed;
   for (const auto& [reason, cases] : commonest(most_reasons)) {
     listed.push_back(Json::object({{"reason", reason}, {"cases", cases}}));
   }
   const Json json =
-      json_of(all).with({{"name", std::string(name)}, {"types", types}, {"reasons", listed}});
+      share_json(all).with({{"name", std::string(name)}, {"types", types}, {"reasons", listed}});
   return family.empty() ? json : json.with({{"family", std::string(family)}});
 }
 

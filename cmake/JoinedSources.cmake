@@ -1,6 +1,7 @@
 # Most of a file's compile time goes on headers and templates that its neighbours need too. So code
 # that is not speed-critical is compiled, and linted, several files of a folder at a time. Names in
-# the unnamed namespaces of one folder must therefore differ.
+# the unnamed namespaces of one folder must therefore differ, and compilers do not warn of an unused
+# constant there.
 #
 # CMake's own unity files hold absolute paths, which would keep checkouts from sharing ccache.
 
@@ -50,12 +51,16 @@ function(_tenon_join_files target name)
   math(EXPR length "(${count} + ${batches} - 1) / ${batches}")
   math(EXPR last "${count} - 1")
   set(home ${PROJECT_BINARY_DIR}/joined/${target})
+  # The compiler follows ".." on the disk, where either folder may be behind a link.
+  file(MAKE_DIRECTORY ${home})
+  file(REAL_PATH ${home} real_home)
+  file(REAL_PATH ${PROJECT_SOURCE_DIR} root)
   foreach(first RANGE 0 ${last} ${length})
     list(SUBLIST ARGN ${first} ${length} files)
-    list(TRANSFORM files PREPEND ${PROJECT_SOURCE_DIR}/)
+    list(TRANSFORM files PREPEND ${root}/)
     set(text "")
     foreach(file IN LISTS files)
-      file(RELATIVE_PATH path ${home} ${file})
+      file(RELATIVE_PATH path ${real_home} ${file})
       string(APPEND text "#include \"${path}\"  // NOLINT(bugprone-suspicious-include)\n")
     endforeach()
     set(joined ${home}/${name}_${first}.cpp)

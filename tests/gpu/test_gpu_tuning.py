@@ -143,19 +143,33 @@ def test_format_1_chooses_the_kernels_of_the_other_layers_too(gpu, tenon, tmp_pa
         node("Add", "products mask", "scores"),
         node("Softmax", "scores", "p", axis=-1),
         node("MatMul", "p v", "z"),
+        node("ConvTranspose", "image spread", "t", strides=[2, 2]),
+        node("MatMulInteger", "rows levels", "u"),
+        node("ConvInteger", "pixels taps", "w"),
     ]
     feeds = {"image": floats(1, 8, 12, 12), "q": floats(2, 19, 16), "mask": floats(1, 19, 40)}
     feeds |= {"k": floats(2, 40, 16), "v": floats(2, 40, 16)}
+    feeds |= {"rows": np.ones((24, 64), "u1"), "pixels": np.ones((1, 8, 12, 12), "u1")}
     weights = {"filters": floats(16, 8, 3, 3), "each": floats(16, 1, 5, 5)}
-    model = make_model(nodes, feeds, "y z", weights)
+    weights |= {"spread": floats(8, 16, 2, 2), "levels": np.ones((64, 16), "i1")}
+    weights |= {"taps": np.ones((16, 8, 3, 3), "u1")}
+    model = make_model(nodes, feeds, "y z t u w", weights)
     (tmp_path / "model.onnx").write_bytes(model.SerializeToString())
-    text = sample_for(gpu, sample=SAMPLE.with_stem("tuning_format1_layers"))
-    (tmp_path / "given.txt").write_text(text)
 
-    options = [f"--backend={gpu.name}", f"-O{gpu.name}.import_tuning=given.txt"]
-    steps = tenon.json("explain", "model.onnx", *options, cwd=tmp_path)["steps"]
+    def kernels(*options):
+        report = tenon.json("explain", "model.onnx", "--backend", gpu.name, *options, cwd=tmp_path)
+        return {step["kernel"] for step in report["steps"]}
+
+    # An int8 kernel is named for the device's instruction.
+    untuned = kernels()
+    instruction = re.search(r"gemm_i8_(\w+)_k\d", " ".join(untuned))[1]
+    text = sample_for(gpu, sample=SAMPLE.with_stem("tuning_format1_layers"))
+    text = text.replace("plain", instruction)
+    (tmp_path / "given.txt").write_text(text)
     tuned = {line.split("\t")[2] for line in text.splitlines()[1:]}
-    assert len(tuned & {step["kernel"] for step in steps}) == 3
+    assert len(tuned) == 6
+    assert tuned <= kernels(f"-O{gpu.name}.import_tuning=given.txt")
+    assert not tuned <= untuned
 
 
 @pytest.mark.large_on("vulkan")

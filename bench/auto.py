@@ -50,7 +50,7 @@ def describe(decision: dict[str, Any]) -> str:
 
 def compare(library: Library, model: catalog.ModelFile, settings: argparse.Namespace) -> float:
     """Returns auto's time over the best single backend's."""
-    inputs = catalog.load_inputs(model.path.parent)
+    inputs = catalog.require_inputs(model.path)
 
     def start(backend: str, **options: Any) -> tuple[Session, float]:
         device = 0 if backend == "cpu" else settings.device

@@ -100,6 +100,13 @@ def load_inputs(folder: Path) -> list[Array]:
     return inputs
 
 
+def require_inputs(model: Path) -> list[Array]:
+    """The inputs beside a model. Without any, it ends the program with the remedy."""
+    if inputs := load_inputs(model.parent):
+        return inputs
+    raise SystemExit(f"error: {model} needs its inputs beside it, as input_0.npy and so on")
+
+
 def resolve(name_or_path: str) -> ModelFile:
     """Finds a model by name, by file or by folder. A named model is made if it is not cached."""
     if name_or_path in ALL_NAMES + INT8_NAMES:

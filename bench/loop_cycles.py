@@ -40,7 +40,7 @@ def models_for(arithmetic: str) -> list[str]:
     """Only processors that have the instructions."""
     if "mmla" in arithmetic or "usdot" in arithmetic:
         return ["neoverse-n2", "neoverse-v1"]
-    if arithmetic in ("fp16", "sdot", "udot", "fmlal"):
+    if {"fp16", "sdot", "udot", "fmlal"} & set(arithmetic.split("+")):
         return [TARGET_MODEL, "cortex-a55"]
     return [TARGET_MODEL, "cortex-a55", "cortex-a53"]
 

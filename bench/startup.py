@@ -12,7 +12,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
-from catalog import ROOT, Array, load_inputs, resolve
+from catalog import ROOT, Array, require_inputs, resolve
 from engines import import_onnxruntime, import_tenon, wrap_onnxruntime
 
 Run = Callable[[list[Array]], object]
@@ -65,7 +65,7 @@ def main() -> None:
     options = parser.parse_args()
 
     path = resolve(options.model).path
-    inputs = load_inputs(path.parent)
+    inputs = require_inputs(path)
     # In the build folder, since the temporary folder is often no disk.
     with tempfile.TemporaryDirectory(dir=options.build) as folder:
         compiled = Path(folder) / "model.tenon"

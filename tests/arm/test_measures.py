@@ -12,7 +12,7 @@ from catalog import ROOT
 from counted_run import MARK
 from inner_loops import hot_loops
 from instruction_counts import missed_targets as missed_counts
-from loop_cycles import estimate, missed_targets
+from loop_cycles import estimate, missed_targets, models_for
 from onnx_graphs import run_oracle
 from qdq_graphs import Qdq
 
@@ -118,3 +118,8 @@ def test_signed_activations_change_no_result(tmp_path):
     assert onnx.TensorProto.INT8 in {each.data_type for each in signed.graph.initializer}
     np.testing.assert_array_equal(run_oracle(signed, graph.feeds), run_oracle(model, graph.feeds))
     assert not quantized.make_activations_signed(tmp_path / "signed.onnx", tmp_path / "again.onnx")
+
+
+@pytest.mark.parametrize("arithmetic", ["sdot", "fp32+sdot", "fp16+fp32", "sdot+usmmla"])
+def test_no_loop_is_modelled_on_a_core_that_lacks_some_of_its_instructions(arithmetic):
+    assert "cortex-a53" not in models_for(arithmetic)

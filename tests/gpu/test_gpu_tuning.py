@@ -168,6 +168,8 @@ def test_format_1_chooses_the_kernels_of_the_other_layers_too(gpu, tenon, tmp_pa
     (tmp_path / "given.txt").write_text(text)
     tuned = {line.split("\t")[2] for line in text.splitlines()[1:]}
     assert len(tuned) == 6
+    if gpu.device["class"] != "cpu":  # With fast local memory, int8 has larger tiles.
+        tuned = {kernel for kernel in tuned if "_i8_" not in kernel}
     assert tuned <= kernels(f"-O{gpu.name}.import_tuning=given.txt")
     assert not tuned <= untuned
 

@@ -1,6 +1,7 @@
 """Where a Paddle model's files may be, and what is said of those that cannot be used."""
 
 import json
+import re
 import shutil
 import struct
 
@@ -201,6 +202,15 @@ def test_a_damaged_file_gives_a_message(library, recorded, tmp_path, name):
             pass  # It loaded, with a name that Python cannot spell.
     assert len(messages) >= 5
     assert not [message for message in messages if not message or "internal" in message]
+
+
+@pytest.mark.parametrize("number", ["3e47", "1.5", str(1 << 63), str(1 << 70), "true"])
+def test_a_value_whose_id_is_no_integer_is_refused(library, recorded, tmp_path, number):
+    original = next(file for file in sorted(recorded.rglob("*.json")) if '"%"' in file.read_text())
+    shutil.copytree(original.parent, tmp_path, dirs_exist_ok=True)
+    text = re.sub(r'("%": ?)\d+', rf"\g<1>{number}", original.read_text(), count=1)
+    (tmp_path / original.name).write_text(text)
+    assert "no 64-bit integer" in refusal(library, tmp_path / original.name)
 
 
 def test_a_paddle_lite_or_mnn_file_is_known_by_its_content(library, tmp_path):

@@ -23,6 +23,15 @@ const std::string& text_of(const Json& json) {
   return json.get_ref<const std::string&>();
 }
 
+/// The library would convert any number, however large.
+int64_t integer_of(const Json& json) {
+  if (!json.is_number_integer() ||
+      (json.is_number_unsigned() && json.get<uint64_t>() > INT64_MAX)) {
+    throw invalid("the program is damaged: an extent, an id or an attribute is no 64-bit integer");
+  }
+  return json.get<int64_t>();
+}
+
 const Json::array_t& items_of(const Json& json) {
   return json.get_ref<const Json::array_t&>();
 }
@@ -59,7 +68,7 @@ void add_number(const Json& number, Setting& setting) {
   if (number.is_number_float()) {
     setting.reals.push_back(number.get<double>());
   } else {
-    setting.add_integer(number.is_boolean() ? int64_t{number.get<bool>()} : number.get<int64_t>());
+    setting.add_integer(number.is_boolean() ? int64_t{number.get<bool>()} : integer_of(number));
   }
 }
 
@@ -122,7 +131,7 @@ void rename_settings(std::string_view changes, Operation& operation) {
 Extents extents_of(const Json& value) {
   Setting extents;
   for (const Json& number : items_of(value.at("TT").at("D").at(1))) {
-    extents.add_integer(number.get<int64_t>());
+    extents.add_integer(integer_of(number));
   }
   return extents.integers;
 }
@@ -145,7 +154,7 @@ class PirReader {
 
   /// A vector of tensors is a variable for each, so that it needs nothing of the lowerings.
   const Names& define(const Json& value, const char* key = "%") {
-    const int64_t id = value.at(key).get<int64_t>();
+    const int64_t id = integer_of(value.at(key));
     Names& names = values_[id] = {};
     const Json& type = value.at("TT");
     const bool is_vector = kind_of(type) == "t_vec";
@@ -156,7 +165,7 @@ class PirReader {
   }
 
   const Names& find(const Json& operand) const {
-    const int64_t id = operand.at("%").get<int64_t>();
+    const int64_t id = integer_of(operand.at("%"));
     const auto found = values_.find(id);
     if (found == values_.end()) {
       throw invalid("the value %{} is not defined", id);
@@ -187,7 +196,7 @@ class PirReader {
 
   void declare_weight(const Json& value, const std::string& name) {
     program_.declared_weights[name] = extents_of(value);
-    values_[value.at("%").get<int64_t>()] = {name};
+    values_[integer_of(value.at("%"))] = {name};
   }
 
   void read_port(const Json& op, bool is_input) {
@@ -212,7 +221,7 @@ class PirReader {
     const Extents& code = port.settings["dtype"].integers;
     program_.inputs.push_back({name, to_dtype(code.empty() ? -1 : code[0]), extents_of(value)});
     program_.input_variables.push_back(name);
-    values_[value.at("%").get<int64_t>()] = {name};
+    values_[integer_of(value.at("%"))] = {name};
   }
 
   /// Each branch ends by assigning what it yields to the results.
@@ -286,10 +295,10 @@ class PirReader {
       if (part >= parts.size()) {
         throw invalid("a vector of {} tensors has no element {}", parts.size(), part);
       }
-      values_[op.at("O").at(result).at("%").get<int64_t>()] = {parts[part]};
+      values_[integer_of(op.at("O").at(result).at("%"))] = {parts[part]};
     };
     if (kind == "combine") {
-      values_[op.at("O").at(0).at("%").get<int64_t>()] = parts;
+      values_[integer_of(op.at("O").at(0).at("%"))] = parts;
     } else if (kind == "split") {
       for (size_t i = 0; i < op.at("O").size(); ++i) {
         name_result(i, i);

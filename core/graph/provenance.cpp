@@ -2,10 +2,9 @@
 
 #include <algorithm>
 #include <string_view>
-#include <unordered_set>
 #include <utility>
 
-#include "graph/pooled.hpp"
+#include "graph/name_table.hpp"
 
 namespace tenon::core {
 
@@ -13,8 +12,7 @@ void record_replacements(const Graph& before, std::vector<std::string> successor
   if (std::ranges::equal(before.nodes, after.nodes, {}, &Node::name, &Node::name)) {
     return;
   }
-  Pooled<std::pmr::unordered_set<std::string_view>> present;
-  present.reserve(before.nodes.size());
+  NameSet present;
   for (const Node& node : after.nodes) {
     present.insert(node.name);
   }
@@ -37,7 +35,7 @@ void record_replacements(const Graph& before, std::vector<std::string> successor
   }
   for (size_t id = 0; id < before.nodes.size(); ++id) {
     const std::string& name = before.nodes[id].name;
-    if (successors[id].empty() || !present.insert(name).second) {
+    if (successors[id].empty() || successors[id] == name || !present.insert(name)) {
       continue;
     }
     std::vector<std::string>& names = replaced[successors[id]];

@@ -1,9 +1,8 @@
 #include <numeric>
 #include <string>
-#include <unordered_map>
 #include <utility>
 
-#include "graph/pooled.hpp"
+#include "graph/name_table.hpp"
 #include "passes/passes.hpp"
 
 namespace tenon::core {
@@ -55,14 +54,14 @@ void merge_duplicates(Rewriter& rewriter) {
   const Graph& graph = rewriter.source();
   std::vector<ValueId> originals(graph.values.size());
   std::iota(originals.begin(), originals.end(), 0);
-  Pooled<std::pmr::unordered_map<std::pmr::string, const Node*>> first_of_kind;
-  first_of_kind.reserve(graph.nodes.size());
+  NameTable<const Node*, std::pmr::string> first_of_kind;
   for (const Node& node : graph.nodes) {
     if (node.op == Op::Random || node.is_control()) {
       rewriter.copy(node);
       continue;
     }
-    const Node* first = first_of_kind.emplace(key_of(graph, node, originals), &node).first->second;
+    const Node*& first = first_of_kind[key_of(graph, node, originals)];
+    first = first != nullptr ? first : &node;
     if (first == &node || first->attributes != node.attributes) {
       rewriter.copy(node);
       continue;

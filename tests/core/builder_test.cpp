@@ -1,10 +1,26 @@
 #include <doctest/doctest.h>
 
+#include "graph/name_table.hpp"
 #include "graph/signature.hpp"
 #include "tests/core/harness.hpp"
 
 namespace tenon::core::test {
 namespace {
+
+TEST_CASE("a table of names keeps each first entry, in its place, as it grows") {
+  NameTable<int, std::pmr::string> table;
+  const int* empty = &(table[""] = -1);
+  for (int i = 0; i < 5000; ++i) {
+    REQUIRE_FALSE(table.contains(std::to_string(i)));
+    REQUIRE(table.insert(std::to_string(i), i));
+    REQUIRE_FALSE(table.insert(std::to_string(i / 2), -2));
+  }
+  for (int i = 0; i < 5000; ++i) {
+    REQUIRE(*table.find(std::to_string(i)) == i);
+  }
+  CHECK(table.find("") == empty);
+  CHECK(*empty == -1);
+}
 
 TEST_CASE("every declaration parses, and gives each operand a type") {
   for (const OperatorDeclaration& declaration : kOperators) {

@@ -1,13 +1,12 @@
 #include "formats/onnx/preparation.hpp"
 
 #include <algorithm>
-#include <unordered_map>
 #include <unordered_set>
 #include <utility>
 
 #include "formats/onnx/rules.hpp"
 #include "graph/errors.hpp"
-#include "graph/pooled.hpp"
+#include "graph/name_table.hpp"
 
 namespace tenon::core::onnx {
 namespace {
@@ -16,16 +15,15 @@ constexpr size_t kGiven = SIZE_MAX;
 constexpr int kMaxDepth = 100;
 
 /// The node that computes each of a graph's own values, or kGiven.
-using Producers = Pooled<std::pmr::unordered_map<std::string_view, size_t>>;
+using Producers = NameTable<size_t>;
 
 /// Tools that resize a model append Constant nodes under names that are already in use, and ONNX
 /// Runtime lets the last one stand for all.
 void drop_superseded_constants(GraphProto& graph) {
-  Pooled<std::pmr::unordered_set<std::string_view>> names;
+  NameSet names;
   for (size_t i = graph.nodes.size(); i-- > 0;) {
     NodeProto& node = graph.nodes[i];
-    if (node.op == "Constant" && node.outputs.size() == 1 &&
-        !names.insert(node.outputs[0]).second) {
+    if (node.op == "Constant" && node.outputs.size() == 1 && !names.insert(node.outputs[0])) {
       node.outputs.clear();
     }
   }
@@ -33,21 +31,31 @@ void drop_superseded_constants(GraphProto& graph) {
                 [&](const TensorProto& initializer) { return names.contains(initializer.name); });
 }
 
-Producers find_producers(const GraphProto& graph) {
+/// `unmet` gets the names that are read before they are defined, or that the graph does not define.
+Producers find_producers(const GraphProto& graph, Names& unmet) {
   Producers producers;
-  producers.reserve(graph.nodes.size() + graph.initializers.size());
   for (const ValueInfoProto& input : graph.inputs) {
-    producers.emplace(input.name, kGiven);
+    producers.insert(input.name, kGiven);
   }
   for (const TensorProto& initializer : graph.initializers) {
-    producers.emplace(initializer.name, kGiven);
+    producers.insert(initializer.name, kGiven);
   }
+  const auto use = [&](std::string_view name) {
+    if (!name.empty() && !producers.contains(name)) {
+      unmet.push_back(name);
+    }
+  };
   for (size_t i = 0; i < graph.nodes.size(); ++i) {
+    std::ranges::for_each(graph.nodes[i].inputs, use);
+    std::ranges::for_each(graph.nodes[i].captures, use);
     for (const std::string_view name : graph.nodes[i].outputs) {
-      if (!name.empty() && !producers.emplace(name, i).second) {
+      if (!name.empty() && !producers.insert(name, i)) {
         throw invalid("{}: the value \"{}\" is defined twice", graph.nodes[i].label(), name);
       }
     }
+  }
+  for (const ValueInfoProto& output : graph.outputs) {
+    use(output.name);
   }
   return producers;
 }
@@ -86,9 +94,9 @@ void sort_nodes(GraphProto& graph, const Producers& producers) {
         marks[node] = Mark::Placed;
         sorted.push_back(std::move(graph.nodes[node]));
         stack.pop_back();
-      } else if (const auto found = producers.find(*name);
-                 found != producers.end() && found->second != kGiven) {
-        open(found->second);
+      } else if (const size_t* producer = producers.find(*name);
+                 producer != nullptr && *producer != kGiven) {
+        open(*producer);
       }
     }
   }
@@ -119,7 +127,7 @@ class Preparation {
   void give_name(NodeProto& node, size_t position);
 
   ModelProto& model_;
-  Pooled<std::pmr::unordered_map<std::string, size_t>> name_uses_;
+  NameTable<size_t, std::pmr::string> name_uses_;
   std::map<std::string, std::optional<Summary>> functions_;  ///< Absent while being prepared.
   std::map<std::string, int64_t> unknown_operators_;
 };
@@ -132,7 +140,7 @@ void Preparation::give_name(NodeProto& node, size_t position) {
   const std::string stem = node.name;
   while (uses++ != 0) {
     node.name = fmt::format("{}_{}", stem, uses);
-    if (name_uses_.emplace(node.name, 1).second) {
+    if (name_uses_.insert(node.name, 1)) {
       break;
     }
   }
@@ -185,20 +193,12 @@ Preparation::Summary Preparation::prepare_graph(GraphProto& graph, int depth) {
     throw unsupported("its functions and graphs are nested more than {} deep", kMaxDepth);
   }
   drop_superseded_constants(graph);
-  const Producers producers = find_producers(graph);
-  const auto use = [&](std::string_view name) {
-    if (!name.empty() && !producers.contains(name)) {
-      summary.captures.push_back(name);
-    }
-  };
-  for (const NodeProto& node : graph.nodes) {
-    std::ranges::for_each(node.inputs, use);
-    std::ranges::for_each(node.captures, use);
+  const Producers producers = find_producers(graph, summary.captures);
+  const bool is_unsorted =
+      std::erase_if(summary.captures, [&](auto name) { return producers.contains(name); }) != 0;
+  if (is_unsorted) {
+    sort_nodes(graph, producers);
   }
-  for (const ValueInfoProto& output : graph.outputs) {
-    use(output.name);
-  }
-  sort_nodes(graph, producers);
   return summary;
 }
 

@@ -63,11 +63,11 @@ void Frame::count_nodes(int64_t count) const {
 }
 
 const Item& Scope::find(std::string_view name) const {
-  const auto found = items_.find(name);
-  if (found == items_.end()) {
+  const Item* found = items_.find(name);
+  if (found == nullptr) {
     throw invalid("the value \"{}\" is not defined", name);
   }
-  return found->second;
+  return *found;
 }
 
 void Scope::lower(const NodeProto& node) {

@@ -4,13 +4,12 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 #include <utility>
 #include <vector>
 
 #include "formats/onnx/proto.hpp"
 #include "formats/var.hpp"
-#include "graph/pooled.hpp"
+#include "graph/name_table.hpp"
 
 namespace tenon::core::onnx {
 
@@ -83,7 +82,7 @@ class Scope {
 
   const Frame& frame_;
   Builder& builder_;
-  Pooled<std::pmr::unordered_map<std::string_view, Item>> items_;
+  NameTable<Item> items_;
 };
 
 }  // namespace tenon::core::onnx

@@ -7,7 +7,7 @@ import onnx
 import pytest
 
 import catalog
-from onnx_graphs import f32, floats, make_model, node, run_oracle
+from onnx_graphs import f32, floats, i64, make_model, node, run_oracle
 from qnn_bench import (
     DDK,
     Bench,
@@ -129,6 +129,35 @@ def test_an_unsupported_node_splits_the_model_and_explain_says_why(bench, middle
     assert not has_compiled(log)
     assert relative_error(output, run_oracle(model, {"x": x})[0]) < TOLERANCES["fp16"]
     assert re.search(reason, bench("run", *arguments, "--strict", status=1).stderr)
+
+
+AVERAGE = {"kernel_shape": [3, 3], "pads": [1] * 4, "count_include_pad": 1}
+GATE = node("HardSigmoid", "x", "gate", alpha=1 / 6)
+
+
+@pytest.mark.parametrize(
+    ("nodes", "constants", "is_taken"),
+    [
+        ([node("AveragePool", "x", **AVERAGE)], {}, False),
+        ([node("Pad", "x p", mode="edge")], {"p": i64(0, 0, 0, 1, 0, 0, 0, 0)}, False),
+        ([node("Pad", "x p", mode="edge")], {"p": i64(0, 0, 0, 0, 0, 0, 0, 2)}, False),
+        ([node("Pad", "x p", mode="edge")], {"p": i64(0, 0, 1, 0, 0, 0, 1, 0)}, True),
+        (
+            [node("ConvTranspose", "x w", strides=[2, 2], output_padding=[1, 1])],
+            {"w": floats(1, 2, 2, 2)},
+            False,
+        ),
+        ([GATE, node("Mul", "x gate")], {}, True),
+    ],
+)
+def test_what_the_htp_would_get_wrong_is_declined_or_avoided(bench, nodes, constants, is_taken):
+    x = floats(1, 1, 14, 7)
+    model = make_model(nodes, {"x": x}, constants=constants)
+    arguments = (bench.save(model), *bench.input(x), *NPU, "--disable", "all")
+    steps = bench.json("explain", *arguments)["steps"]
+    assert any(step["backend"] == "qnn" for step in steps) == is_taken
+    expected = run_oracle(model, {"x": x})[0]
+    assert relative_error(bench.run(*arguments)[0], expected) < TOLERANCES["fp16"]
 
 
 def test_sizes_compiled_for_an_absent_chip_run_there_with_no_compile(bench):

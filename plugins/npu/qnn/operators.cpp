@@ -82,8 +82,20 @@ Flaw flaw_of_pool(const Node& node) {
     is_centred = is_centred && begin == end && kernel[axis] == 2 * begin + 1 &&
                  (node.op() == Op::MaxPool || extent >= kernel[axis]);
   }
+  if (!is_unpadded && node.op() == Op::AveragePool && node.flag("count_pads") &&
+      node.input(0).extent(1) == 1) {
+    return "the HTP is wrong for an average of one channel that counts its padding";
+  }
   return is_unpadded || is_centred ? ""
                                    : "the HTP pools wrongly unless padding centres its windows";
+}
+
+Flaw flaw_of_pad(const Node& node) {
+  const std::span<const int64_t> pads = node.integers("pads");
+  const bool pads_last_axis = !pads.empty() && (pads[pads.size() / 2 - 1] > 0 || pads.back() > 0);
+  return node.text("mode") == "edge" && pads_last_axis
+             ? "the HTP does not repeat the edges of the last axis"
+             : "";
 }
 
 Flaw flaw_of_resize(const Node& node) {
@@ -146,6 +158,12 @@ Flaw flaw_of_operator(const Node& node) {
                                                : "";
     case Conv:
       return flaw_of_conv(node);
+    case ConvTranspose:
+      return std::ranges::any_of(node.integers("pads"), [](int64_t pad) { return pad < 0; })
+                 ? "the HTP is wrong where the result is larger than the windows reach"
+                 : "";
+    case Pad:
+      return flaw_of_pad(node);
     case MaxPool:
     case AveragePool:
       return flaw_of_pool(node);

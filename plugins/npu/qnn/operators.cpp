@@ -159,6 +159,9 @@ Flaw flaw_of_operator(const Node& node) {
     case Conv:
       return flaw_of_conv(node);
     case ConvTranspose:
+      if (node.output().rank() == kMostAxes) {
+        return "the HTP may be wrong with three spatial axes";
+      }
       return std::ranges::any_of(node.integers("pads"), [](int64_t pad) { return pad < 0; })
                  ? "the HTP is wrong where the result is larger than the windows reach"
                  : "";

@@ -19,7 +19,7 @@ template <typename Mapped, typename Name = std::string_view>
 class NameTable {
  public:
   NameTable() = default;
-  NameTable(NameTable&&) noexcept = default;  // But no assignment, which would free the pool first.
+  NameTable(NameTable&&) noexcept = default;  // Only to return one: the source uses the pool too.
 
   /// Null if there is none.
   const Mapped* find(std::string_view name) const {

@@ -66,6 +66,15 @@ Flaw flaw_of_conv(const Node& node) {
   return {};
 }
 
+Flaw flaw_of_conv_transpose(const Node& node) {
+  if (node.output().rank() == kMostAxes) {
+    return "the HTP may be wrong with three spatial axes";
+  }
+  return std::ranges::any_of(node.integers("pads"), [](int64_t pad) { return pad < 0; })
+             ? "the HTP is wrong where the result is larger than the windows reach"
+             : "";
+}
+
 /// With other padding, the HTP may take zeros for data. `ceil_mode` pads the end.
 Flaw flaw_of_pool(const Node& node) {
   const std::span<const int64_t> kernel = node.integers("kernel");
@@ -159,12 +168,7 @@ Flaw flaw_of_operator(const Node& node) {
     case Conv:
       return flaw_of_conv(node);
     case ConvTranspose:
-      if (node.output().rank() == kMostAxes) {
-        return "the HTP may be wrong with three spatial axes";
-      }
-      return std::ranges::any_of(node.integers("pads"), [](int64_t pad) { return pad < 0; })
-                 ? "the HTP is wrong where the result is larger than the windows reach"
-                 : "";
+      return flaw_of_conv_transpose(node);
     case Pad:
       return flaw_of_pad(node);
     case MaxPool:

@@ -96,6 +96,8 @@ class HtpDriver final : public Driver {
             arithmetic_of(graph, DType::Float16, DType::Int8)};
   }
 
+  onnx::Dialect dialect() const override { return {.misfuses_hard_swish = true}; }
+
  private:
   const Runtime& runtime_;
   Settings settings_;

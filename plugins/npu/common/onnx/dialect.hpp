@@ -14,6 +14,8 @@ struct Dialect {
   bool flushes_softmax = false;
   /// It may take a quantized Conv of one tap for a matrix product, whatever its strides and pads.
   bool ignores_pointwise_window = false;
+  /// It makes a HardSwish of x * HardSigmoid(x), and in that order multiplies by x once more.
+  bool misfuses_hard_swish = false;
 };
 
 }  // namespace tenon::npu::onnx

@@ -48,15 +48,15 @@ Name write_hard_sigmoid(Builder& builder, const Node& node, std::string_view typ
                      {{"alpha", node.real("alpha")}, {"beta", node.real("beta")}});
 }
 
-/// Qualcomm's provider makes a HardSwish of x * HardSigmoid(x), and in that order multiplies by x
-/// once more.
 Name write_mul(Builder& builder, const Node& /*node*/, std::string_view type) {
   const Name a = builder.input(0);
   const Name b = builder.input(1);
-  const bool is_gate = std::ranges::any_of(builder.graph().nodes, [&](const NodeProto& written) {
+  const auto gates = [&](const NodeProto& written) {
     return written.type == "HardSigmoid" && written.inputs[0] == a && written.outputs[0] == b;
-  });
-  return is_gate ? builder.add(type, {b, a}) : builder.add(type, {a, b});
+  };
+  const bool swaps =
+      builder.dialect().misfuses_hard_swish && std::ranges::any_of(builder.graph().nodes, gates);
+  return swaps ? builder.add(type, {b, a}) : builder.add(type, {a, b});
 }
 
 Name write_silu(Builder& builder, const Node& /*node*/, std::string_view type) {

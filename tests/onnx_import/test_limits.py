@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from onnx import helper
 
-from onnx_graphs import BACKENDS, assert_same, floats, i64, make_model, node, run
+from onnx_graphs import BACKENDS, assert_same, floats, i64, make_graph, make_model, node, run
 from tenon_ctypes import Status, TenonError
 
 X = floats(4)
@@ -44,6 +44,34 @@ def test_functions_may_nest_deeply_but_not_endlessly(library):
 def test_functions_that_would_expand_to_too_many_nodes_are_refused(library):
     with pytest.raises(TenonError, match="over 2000000 nodes"):
         run(library, calls(70, 2), {"x": X})
+
+
+def test_a_loop_is_unrolled_up_to_a_limit(library):
+    def negations(trips):
+        body = [node("SequenceAt", "v zero", "a"), node("SequenceConstruct", "b", "w")]
+        body += [node("Neg", "a", "b"), node("Identity", "c", "d")]
+        nodes = [node("SequenceConstruct", "x", "s"), node("SequenceAt", "t zero")]
+        nodes += [node("Loop", "trips - s", "t", body=make_graph(body, "icv", "d w"))]
+        constants = {"trips": np.int64(trips), "zero": np.int64(0)}
+        return run(library, make_model(nodes, {"x": X}, "y", constants), {"x": X})
+
+    assert_same(negations(10001), [-X])
+    with pytest.raises(TenonError, match="adds over 500000 nodes"):
+        negations(1 << 40)
+
+
+@pytest.mark.parametrize(
+    "nodes",
+    [
+        [node("Scan", "- x", body=make_graph([node("Neg", "a")], "a"), num_scan_inputs=1)],
+        [node("SplitToSequence", "x", "s"), node("SequenceLength", "s")],
+    ],
+)
+def test_an_extent_that_would_become_too_many_nodes_is_refused(library, nodes):
+    feeds = {"x": floats(1 << 20, 0, 1)}
+    model = make_model(nodes, feeds, opset=8 if nodes[0].op_type == "Scan" else 17)
+    with pytest.raises(TenonError, match="adds over 500000 nodes"):
+        run(library, model, feeds)
 
 
 @pytest.mark.parametrize("extents", [(1 << 21, 1 << 20), (1 << 32, 1 << 32), (1 << 62, 4)])

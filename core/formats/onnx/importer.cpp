@@ -47,15 +47,15 @@ void remove_initialized_inputs(GraphProto& graph) {
   }
 }
 
-Graph import_graph(const ModelProto& model, Evaluator& evaluator,
+Graph import_graph(const ModelProto& model, int64_t node_count, Evaluator& evaluator,
                    std::span<const Extents> extents) {
   const GraphProto& graph = model.graph;
   if (extents.size() != graph.inputs.size()) {
     throw invalid("the model has {} inputs, not {}", graph.inputs.size(), extents.size());
   }
   Builder builder(&evaluator);
-  int64_t nodes_lowered = 0;
-  const Frame frame{model, model.opsets, nodes_lowered};
+  int64_t added_nodes = -node_count;
+  const Frame frame{model, model.opsets, added_nodes};
   Scope scope(frame, builder);
   for (size_t i = 0; i < extents.size(); ++i) {
     const ValueInfoProto& input = graph.inputs[i];
@@ -84,7 +84,7 @@ Source make_source(ModelProto model) {
     throw invalid("its graph has no outputs");
   }
   remove_initialized_inputs(model.graph);
-  prepare(model);
+  const int64_t node_count = prepare(model);
 
   Source source;
   for (const ValueInfoProto& input : model.graph.inputs) {
@@ -93,9 +93,9 @@ Source make_source(ModelProto model) {
   for (const ValueInfoProto& output : model.graph.outputs) {
     source.outputs.push_back(make_port(output, false));
   }
-  source.import = [shared = std::make_shared<const ModelProto>(std::move(model))](
+  source.import = [shared = std::make_shared<const ModelProto>(std::move(model)), node_count](
                       Evaluator& evaluator, std::span<const Extents> extents) {
-    return import_graph(*shared, evaluator, extents);
+    return import_graph(*shared, node_count, evaluator, extents);
   };
   return source;
 }

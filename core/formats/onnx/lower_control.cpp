@@ -266,6 +266,8 @@ Results scan(Call& call) {
   // In opset 8, every operand has a batch axis in front.
   const Vars operands = call.inputs(1);
   const int64_t batch = fixed(call.input(1).extent(0), "the batch size");
+  constexpr int64_t kNodesInAScan = 16;
+  call.scope().frame().count_nodes(batch * kNodesInAScan);
   std::vector<Vars> outputs(call.graph("body").outputs.size());
   for (int64_t entry = 0; entry < batch; ++entry) {
     Vars own;

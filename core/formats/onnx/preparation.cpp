@@ -13,6 +13,7 @@ namespace {
 
 constexpr size_t kGiven = SIZE_MAX;
 constexpr int kMaxDepth = 100;
+constexpr int64_t kMaxExpandedNodes = 2'000'000;
 
 /// The node that computes each of a graph's own values, or kGiven.
 using Producers = NameTable<size_t>;
@@ -112,7 +113,7 @@ class Preparation {
  public:
   explicit Preparation(ModelProto& model) : model_(model) {}
 
-  void run();
+  int64_t run();
 
  private:
   struct Summary {
@@ -202,7 +203,7 @@ Preparation::Summary Preparation::prepare_graph(GraphProto& graph, int depth) {
   return summary;
 }
 
-void Preparation::run() {
+int64_t Preparation::run() {
   const Summary summary = prepare_graph(model_.graph, 0);
   if (!unknown_operators_.empty()) {
     throw unsupported("it uses operators that Tenon does not implement: {}",
@@ -215,12 +216,13 @@ void Preparation::run() {
     throw invalid("the value \"{}\" is used, but no node, input or initializer defines it",
                   summary.captures.front());
   }
+  return summary.size;
 }
 
 }  // namespace
 
-void prepare(ModelProto& model) {
-  Preparation(model).run();
+int64_t prepare(ModelProto& model) {
+  return Preparation(model).run();
 }
 
 }  // namespace tenon::core::onnx

@@ -1,7 +1,6 @@
 #include "formats/onnx/scope.hpp"
 
 #include "formats/onnx/call.hpp"
-#include "formats/onnx/preparation.hpp"
 #include "formats/onnx/rules.hpp"
 #include "graph/errors.hpp"
 
@@ -10,7 +9,7 @@ namespace {
 
 Results call_function(Call& call, const FunctionProto& function) {
   const Frame& outer = call.scope().frame();
-  Frame frame{outer.model, function.opsets, outer.nodes_lowered, call.builder().node_name() + '/'};
+  Frame frame{outer.model, function.opsets, outer.added_nodes, call.builder().node_name() + '/'};
   for (const std::string_view name : function.attribute_names) {
     frame.arguments[name] = call.find(name);
   }
@@ -55,10 +54,11 @@ const Vars& Item::as_sequence() const {
 }
 
 void Frame::count_nodes(int64_t count) const {
-  nodes_lowered += count;
-  if (nodes_lowered > kMaxExpandedNodes) {
-    throw unsupported("with its loops and sequences written out, the model has over {} nodes",
-                      kMaxExpandedNodes);
+  // A few bytes can ask for this many, so the refusal must come within a second or so.
+  constexpr int64_t kMaxAddedNodes = 500'000;
+  added_nodes += count;
+  if (added_nodes > kMaxAddedNodes) {
+    throw unsupported("writing out its loops and sequences adds over {} nodes", kMaxAddedNodes);
   }
 }
 

@@ -54,7 +54,7 @@ struct Frame {
 
   const ModelProto& model;
   const Opsets& opsets;
-  int64_t& nodes_lowered;
+  int64_t& added_nodes;  ///< Those lowered so far, less the number that the model has.
   std::string name_prefix;
 
   /// Within a function: the values of its attributes.

@@ -69,6 +69,18 @@ void check_channels(const Window& window, const Dim& expected) {
   }
 }
 
+/// A convolution's window is bounded by its weights, but a pool's is only numbers.
+void check_window_size(const Dims& kernel) {
+  constexpr int64_t kMostElements = 1 << 28;
+  int64_t elements = 1;
+  for (const Dim& extent : kernel) {
+    elements *= extent.is_constant() ? extent.constant() : 1;
+    if (elements > kMostElements) {
+      throw invalid("the window {} has over {} elements", to_string(kernel), kMostElements);
+    }
+  }
+}
+
 /// Something cannot be sampled from nothing.
 void check_source(const Shape& source, size_t first_axis, const Shape& result) {
   if (!is_constant(result) || product(result) == 0) {
@@ -114,6 +126,7 @@ Shapes conv_transpose(const Context& context) {
 Shapes pool(const Context& context) {
   const Window window(context);
   const Dims& kernel = context.bounded_list("kernel", window.rank, 1);
+  check_window_size(kernel);
   Shape shape = window.x;
   for (size_t i = 0; i < window.rank; ++i) {
     shape[window.axis(i)] = window.positions(i, kernel[i], context.node.flag("ceil_mode"));

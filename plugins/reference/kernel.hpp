@@ -38,6 +38,10 @@ struct Operand {
   bool present = false;
 };
 
+/// Interpolation's work is exponential in its axes, so with more than these it asks whether the run
+/// was cancelled.
+constexpr size_t kAxesBetweenChecks = 4;
+
 /// One node's operands during a run.
 class Call {
  public:
@@ -79,14 +83,22 @@ class Call {
     return frame_.data<T>(room.slot) + room.count * worker;
   }
 
+  /// A loop whose length the operands' sizes do not bound asks this, and stops. The step then
+  /// fails, so its results do not matter.
+  bool is_cancelled() const { return frame_.host().cancelled(); }
+
   /// Calls body(index, worker) for each index below `count`, on the host's threads if that is worth
-  /// it for an index that touches about `cost` elements. The body must not throw.
+  /// it for an index that touches about `cost` elements. The body must not throw. A run that is
+  /// cancelled leaves indices out.
   template <typename Body>
   void parallel_for(int64_t count, int64_t cost, const Body& body) const {
     constexpr int64_t kElementsPerTask = 16384;
     const int64_t batch = std::max<int64_t>(kElementsPerTask / std::max<int64_t>(cost, 1), 1);
     const auto tasks = static_cast<size_t>((count + batch - 1) / batch);
     frame_.host().parallel_for(tasks, [&](size_t task, uint32_t worker) {
+      if (is_cancelled()) {
+        return;
+      }
       const int64_t first = static_cast<int64_t>(task) * batch;
       for (int64_t index = first; index < std::min(first + batch, count); ++index) {
         body(index, worker);

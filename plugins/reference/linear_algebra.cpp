@@ -11,10 +11,10 @@ namespace tenon::reference {
 namespace {
 
 /// Gaussian elimination with partial pivoting. It destroys the matrix.
-double determinant(double* matrix, int64_t order) {
+double determinant(const Call& call, double* matrix, int64_t order) {
   const auto row = [&](int64_t index) { return matrix + index * order; };
   double result = 1;
-  for (int64_t k = 0; k < order; ++k) {
+  for (int64_t k = 0; k < order && !call.is_cancelled(); ++k) {
     int64_t pivot = k;
     for (int64_t i = k + 1; i < order; ++i) {
       pivot = sorts_before(std::abs(row(pivot)[k]), std::abs(row(i)[k])) ? i : pivot;
@@ -65,8 +65,8 @@ class Fourier {
 
   /// Transforms the `count` numbers that are evenly spread over the signal from number `first` of
   /// x. `result` and `spare` each have room for `count`.
-  void transform(const Reader<double>& x, int64_t first, int64_t count, Complex* result,
-                 Complex* spare) const {
+  void transform(const Call& call, const Reader<double>& x, int64_t first, int64_t count,
+                 Complex* result, Complex* spare) const {
     if (count == 1) {
       *result = {x[2 * first], x[2 * first + 1]};
       return;
@@ -75,9 +75,9 @@ class Fourier {
     const int64_t radix = least_prime_factor(count);
     const int64_t part = count / radix;
     for (int64_t r = 0; r < radix; ++r) {
-      transform(x, first + r * stride, part, spare + r * part, result);
+      transform(call, x, first + r * stride, part, spare + r * part, result);
     }
-    for (int64_t k = 0; k < count; ++k) {
+    for (int64_t k = 0; k < count && !call.is_cancelled(); ++k) {
       Complex sum = spare[k % part];
       for (int64_t r = 1; r < radix; ++r) {
         const Complex term = spare[r * part + k % part];
@@ -106,7 +106,7 @@ Kernel det_kernel(StepBuilder& steps, const Node& node) {
     call.parallel_for(count, size * order, [&](int64_t index, uint32_t worker) {
       double* matrix = call.scratch(room, worker);
       x.read(index * size, 1, size, matrix);
-      y.set(index, determinant(matrix, order));
+      y.set(index, determinant(call, matrix, order));
     });
   };
 }
@@ -121,7 +121,7 @@ Kernel dft_kernel(StepBuilder& steps, const Node& node) {
     const Writer<double> y = call.output<double>();
     call.parallel_for(signals, 16 * length, [&](int64_t signal, uint32_t worker) {
       Complex* result = call.scratch(room, worker);
-      fourier.transform(x, signal * length, length, result, result + length);
+      fourier.transform(call, x, signal * length, length, result, result + length);
       for (int64_t k = 0; k < length; ++k) {
         y.set(2 * (signal * length + k), result[k].real / divisor);
         y.set(2 * (signal * length + k) + 1, result[k].imaginary / divisor);

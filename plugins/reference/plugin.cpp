@@ -94,7 +94,11 @@ void add_step(StepBuilder& steps, const Node& node) {
     outputs[i] = {steps.write(node.output(i)), node.output(i).dtype(), true};
   }
   auto run = [inputs, outputs, kernel = family->make(steps, node)](const sdk::Frame& frame) {
-    kernel(Call(frame, inputs, outputs));
+    const Call call(frame, inputs, outputs);
+    kernel(call);
+    if (call.is_cancelled()) {
+      throw Error(TENON_CANCELLED, "the run was cancelled");
+    }
   };
   steps.add(std::string(name_of(node.op())), precision_of(node, *family), node, std::move(run));
 }

@@ -49,7 +49,7 @@ Kernel max_pool(StepBuilder& steps, const Node& node) {
       int64_t* places = call.scratch(places_room, worker);
       std::fill_n(maxima, channels, lowest);
       std::fill_n(places, channels, -1);
-      for (int64_t tap = 0; tap < pool.window.taps(); ++tap) {
+      for (int64_t tap = 0; tap < pool.window.taps() && !call.is_cancelled(); ++tap) {
         const int64_t source = pool.window.source(position, tap);
         for (int64_t c = 0; source >= 0 && c < channels; ++c) {
           const W value = x[pool.input.offset(image, c, source)];
@@ -78,7 +78,7 @@ Kernel average_pool(StepBuilder& steps, const Node& node) {
       double* sums = call.scratch(sums_room, worker);
       std::fill_n(sums, channels, 0);
       double divisor = 0;
-      for (int64_t tap = 0; tap < pool.window.taps(); ++tap) {
+      for (int64_t tap = 0; tap < pool.window.taps() && !call.is_cancelled(); ++tap) {
         const int64_t source = pool.window.source(position, tap);
         divisor += source >= 0 || (count_pads && source == Window::kInPads) ? 1 : 0;
         for (int64_t c = 0; source >= 0 && c < channels; ++c) {

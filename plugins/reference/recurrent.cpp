@@ -126,7 +126,7 @@ class Recurrent {
     const int64_t length = length_of(call, sequence);
     read_or_zero(call, kHidden, sequence * units_, units_, state.hidden);
     read_or_zero(call, kCell, sequence * units_, units_, state.cell);
-    for (int64_t i = 0; i < length; ++i) {
+    for (int64_t i = 0; i < length && !call.is_cancelled(); ++i) {
       const int64_t place = (reverse_ ? length - 1 - i : i) * batch_ + sequence;
       call.input<double>(kX).read(place * inputs_, 1, inputs_, state.x);
       advance(call, state);

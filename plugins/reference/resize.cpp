@@ -31,9 +31,11 @@ class AxisMap {
     return input_ == output_ && scaled_ == input_ && start_ == 0 && end_ == 1;
   }
 
-  /// How many times wider the filter is with antialiasing. The bound is beyond any scale that
-  /// leaves the output an element.
-  double stretch() const { return std::clamp(input_ / scaled_, 1.0, 4 * input_); }
+  /// How many times wider the filter is with antialiasing. The bounds are beyond any scale that
+  /// gives this output.
+  double stretch() const {
+    return std::clamp(input_ / std::max(scaled_, output_ - 1), 1.0, 4 * input_);
+  }
 
   /// Nothing where the result is `extrapolation`.
   std::optional<double> source(int64_t coordinate) const {
@@ -163,13 +165,17 @@ std::vector<Taps> taps_of_axis(const Node& node, size_t axis) {
   return table;
 }
 
-double interpolate(const Reader<double>& x, std::span<const Taps* const> axes, int64_t offset) {
+double interpolate(const Call& call, const Reader<double>& x, std::span<const Taps* const> axes,
+                   int64_t offset) {
   if (axes.empty()) {
     return x[offset];
   }
+  if (axes.size() > kAxesBetweenChecks && call.is_cancelled()) {
+    return 0;
+  }
   double sum = 0;
   for (const Tap& tap : *axes.front()) {
-    sum += tap.weight * interpolate(x, axes.subspan(1), offset + tap.offset);
+    sum += tap.weight * interpolate(call, x, axes.subspan(1), offset + tap.offset);
   }
   return sum;
 }
@@ -193,7 +199,8 @@ Kernel resize_by_filter(const Node& node) {
         rest /= std::ssize(tables[axis]);
         inside = inside && !axes[axis]->empty();
       }
-      const double value = inside ? interpolate(x, {axes.data(), tables.size()}, 0) : extrapolation;
+      const double value =
+          inside ? interpolate(call, x, {axes.data(), tables.size()}, 0) : extrapolation;
       y.set(index, finish(value, dtype));
     });
   };

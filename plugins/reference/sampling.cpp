@@ -24,14 +24,18 @@ struct AxisTaps {
   size_t count = 0;
 };
 
-double interpolate(const Reader<double>& x, std::span<const AxisTaps> axes, int64_t offset) {
+double interpolate(const Call& call, const Reader<double>& x, std::span<const AxisTaps> axes,
+                   int64_t offset) {
   if (axes.empty()) {
     return x[offset];
+  }
+  if (axes.size() > kAxesBetweenChecks && call.is_cancelled()) {
+    return 0;
   }
   const AxisTaps& taps = axes.front();
   double sum = 0;
   for (size_t i = 0; i < taps.count; ++i) {
-    sum += taps.weights[i] * interpolate(x, axes.subspan(1), offset + taps.offsets[i]);
+    sum += taps.weights[i] * interpolate(call, x, axes.subspan(1), offset + taps.offsets[i]);
   }
   return sum;
 }
@@ -65,7 +69,7 @@ class GridSampler {
       for (int64_t c = 0; c < channels_; ++c) {
         const int64_t channel = point / points_ * channels_ + c;
         y.set(channel * points_ + point % points_,
-              interpolate(x, {axes.data(), extents_.size()}, channel * plane));
+              interpolate(call, x, {axes.data(), extents_.size()}, channel * plane));
       }
     });
   }
@@ -183,7 +187,7 @@ class RoiAligner {
       call.parallel_for(channels, 16 * bins, [&](int64_t c, uint32_t) {
         const int64_t plane = (image * channels + c) * input_[2] * input_[3];
         for (int64_t bin = 0; bin < bins; ++bin) {
-          y.set((box * channels + c) * bins + bin, pool(x, plane, rows, columns, bin));
+          y.set((box * channels + c) * bins + bin, pool(call, x, plane, rows, columns, bin));
         }
       });
     }
@@ -204,18 +208,18 @@ class RoiAligner {
             input_[axis], axis == 2 ? input_[3] : 1};
   }
 
-  double pool(const Reader<double>& x, int64_t plane, const Bins& rows, const Bins& columns,
-              int64_t bin) const {
+  double pool(const Call& call, const Reader<double>& x, int64_t plane, const Bins& rows,
+              const Bins& columns, int64_t bin) const {
     const double count = static_cast<double>(rows.samples) * static_cast<double>(columns.samples);
     double result = 0;
-    for (int64_t i = 0; i < rows.samples; ++i) {
-      for (int64_t j = 0; j < columns.samples; ++j) {
+    for (int64_t i = 0; i < rows.samples && !call.is_cancelled(); ++i) {
+      for (int64_t j = 0; j < columns.samples && !call.is_cancelled(); ++j) {
         const std::array axes{rows.taps(bin / output_[3], i), columns.taps(bin % output_[3], j)};
         if (takes_maximum_) {
           const double corner = greatest_corner(x, axes, plane);
           result = i + j == 0 ? corner : maximum(result, corner);
         } else {
-          result += interpolate(x, axes, plane) / count;
+          result += interpolate(call, x, axes, plane) / count;
         }
       }
     }

@@ -81,10 +81,10 @@ struct Box {
 };
 
 /// Moves the candidates that survive to the front, and returns their number.
-int64_t suppress(std::span<Candidate<double>> ranked, const float* boxes, bool is_centered,
-                 float max_overlap, int64_t limit) {
+int64_t suppress(const Call& call, std::span<Candidate<double>> ranked, const float* boxes,
+                 bool is_centered, float max_overlap, int64_t limit) {
   int64_t taken = 0;
-  for (size_t i = 0; i < ranked.size() && taken < limit; ++i) {
+  for (size_t i = 0; i < ranked.size() && taken < limit && !call.is_cancelled(); ++i) {
     const Box box(boxes + 4 * ranked[i].index, is_centered);
     const auto is_too_close = [&](const Candidate<double>& other) {
       return box.overlaps(Box(boxes + 4 * other.index, is_centered), max_overlap);
@@ -201,7 +201,7 @@ Kernel non_max_suppression_kernel(StepBuilder& steps, const Node& node) {
     auto* selected = call.output_data<int64_t>(0);
     std::fill_n(selected, room, 0);
     int64_t count = 0;
-    for (int64_t line = 0; line < images * classes; ++line) {
+    for (int64_t line = 0; boxes != 0 && line < images * classes; ++line) {
       const float* scores = call.input_data<float>(1) + line * boxes;
       int64_t eligible = 0;
       for (int64_t box = 0; box < boxes; ++box) {
@@ -212,7 +212,7 @@ Kernel non_max_suppression_kernel(StepBuilder& steps, const Node& node) {
       const std::span ranked(candidates, eligible);
       rank(ranked, eligible, true);
       const int64_t image = line / classes;
-      const int64_t taken = suppress(ranked, call.input_data<float>(0) + image * boxes * 4,
+      const int64_t taken = suppress(call, ranked, call.input_data<float>(0) + image * boxes * 4,
                                      is_centered, *call.input_data<float>(2), limit);
       for (const Candidate<double>& candidate : ranked.first(taken)) {
         std::ranges::copy(std::array{image, line % classes, candidate.index},

@@ -1,5 +1,6 @@
 """ONNX's own node tests, for every one whose inputs and outputs are plain tensors."""
 
+import tarfile
 from pathlib import Path
 
 import numpy as np
@@ -98,6 +99,22 @@ def test_holds_through_a_tenon_file(library, tmp_path, request, exported):
         try:
             save(library.load(source), file, [inputs])
             check(library, name, file, inputs, "cpu")
+        except (AssertionError, TenonError) as error:
+            error.add_note(f"in {name}")
+            raise
+
+
+def test_files_of_format_1_still_give_the_expected_outputs(library):
+    """The tests `as_exported`, saved by the first release. Never make this archive again.
+
+    With format1.tenon, which has If, Loop and Sizes, it holds every operator of that release.
+    """
+    with tarfile.open(Path(__file__).parents[1] / "tenon_file/format1_operators.tar.xz") as archive:
+        files = {Path(member.name).stem: archive.extractfile(member).read() for member in archive}
+    assert len(files) == 1135
+    for name, content in files.items():
+        try:
+            check(library, name, content, as_exported(name)[1], "cpu")
         except (AssertionError, TenonError) as error:
             error.add_note(f"in {name}")
             raise

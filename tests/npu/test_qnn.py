@@ -148,6 +148,14 @@ GATE = node("HardSigmoid", "x", "gate", alpha=1 / 6)
             False,
         ),
         ([GATE, node("Mul", "x gate")], {}, True),
+        ([node("Pad", "x p")], {"p": i64(0, 0, 0, 0, 0, 0, 1, 1)}, False),
+        ([node("Pad", "x p")], {"p": i64(0, 0, 1, 1, 0, 0, 1, 1)}, True),
+        (
+            [node("Add", "x shifts", "sum"), node("Mul", "sum scale")],
+            {"shifts": np.arange(7, dtype="f"), "scale": np.float32(1.7)},
+            True,
+        ),
+        ([node("Pow", "x e")], {"e": np.full((2, 1, 1, 1, 7), 2, "f")}, False),
     ],
 )
 def test_what_the_htp_would_get_wrong_is_declined_or_avoided(bench, nodes, constants, is_taken):
@@ -155,7 +163,8 @@ def test_what_the_htp_would_get_wrong_is_declined_or_avoided(bench, nodes, const
     model = make_model(nodes, {"x": x}, constants=constants)
     arguments = (bench.save(model), *bench.input(x), *NPU, "--disable", "all")
     steps = bench.json("explain", *arguments)["steps"]
-    assert any(step["backend"] == "qnn" for step in steps) == is_taken
+    (step,) = [step for step in steps if nodes[-1].op_type in step["ops"]]
+    assert (step["backend"] == "qnn") == is_taken
     expected = run_oracle(model, {"x": x})[0]
     assert relative_error(bench.run(*arguments)[0], expected) < TOLERANCES["fp16"]
 

@@ -7,7 +7,7 @@ endif()
 
 include(../common/NpuPlugin.cmake)
 tenon_add_npu_plugin(qnn onnxruntime_c_api.h
-  banner.cpp chips.cpp compiler.cpp operators.cpp plugin.cpp qairt_version.cpp
+  banner.cpp chips.cpp compiler.cpp operand_order.cpp operators.cpp plugin.cpp qairt_version.cpp
   runtime.cpp saturation.cpp session.cpp)
 if(TARGET tenon_qnn)
   target_include_directories(tenon_qnn SYSTEM PRIVATE ${TENON_PROTOZERO_INCLUDE_DIR})

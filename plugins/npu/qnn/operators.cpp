@@ -101,9 +101,27 @@ Flaw flaw_of_pool(const Node& node) {
 
 Flaw flaw_of_pad(const Node& node) {
   const std::span<const int64_t> pads = node.integers("pads");
-  const bool pads_last_axis = !pads.empty() && (pads[pads.size() / 2 - 1] > 0 || pads.back() > 0);
-  return node.text("mode") == "edge" && pads_last_axis
-             ? "the HTP does not repeat the edges of the last axis"
+  if (pads.empty()) {
+    return {};
+  }
+  const int64_t last_begin = pads[pads.size() / 2 - 1];
+  const std::span<const int64_t> ends = pads.last(pads.size() / 2);
+  if (node.text("mode") == "edge" && (last_begin > 0 || ends.back() > 0)) {
+    return "the HTP does not repeat the edges of the last axis";
+  }
+  const auto padded_ends = std::ranges::count_if(ends, [](int64_t pad) { return pad > 0; });
+  return node.text("mode") == "constant" && last_begin == 0 && ends.back() > 0 && padded_ends > 1
+             ? "the HTP is wrong where only the end of the last axis is padded, and another's end "
+               "too"
+             : "";
+}
+
+Flaw flaw_of_pow(const Node& node) {
+  if (!node.input(1).is_constant()) {
+    return "the HTP's may be wrong or crash unless the exponent is a constant";
+  }
+  return node.output().rank() == kMostAxes && node.input(1).count() > 1
+             ? "Qualcomm's compiler crashes on several exponents with 5 axes"
              : "";
 }
 
@@ -141,9 +159,7 @@ Flaw flaw_of_operator(const Node& node) {
     case Exp:
       return "the HTP's is wrong for operands far below zero";
     case Pow:
-      return node.input(1).is_constant()
-                 ? ""
-                 : "the HTP's may be wrong or crash unless the exponent is a constant";
+      return flaw_of_pow(node);
     case ArgMax:
     case ArgMin:
       return "its int64 result fails the run where the provider moves a transpose past it";

@@ -7,6 +7,7 @@
 
 #include "arithmetic.hpp"
 #include "compiler.hpp"
+#include "operand_order.hpp"
 #include "operators.hpp"
 #include "plugin_table.hpp"
 #include "saturation.hpp"
@@ -96,7 +97,7 @@ class HtpDriver final : public Driver {
             arithmetic_of(graph, DType::Float16, DType::Int8)};
   }
 
-  onnx::Dialect dialect() const override { return {.misfuses_hard_swish = true}; }
+  onnx::Dialect dialect() const override { return {.amend = reorder_operands}; }
 
  private:
   const Runtime& runtime_;

@@ -4,6 +4,8 @@
 
 #include <tenon/sdk/operators.hpp>
 
+#include "proto.hpp"
+
 namespace tenon::npu::onnx {
 
 /// Faults of a vendor's that the writer works around, at some cost in nodes.
@@ -14,8 +16,8 @@ struct Dialect {
   bool flushes_softmax = false;
   /// It may take a quantized Conv of one tap for a matrix product, whatever its strides and pads.
   bool ignores_pointwise_window = false;
-  /// It makes a HardSwish of x * HardSigmoid(x), and in that order multiplies by x once more.
-  bool misfuses_hard_swish = false;
+  /// Changes the finished graph in ways that only this vendor needs.
+  void (*amend)(GraphProto& graph) = nullptr;
 };
 
 }  // namespace tenon::npu::onnx

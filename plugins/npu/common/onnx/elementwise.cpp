@@ -48,17 +48,6 @@ Name write_hard_sigmoid(Builder& builder, const Node& node, std::string_view typ
                      {{"alpha", node.real("alpha")}, {"beta", node.real("beta")}});
 }
 
-Name write_mul(Builder& builder, const Node& /*node*/, std::string_view type) {
-  const Name a = builder.input(0);
-  const Name b = builder.input(1);
-  const auto gates = [&](const NodeProto& written) {
-    return written.type == "HardSigmoid" && written.inputs[0] == a && written.outputs[0] == b;
-  };
-  const bool swaps =
-      builder.dialect().misfuses_hard_swish && std::ranges::any_of(builder.graph().nodes, gates);
-  return swaps ? builder.add(type, {b, a}) : builder.add(type, {a, b});
-}
-
 Name write_silu(Builder& builder, const Node& /*node*/, std::string_view type) {
   const Name x = builder.input(0);
   return builder.add(type, {x, builder.add("Sigmoid", {x})});
@@ -160,7 +149,7 @@ std::span<const Rule> elementwise_rules() {
       {Op::Softplus, Floats, "Softplus", write_plain},
       {Op::Add, Numbers, "Add", write_plain},
       {Op::Sub, Numbers, "Sub", write_plain},
-      {Op::Mul, Numbers, "Mul", write_mul},
+      {Op::Mul, Numbers, "Mul", write_plain},
       {Op::Div, Floats, "Div", write_plain},
       {Op::Pow, Floats, "Pow", write_plain},
       {Op::Max, Numbers, "Max", write_plain},

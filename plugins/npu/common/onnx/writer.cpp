@@ -109,6 +109,9 @@ Model write(sdk::Graph graph, std::span<const uint32_t> indices, std::span<const
     model.outputs.push_back({builder.stored(value), outputs[i], i});
     written.outputs.push_back({builder.stored(value), value.dtype(), to_integers(value.shape())});
   }
+  if (dialect.amend != nullptr) {
+    dialect.amend(written);
+  }
   model.bytes = encode_model(written);
   return model;
 }

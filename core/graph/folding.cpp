@@ -30,9 +30,19 @@ double terms_per_frequency(int64_t length) {
   return static_cast<double>(sum + length);
 }
 
+/// With antialiasing, the filter widens by as much as each axis shrinks.
+double shrinkage(const Extents& from, const Extents& to) {
+  double factor = 1;
+  for (size_t axis = 0; axis < from.size(); ++axis) {
+    factor *= std::max(static_cast<double>(from[axis]) / static_cast<double>(to[axis]), 1.0);
+  }
+  return factor;
+}
+
 /// About how many terms make one element of the result. It is 1 for an operator whose work
 /// cannot grow faster than a matrix product's.
-double terms_per_element(const Node& node, Operands inputs) {
+double terms_per_element(const Node& node, Operands inputs, const Extents& result) {
+  const auto taps = [&] { return std::pow(4, std::ssize(result) - 2); };
   using enum Op;
   switch (node.op) {
     case Conv:
@@ -54,8 +64,12 @@ double terms_per_element(const Node& node, Operands inputs) {
     case Dft:
       return terms_per_frequency(static_cast<int64_t>(extent_of(inputs[0], -2)));
     case Resize:
+      if (node.text("mode") == "nearest") {
+        return 1;
+      }
+      return taps() * (node.flag("antialias") ? shrinkage(inputs[0]->extents(), result) : 1);
     case GridSample:
-      return node.text("mode") == "nearest" ? 1 : std::pow(4, std::ssize(inputs[0]->extents()) - 2);
+      return node.text("mode") == "nearest" ? 1 : taps();
     case NonMaxSuppression:
       return extent_of(inputs[1], -1);
     case RoiAlign:
@@ -72,9 +86,10 @@ bool is_quick(const Node& node, Operands inputs, const TensorType& result) {
   for (const std::optional<Tensor>& input : inputs) {
     operands += count_of(input);
   }
-  const double terms = terms_per_element(node, inputs);
-  const auto elements = static_cast<double>(product(result.shape).constant());
-  return terms <= 1 || elements == 0 || terms * elements <= kTermsPerOperand * operands;
+  const Extents extents = to_extents(result.shape);
+  const auto elements = static_cast<double>(element_count(extents));
+  const double terms = elements == 0 ? 0 : terms_per_element(node, inputs, extents);
+  return terms <= 1 || terms * elements <= kTermsPerOperand * operands;
 }
 
 }  // namespace

@@ -183,14 +183,17 @@ double interpolate(const Call& call, const Reader<double>& x, std::span<const Ta
 Kernel resize_by_filter(const Node& node) {
   std::vector<std::vector<Taps>> tables;
   tables.reserve(node.output().rank());
+  int64_t most_taps = 1;
   for (size_t axis = 0; axis < node.output().rank(); ++axis) {
     tables.push_back(taps_of_axis(node, axis));
+    const int64_t taps = std::ssize(*std::ranges::max_element(tables.back(), {}, &Taps::size));
+    most_taps = std::min<int64_t>(most_taps * std::max<int64_t>(taps, 1), 1 << 16);
   }
   const double extrapolation = node.real("extrapolation");
   return [=, count = node.output().count(), dtype = node.output().dtype()](const Call& call) {
     const Reader<double> x = call.input<double>(0);
     const Writer<double> y = call.output<double>();
-    call.parallel_for(count, 16, [&](int64_t index, uint32_t) {
+    call.parallel_for(count, 16 + most_taps, [&](int64_t index, uint32_t) {
       std::array<const Taps*, TENON_MAX_RANK> axes{};
       bool inside = true;
       int64_t rest = index;

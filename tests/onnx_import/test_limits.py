@@ -60,6 +60,19 @@ def test_a_loop_is_unrolled_up_to_a_limit(library):
         negations(1 << 40)
 
 
+def test_the_length_of_a_sequence_counts_each_time_that_it_is_copied(library):
+    def length_after(change, trips, length):
+        body = make_graph([change, node("Identity", "c", "d")], "icv", "d w")
+        nodes = [node("SplitToSequence", "x", "s"), node("SequenceLength", "t")]
+        nodes += [node("Loop", "trips - s", "t", body=body)]
+        feeds = {"x": floats(length)}
+        return run(library, make_model(nodes, feeds, "y", {"trips": np.int64(trips)}), feeds)
+
+    assert length_after(node("SequenceInsert", "v x", "w"), 16000, 1) == [16001]
+    with pytest.raises(TenonError, match="adds over 500000 nodes"):
+        length_after(node("SequenceErase", "v", "w"), 50000, 50001)
+
+
 @pytest.mark.parametrize(
     "nodes",
     [

@@ -49,6 +49,11 @@ LONG_WORK = {
         node("Constant", "", "sizes", value_ints=[2] * 16),
         node("Resize", "x - - sizes", mode="cubic"),
     ],
+    "resize_with_antialiasing": [
+        *ones("x", 1, 1, 1 << 18, 1),
+        node("Constant", "", "sizes", value_ints=[1, 1, 1, 1 << 18]),
+        node("Resize", "x - - sizes", mode="linear", antialias=1),
+    ],
     "dft_of_a_prime_length": [*ones("x", 1, 131071, 2), node("DFT", "x")],
     "attention": [
         *ones("q", 1, 1, 250000, 1),

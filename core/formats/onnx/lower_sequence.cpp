@@ -45,6 +45,7 @@ Results element_at(Call& call) {
   const Var position = call.input(1);
   const auto is_like_first = [&](Var element) { return element.shape() == sequence[0].shape(); };
   if (!call.builder().constant_of(position.id()) && std::ranges::all_of(sequence, is_like_first)) {
+    call.scope().frame().count_nodes(std::ssize(sequence));
     return stack(sequence, 0).gather(0, position.scalar());
   }
   return sequence[static_cast<size_t>(position_in(sequence, position, std::ssize(sequence)))];
@@ -58,7 +59,6 @@ Results insert(Call& call) {
   }
   Vars sequence = call.item(0).as_sequence();
   const int64_t end = std::ssize(sequence);
-  call.scope().frame().count_nodes(end / 64);  // The copy is quick, but it grows.
   const int64_t position = call.has(2) ? position_in(sequence, call.input(2), end + 1) : end;
   sequence.insert(sequence.begin() + position, call.input(1));
   return Item::of_sequence(std::move(sequence));
@@ -102,6 +102,7 @@ Results concatenate_sequence(Call& call) {
     return stacked.move_axis(0, place).merge(place, place + 1);
   }
   const Vars& sequence = call.item(0).as_sequence();
+  call.scope().frame().count_nodes(std::ssize(sequence));
   return call.flag("new_axis") ? stack(sequence, axis) : concat(sequence, axis);
 }
 

@@ -62,6 +62,15 @@ void Frame::count_nodes(int64_t count) const {
   }
 }
 
+void Scope::define(std::string_view name, Item item) {
+  if (item.sequence) {
+    // Each name has a copy of its own. That is quick, but a loop makes many.
+    constexpr int64_t kElementsPerNode = 1024;
+    frame_.count_nodes(std::ssize(*item.sequence) / kElementsPerNode);
+  }
+  items_[name] = std::move(item);
+}
+
 const Item& Scope::find(std::string_view name) const {
   const Item* found = items_.find(name);
   if (found == nullptr) {

@@ -69,7 +69,7 @@ class Scope {
   const Frame& frame() const { return frame_; }
   Builder& builder() const { return builder_; }
 
-  void define(std::string_view name, Item item) { items_[name] = std::move(item); }
+  void define(std::string_view name, Item item);
 
   /// The empty name is absent, and an undefined one throws.
   const Item& find(std::string_view name) const;

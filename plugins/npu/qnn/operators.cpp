@@ -120,9 +120,7 @@ Flaw flaw_of_pow(const Node& node) {
   if (!node.input(1).is_constant()) {
     return "the HTP's may be wrong or crash unless the exponent is a constant";
   }
-  return node.output().rank() == kMostAxes && node.input(1).count() > 1
-             ? "Qualcomm's compiler crashes on several exponents with 5 axes"
-             : "";
+  return node.output().rank() == kMostAxes ? "Qualcomm's compiler crashes on powers of 5 axes" : "";
 }
 
 Flaw flaw_of_resize(const Node& node) {

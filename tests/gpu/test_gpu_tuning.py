@@ -124,7 +124,9 @@ def test_searches_at_two_levels_do_not_undo_each_other(start, gpu, tmp_path):
     assert "tuned" not in start("--no-cache", tune="rapid", **options)[1]
 
 
-@pytest.mark.parametrize(("mark", "ending"), [("", "\n"), ("\ufeff", " \r\n \r\n")])
+@pytest.mark.parametrize(
+    ("mark", "ending"), [("", "\n"), ("\ufeff", " \r\n \r\n"), ("\ufeff" * 2, "\n\ufeff\ufeff")]
+)
 def test_a_file_of_format_1_chooses_the_kernel(start, gpu, tmp_path, mark, ending):
     joined = mark + SAMPLE.read_text() + mark + sample_for(gpu)
     (tmp_path / "given.txt").write_bytes(joined.rstrip().replace("\n", ending).encode())

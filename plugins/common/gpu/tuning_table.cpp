@@ -40,7 +40,9 @@ struct Close {
 /// Editors and version control may have changed the ends of lines, and marked each joined file.
 std::string_view take_line(std::string_view& text) {
   constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-  text.remove_prefix(text.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0);
+  while (text.starts_with(kByteOrderMark)) {  // An empty file is only its mark.
+    text.remove_prefix(kByteOrderMark.size());
+  }
   const std::string_view line = take_until(text, '\n');
   return line.substr(0, line.find_last_not_of(" \t\r") + 1);
 }

@@ -131,6 +131,16 @@ def test_an_unsupported_node_splits_the_model_and_explain_says_why(bench, middle
     assert re.search(reason, bench("run", *arguments, "--strict", status=1).stderr)
 
 
+def check_last_node(bench, nodes, x, constants, is_taken):
+    model = make_model(nodes, {"x": x}, constants=constants)
+    arguments = (bench.save(model), *bench.input(x), *NPU, "--disable", "all")
+    steps = bench.json("explain", *arguments)["steps"]
+    (step,) = [step for step in steps if nodes[-1].op_type in step["ops"]]
+    assert (step["backend"] == "qnn") == is_taken
+    expected = run_oracle(model, {"x": x})[0]
+    assert relative_error(bench.run(*arguments)[0], expected) < TOLERANCES["fp16"]
+
+
 AVERAGE = {"kernel_shape": [3, 3], "pads": [1] * 4, "count_include_pad": 1}
 GATE = node("HardSigmoid", "x", "gate", alpha=1 / 6)
 
@@ -159,14 +169,19 @@ GATE = node("HardSigmoid", "x", "gate", alpha=1 / 6)
     ],
 )
 def test_what_the_htp_would_get_wrong_is_declined_or_avoided(bench, nodes, constants, is_taken):
-    x = floats(1, 1, 14, 7)
-    model = make_model(nodes, {"x": x}, constants=constants)
-    arguments = (bench.save(model), *bench.input(x), *NPU, "--disable", "all")
-    steps = bench.json("explain", *arguments)["steps"]
-    (step,) = [step for step in steps if nodes[-1].op_type in step["ops"]]
-    assert (step["backend"] == "qnn") == is_taken
-    expected = run_oracle(model, {"x": x})[0]
-    assert relative_error(bench.run(*arguments)[0], expected) < TOLERANCES["fp16"]
+    check_last_node(bench, nodes, floats(1, 1, 14, 7), constants, is_taken)
+
+
+@pytest.mark.parametrize("before", [node("Mul", "x x", "t"), node("Tanh", "x", "t")])
+def test_a_hard_sigmoid_clips_its_result_and_not_its_operand(bench, before):
+    nodes = [before, node("HardSigmoid", "t", alpha=0.3, beta=0.4)]
+    check_last_node(bench, nodes, floats(9, 15, 64), {}, True)
+
+
+def test_the_sum_of_a_layer_norm_over_one_element_is_right(bench):
+    nodes = [node("LayerNormalization", "x scale bias", "t", epsilon=0.01), node("ReduceSum", "t")]
+    constants = {"scale": f32(1), "bias": f32(-0.375)}
+    check_last_node(bench, nodes, floats(2, 8, 63, 1), constants, True)
 
 
 def test_sizes_compiled_for_an_absent_chip_run_there_with_no_compile(bench):

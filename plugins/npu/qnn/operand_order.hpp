@@ -4,8 +4,7 @@
 
 namespace tenon::npu::qnn {
 
-/// Swaps the operands of those sums and products that Qualcomm's software fuses wrongly as they
-/// are.
+/// Swaps the operands of those sums that Qualcomm's software fuses wrongly as they are.
 void reorder_operands(onnx::GraphProto& graph);
 
 }  // namespace tenon::npu::qnn

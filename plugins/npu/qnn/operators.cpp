@@ -154,6 +154,10 @@ Flaw flaw_of_operator(const Node& node) {
     case Softmax:
     case LogSoftmax:
       return "the HTP's is off by up to 13% where operands are large";
+    case LayerNorm:
+      return node.output().shape().back() == 1
+                 ? "the HTP is wrong when it sums the result of a norm over one element"
+                 : "";
     case Exp:
       return "the HTP's is wrong for operands far below zero";
     case Pow:

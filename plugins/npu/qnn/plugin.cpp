@@ -97,7 +97,9 @@ class HtpDriver final : public Driver {
             arithmetic_of(graph, DType::Float16, DType::Int8)};
   }
 
-  onnx::Dialect dialect() const override { return {.loses_nans = {}, .amend = reorder_operands}; }
+  onnx::Dialect dialect() const override {
+    return {.loses_nans = {}, .misplaces_hard_sigmoid_clip = true, .amend = reorder_operands};
+  }
 
  private:
   const Runtime& runtime_;

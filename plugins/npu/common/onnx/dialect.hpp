@@ -16,6 +16,8 @@ struct Dialect {
   bool flushes_softmax = false;
   /// It may take a quantized Conv of one tap for a matrix product, whatever its strides and pads.
   bool ignores_pointwise_window = false;
+  /// Its float HardSigmoid may clip the operand instead of the result.
+  bool misplaces_hard_sigmoid_clip = false;
   /// Changes the finished graph in ways that only this vendor needs.
   void (*amend)(GraphProto& graph) = nullptr;
 };

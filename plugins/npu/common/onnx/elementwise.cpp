@@ -44,8 +44,15 @@ Name write_leaky_relu(Builder& builder, const Node& node, std::string_view type)
 }
 
 Name write_hard_sigmoid(Builder& builder, const Node& node, std::string_view type) {
-  return builder.add(type, {builder.input(0)},
-                     {{"alpha", node.real("alpha")}, {"beta", node.real("beta")}});
+  const Name x = builder.input(0);
+  const float alpha = node.real("alpha");
+  const float beta = node.real("beta");
+  if (!builder.dialect().misplaces_hard_sigmoid_clip || node.is_quantized()) {
+    return builder.add(type, {x}, {{"alpha", alpha}, {"beta", beta}});
+  }
+  const auto number = [&](double value) { return builder.scalar(node.output().dtype(), value); };
+  const Name line = builder.add("Add", {builder.add("Mul", {x, number(alpha)}), number(beta)});
+  return builder.add("Clip", {line, number(0), number(1)});
 }
 
 Name write_silu(Builder& builder, const Node& /*node*/, std::string_view type) {
